@@ -1,0 +1,71 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocognit
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    gocognit:
+      min-complexity: 30
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    forbidigo:
+      forbid:
+        - pattern: ^any$
+          msg: use a real type
+    depguard:
+      rules:
+        core:
+          files: ["**/core/**", "**/cmd/sandcastle/**", "!$test"]
+          deny:
+            - {pkg: github.com/docker, desc: core links no engine's SDK}
+            - {pkg: k8s.io, desc: core links no engine's SDK}
+            - {pkg: github.com/sandcastle-go/sandcastle/plugins/, desc: core knows providers only through the protocol}
+          allow:
+            - github.com/sandcastle-go/sandcastle/plugins/sdk
+          list-mode: lax
+        library:
+          files: ["**/core/**"]
+          deny:
+            - {pkg: github.com/sandcastle-go/sandcastle/cmd, desc: imports point from cmd to core}
+        plugins:
+          files: ["**/plugins/**", "**/proto/**", "!$test"]
+          deny:
+            - {pkg: github.com/sandcastle-go/sandcastle/core, desc: a plugin takes the road that a third party has}
+            - {pkg: github.com/sandcastle-go/sandcastle/cmd, desc: a plugin takes the road that a third party has}
+        protocol:
+          files: ["**/proto/**", "**/internal/wire/**"]
+          deny:
+            - {pkg: github.com/sandcastle-go/sandcastle/plugins, desc: imports point from the SDK to the protocol}
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # As the constraint of a type parameter, `any` loses no type.
+      - linters: [forbidigo]
+        source: '\[[A-Z]\w*(, [A-Z]\w*)* any[],]'
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/sandcastle-go/sandcastle]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,34 @@
+// Package version names the build that a binary came from.
+package version
+
+import "runtime/debug"
+
+const module = "github.com/sandcastle-go/sandcastle"
+
+// stamped is set by the linker in builds made by the Makefile.
+var stamped string
+
+// Sandcastle returns the version of Sandcastle that is linked into this
+// program, or "dev" if the build did not record one.
+func Sandcastle() string {
+	if stamped != "" {
+		return stamped
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
+			if m.Path == module && m.Version != "" && m.Version != "(devel)" {
+				return m.Version
+			}
+		}
+	}
+	return "dev"
+}
+
+// Main returns the version of the program itself, which for a third party's
+// plugin is not Sandcastle's.
+func Main() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path != module {
+		return info.Main.Version
+	}
+	return Sandcastle()
+}

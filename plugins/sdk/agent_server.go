@@ -1,0 +1,153 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/sandcastle-go/sandcastle/internal/wire"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+func (p AgentProvider[O]) bind() (*provider, error) {
+	if p.Run == nil {
+		return nil, errors.New("an agent provider needs Run")
+	}
+	traits := &pb.AgentTraits{Hosts: p.Hosts}
+	for _, v := range p.Env {
+		traits.Env = append(traits.Env, &pb.Variable{Name: v.Name, Secret: v.Secret, Endpoint: v.Endpoint})
+	}
+	bound, err := bindCommon(&pb.Provider{
+		Name: p.Name, Summary: p.Summary, HostEnv: p.HostEnv, Kind: &pb.Provider_Agent{Agent: traits},
+	}, p.Validate, p.Check)
+	if err != nil {
+		return nil, err
+	}
+	bound.run = withConfig(p.Run)
+	return bound, nil
+}
+
+// agentServer serves AgentService.
+type agentServer struct {
+	pb.UnimplementedAgentServiceServer
+	providers providers
+}
+
+func (s *agentServer) Run(stream pb.AgentService_RunServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	start := first.GetStart()
+	p, err := s.providers.find(start.GetConfig())
+	if err != nil || p.run == nil {
+		return notServed(start.GetConfig())
+	}
+	prompt, err := receivePrompt(stream)
+	if err != nil {
+		return err
+	}
+
+	sandbox := &hostSandbox{send: wire.Serialize(stream.Send), commands: map[uint64]*hostCommand{}}
+	var lost context.CancelCauseFunc
+	sandbox.alive, lost = context.WithCancelCause(stream.Context())
+	defer lost(nil)
+	go func() { lost(sandbox.dispatch(stream)) }()
+
+	return toHost(p.run(sandbox.alive, start.GetConfig(), &Iteration{
+		Executor: sandbox, Emit: sandbox.emit, Prompt: prompt,
+		Workspace: string(start.GetWorkspace()), Home: string(start.GetHome()), Env: envMap(start.GetEnv()),
+	}))
+}
+
+func receivePrompt(stream pb.AgentService_RunServer) (string, error) {
+	var prompt strings.Builder
+	for {
+		request, err := stream.Recv()
+		if err != nil || request.GetPromptEnd() != nil {
+			return prompt.String(), err
+		}
+		prompt.Write(request.GetPrompt())
+	}
+}
+
+// hostSandbox is the sandbox as an agent provider reaches it: through the host,
+// with all its commands on the one stream.
+type hostSandbox struct {
+	alive context.Context
+	send  func(*pb.RunResponse) error
+
+	mu       sync.Mutex
+	lastID   uint64
+	commands map[uint64]*hostCommand
+}
+
+type hostCommand struct {
+	output chan *pb.ExecOutput
+	over   <-chan struct{}
+}
+
+func (h *hostSandbox) emit(event Event) {
+	event.sendTo(func(e *pb.AgentEvent) {
+		// A broken stream ends the provider's context, which is how it learns.
+		_ = h.send(&pb.RunResponse{Response: &pb.RunResponse_Event{Event: e}})
+	})
+}
+
+func (h *hostSandbox) Exec(ctx context.Context, cmd Command) (Exit, error) {
+	link, abort := context.WithCancel(h.alive)
+	defer abort()
+	command := &hostCommand{output: make(chan *pb.ExecOutput, 4), over: link.Done()}
+	h.mu.Lock()
+	h.lastID++
+	id := h.lastID
+	h.commands[id] = command
+	h.mu.Unlock()
+	defer func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.commands, id)
+	}()
+
+	start, stdio := cmd.toWire()
+	exit, err := wire.Call(ctx, wire.Link{
+		Send: func(input *pb.ExecInput) error {
+			return h.send(&pb.RunResponse{Response: &pb.RunResponse_Exec{Exec: &pb.AgentExecInput{Id: id, Input: input}}})
+		},
+		Recv: func() (*pb.ExecOutput, error) {
+			select {
+			case output := <-command.output:
+				return output, nil
+			case <-link.Done():
+				return nil, context.Cause(link)
+			}
+		},
+		Abort: abort,
+	}, start, stdio)
+	if err != nil && ctx.Err() == nil {
+		err = fromHost(err)
+	}
+	return Exit{Code: int(exit.GetCode())}, err
+}
+
+// dispatch hands each of the host's messages to its command. Waiting for a slow
+// one is the back-pressure that keeps memory flat.
+func (h *hostSandbox) dispatch(stream pb.AgentService_RunServer) error {
+	for {
+		request, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		h.mu.Lock()
+		command := h.commands[request.GetExec().GetId()]
+		h.mu.Unlock()
+		if command == nil {
+			continue
+		}
+		select {
+		case command.output <- request.GetExec().GetOutput():
+		case <-command.over:
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package sdk
+
+import (
+	"context"
+
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+// SandboxProvider makes sandboxes. O is the struct of its options. Name,
+// Isolation, Create and Destroy are required.
+type SandboxProvider[O any] struct {
+	Name string
+	// Summary is one line, for lists.
+	Summary string
+	// HostEnv names the host variables that the provider needs, such as its
+	// engine's address. They enter no sandbox.
+	HostEnv []string
+
+	Isolation Isolation
+	// Root and Terminal declare that those fields of [Command] are honoured.
+	Root, Terminal bool
+	// NetworkModes are the modes that the provider can enforce.
+	NetworkModes []NetworkMode
+
+	// Validate judges options without acting on them, since they may come from a
+	// repository that is not trusted. An error refuses the run. The result names
+	// each way in which they reach into the host, such as "mount /etc, writable";
+	// the user agrees to these exact words.
+	Validate func(config Config[O]) (powers []string, err error)
+	// Check finds out, before anything is made, whether Create can work here.
+	Check func(ctx context.Context, config Config[O]) error
+	// Create makes a sandbox, which outlives ctx.
+	Create func(ctx context.Context, config Config[O], request CreateRequest) (Sandbox, error)
+	// Destroy removes a sandbox, and returns when none of its processes is left.
+	// It follows [Sandbox.Close] or a failed Create, perhaps in a later process,
+	// and succeeds if the sandbox is gone or never existed.
+	Destroy func(ctx context.Context, config Config[O], request DestroyRequest) error
+}
+
+// Sandbox is a connection to a live sandbox.
+type Sandbox interface {
+	Executor
+	Info() SandboxInfo
+	// Close ends the sandbox's processes. It is called once: before Destroy, or
+	// when the host has died, so it must not remove files that hold work.
+	Close() error
+}
+
+// SandboxInfo is what the host needs to know of a sandbox.
+type SandboxInfo struct {
+	// Handle is stored by the host and handed to Destroy. It is opaque, should
+	// carry a version, and must hold no secret.
+	Handle []byte
+	// Workspace and Home are absolute paths inside the sandbox.
+	Workspace, Home string
+}
+
+// CreateRequest describes the sandbox to make.
+type CreateRequest struct {
+	// ID is unique: up to 40 lower-case letters, digits and dashes. Name or label
+	// the sandbox by it, so that Destroy finds it even without a handle.
+	ID string
+	// Workspace is the host folder that a bind-mount provider shares.
+	Workspace string
+	// Mounts are what else it must share or cover, parents first. The host's
+	// safety rests on them: no command may undo, move or get under one.
+	Mounts      []Mount
+	NetworkMode NetworkMode
+	// StateDir is a private host folder for the provider's files. The host
+	// removes it after Destroy.
+	StateDir string
+	// Notify tells the user something, such as what is taking long.
+	Notify func(text string)
+}
+
+// DestroyRequest names the sandbox to remove.
+type DestroyRequest struct {
+	ID string
+	// Handle is empty if the host never received one.
+	Handle   []byte
+	StateDir string
+}
+
+// Mount shares a host file or folder with a sandbox.
+type Mount struct {
+	Host string
+	// Sandbox is absolute, or relative to the workspace.
+	Sandbox  string
+	ReadOnly bool
+}
+
+// Isolation is how a sandbox is kept apart from the host.
+type Isolation = pb.Isolation
+
+const (
+	// BindMount sandboxes share the folders in [CreateRequest], and no others.
+	BindMount = pb.Isolation_ISOLATION_BIND_MOUNT
+	// Isolated sandboxes share nothing; the host moves files in and out.
+	Isolated = pb.Isolation_ISOLATION_ISOLATED
+	// Unconfined sandboxes run their commands on the host itself.
+	Unconfined = pb.Isolation_ISOLATION_NONE
+)
+
+// NetworkMode is what a sandbox may reach.
+type NetworkMode = pb.NetworkMode
+
+const (
+	// NetworkDefault leaves the choice to the provider.
+	NetworkDefault = pb.NetworkMode_NETWORK_MODE_UNSPECIFIED
+	// NetworkOpen is whatever the host or the engine can reach.
+	NetworkOpen = pb.NetworkMode_NETWORK_MODE_OPEN
+	// NetworkNone is only the sandbox's own loopback.
+	NetworkNone = pb.NetworkMode_NETWORK_MODE_NONE
+)
