@@ -1,0 +1,106 @@
+// Package mounts reads the `mounts` option that bind-mount providers share.
+package mounts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+const maxMounts = 256
+
+// Option shares a host file or folder with the sandbox.
+type Option struct {
+	// Host is absolute, starts with ~, or is relative to the repository.
+	Host string `json:"host" jsonschema:"a file or folder: absolute, under ~, or relative to the repository"`
+	// Sandbox is absolute, starts with ~, or is relative to the workspace.
+	Sandbox  string `json:"sandbox" jsonschema:"where it appears: absolute, under ~, or relative to the workspace"`
+	ReadOnly bool   `json:"readonly,omitempty" jsonschema:"the sandbox cannot change it"`
+}
+
+// Bases are the folders that ~ and relative paths start from.
+type Bases struct {
+	// Repository and HostHome are on the host, and empty where there is none.
+	Repository, HostHome string
+	// Workspace and Home are in the sandbox.
+	Workspace, Home string
+}
+
+// Resolve joins the user's mounts with those that a CreateRequest requires, and
+// refuses one that would displace any of them. The result has absolute sandbox
+// paths, parents first; the workspace itself is not in it.
+func Resolve(options []Option, bases Bases, required []sdk.Mount) ([]sdk.Mount, error) {
+	if len(options) > maxMounts {
+		return nil, fmt.Errorf("mounts: %d are given, and the limit is %d", len(options), maxMounts)
+	}
+	var all []sdk.Mount
+	for _, m := range required {
+		m.Sandbox = bases.inSandbox(m.Sandbox)
+		all = append(all, m)
+	}
+	for _, option := range options {
+		m, err := bases.resolve(option)
+		if err == nil {
+			err = displaces(m.Sandbox, all[:len(required)])
+		}
+		if err == nil && slices.ContainsFunc(all, func(other sdk.Mount) bool { return other.Sandbox == m.Sandbox }) {
+			err = errors.New("another mount has that place; remove one of them")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot mount %q at %q: %w", option.Host, option.Sandbox, err)
+		}
+		all = append(all, m)
+	}
+	slices.SortStableFunc(all, func(a, b sdk.Mount) int {
+		return cmp.Compare(strings.Count(a.Sandbox, "/"), strings.Count(b.Sandbox, "/"))
+	})
+	return all, nil
+}
+
+// Powers judges the options by themselves and names each mount for Validate. It
+// gives the real host path, so that redirecting a link changes the words that
+// the user agreed to.
+func Powers(options []Option, bases Bases) ([]string, error) {
+	resolved, err := Resolve(options, bases, nil)
+	if err != nil {
+		return nil, err
+	}
+	var powers []string
+	for _, m := range resolved {
+		access := "writable"
+		if m.ReadOnly {
+			access = "read-only"
+		}
+		powers = append(powers, fmt.Sprintf("mount %s, %s", printable(m.Host), access))
+	}
+	return powers, nil
+}
+
+func (b Bases) resolve(option Option) (sdk.Mount, error) {
+	target, err := b.Target(option.Sandbox)
+	if err != nil {
+		return sdk.Mount{}, err
+	}
+	host, err := b.source(option.Host)
+	return sdk.Mount{Host: host, Sandbox: target, ReadOnly: option.ReadOnly}, err
+}
+
+// displaces refuses a target at or above a required mount, or inside a read-only
+// one. Inside a writable one, such as a submodule, it hides only working files.
+func displaces(target string, required []sdk.Mount) error {
+	for _, m := range required {
+		if Within(m.Sandbox, target) || m.ReadOnly && Within(target, m.Sandbox) {
+			return reserved(m.Sandbox)
+		}
+	}
+	return nil
+}
+
+func reserved(place string) error {
+	return fmt.Errorf("the sandbox needs %s for itself; choose another place", path.Clean(place))
+}
