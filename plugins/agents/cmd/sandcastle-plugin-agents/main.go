@@ -2,12 +2,14 @@
 package main
 
 import (
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/claudecode"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/command"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 func main() {
 	sdk.Serve(
+		claudecode.Provider,
 		command.Provider,
 	)
 }
