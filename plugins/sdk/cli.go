@@ -28,7 +28,7 @@ type CLI struct {
 	// Parse is given each line of standard output that is not blank, without its
 	// line end, and emits what the line means. It must not keep the slice. If it
 	// returns an error, the program is stopped and the iteration fails with that.
-	// A line above 8 MiB is skipped, with a [Notice].
+	// A line above 4 MiB is skipped, with a [Notice].
 	//
 	// If Parse is nil, all of standard output is the agent's words.
 	Parse func(line []byte) error

@@ -5,9 +5,9 @@ import (
 	"fmt"
 )
 
-// maxLine bounds a line of a CLI's output. Decoding one takes several times its
+// maxLine bounds a line of a CLI's output. Decoding one takes over ten times its
 // size, and one plugin serves many runs.
-const maxLine = 8 << 20
+const maxLine = 4 << 20
 
 // lineWriter hands a stream to a parser line by line.
 type lineWriter struct {

@@ -74,6 +74,18 @@ type block struct {
 	IsError   bool    `json:"is_error"`
 }
 
+// decodeLine returns nil for what is not a JSON object.
+func decodeLine(data []byte) *line {
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return nil
+	}
+	var l line
+	if !readable(json.Unmarshal(data, &l)) {
+		return nil
+	}
+	return &l
+}
+
 // readable reports whether JSON was decoded. A field of an unexpected type is
 // just left out, since the CLI's many types of line reuse names.
 func readable(err error) bool {

@@ -2,7 +2,6 @@ package claudecode
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -34,8 +33,8 @@ type stream struct {
 }
 
 func (s *stream) parse(data []byte) error {
-	var l line
-	if !readable(json.Unmarshal(data, &l)) {
+	l := decodeLine(data)
+	if l == nil {
 		if s.strays++; s.strays <= maxStrays {
 			s.emit(sdk.Notice{Text: string(data)})
 		}
@@ -43,20 +42,20 @@ func (s *stream) parse(data []byte) error {
 	}
 	switch l.Type {
 	case "system":
-		return s.system(&l)
+		return s.system(l)
 	case "stream_event":
-		s.spend(s.meter.streamed(&l))
+		s.spend(s.meter.streamed(l))
 	case "assistant":
-		s.assistant(&l)
+		s.assistant(l)
 	case "user":
-		s.toolResults(&l)
+		s.toolResults(l)
 	case "rate_limit_event":
 		s.resetAt = time.Time{}
 		if l.RateLimit.Status == "rejected" && l.RateLimit.ResetsAt > 0 {
 			s.resetAt = time.Unix(int64(l.RateLimit.ResetsAt), 0)
 		}
 	case "result":
-		s.result(&l)
+		s.result(l)
 	}
 	return nil
 }
