@@ -25,7 +25,10 @@ func (h *history) add(text []byte) {
 	h.lastByte = text[len(text)-1]
 	var letters [contextLen]rune
 	n, lineKnown := 0, false
-	for len(text) > 0 && (n < contextLen || !lineKnown) {
+	for n < contextLen || !lineKnown {
+		if text = trimDecoration(text, n < contextLen, !lineKnown); len(text) == 0 {
+			break
+		}
 		r, size := rune(text[len(text)-1]), 1
 		if r >= utf8.RuneSelf {
 			r, size = utf8.DecodeLastRune(text)
@@ -42,6 +45,43 @@ func (h *history) add(text []byte) {
 	}
 	copy(letters[n:], h.letters[:])
 	h.letters = letters
+}
+
+// Kinds of byte, for skipping rulers and progress bars quickly.
+const (
+	wordByte = 1 << iota // or a part of a longer character
+	stopByte
+	lineEndByte
+)
+
+var byteKinds = func() (kinds [256]uint8) {
+	for r := range rune(len(kinds)) {
+		switch {
+		case r >= utf8.RuneSelf || isWord(r):
+			kinds[r] = wordByte
+		case isStop(r):
+			kinds[r] = stopByte
+		case isLineEnd(r):
+			kinds[r] = lineEndByte
+		}
+	}
+	return kinds
+}()
+
+// trimDecoration cuts off the bytes at the end of text that tell nothing.
+func trimDecoration(text []byte, keepStops, keepLineEnds bool) []byte {
+	keep := uint8(wordByte)
+	if keepStops {
+		keep |= stopByte
+	}
+	if keepLineEnds {
+		keep |= lineEndByte
+	}
+	end := len(text)
+	for end > 0 && byteKinds[text[end-1]]&keep == 0 {
+		end--
+	}
+	return text[:end]
 }
 
 const lineEnds = "\r\n"
