@@ -76,6 +76,8 @@ func TestCompileRefuses(t *testing.T) {
 		{"", one("a-b", "x"), `named "a-b"`},
 		{"", one("", "x"), `named ""`},
 		{"a\n\n!`date", nil, "line 3: the shell expression has no closing backtick"},
+		{"!`date\n\nThen use `make`.", nil, "line 1: the shell expression has no closing backtick"},
+		{"!`date\n!`ls`", nil, "line 1: the shell expression has no closing backtick"},
 		{"a\n!`echo '{{A}}`", one("A", "x"), "line 2: the shell expression does not close its single quote"},
 		{"!`echo {{A}}`", one("A", "a\x00"), "NUL"},
 		{"!`echo {{A}}`", one("A", strings.Repeat("x", maxValues+1)), "limit of 120 KiB"},

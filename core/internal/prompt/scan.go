@@ -66,8 +66,8 @@ func (s *scanner) at(i int) (found token, size int, ok bool) {
 		}
 	case '!':
 		if i >= s.commentEnd && s.opensExpression(i) {
-			command, _, closed := strings.Cut(rest[2:], "`")
-			if !closed {
+			command, after, closed := strings.Cut(rest[2:], "`")
+			if !closed || ranOn(command, after) {
 				return token{kind: unclosedToken}, len(rest), true
 			}
 			return token{kind: expressionToken, text: command}, len(command) + 3, true
@@ -110,6 +110,12 @@ func (s *scanner) opensExpression(i int) bool {
 	}
 	endsWord := unicode.IsLetter(previous) || unicode.IsDigit(previous)
 	return !endsWord || !proseFollows
+}
+
+// ranOn reports whether a command has swallowed the prose up to the opening
+// backtick of something else, on a later line.
+func ranOn(command, after string) bool {
+	return strings.Contains(command, "\n") && (strings.HasPrefix(after, "`") || nameLen(after) > 0)
 }
 
 // placeholder reads the {{ NAME }} that text starts with. If there is none,
