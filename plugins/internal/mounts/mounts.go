@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -44,10 +43,7 @@ func Resolve(options []Option, bases Bases, required []sdk.Mount) ([]sdk.Mount, 
 		all = append(all, m)
 	}
 	for _, option := range options {
-		m, err := bases.resolve(option)
-		if err == nil {
-			err = displaces(m.Sandbox, all[:len(required)])
-		}
+		m, err := bases.resolve(option, required)
 		if err == nil && slices.ContainsFunc(all, func(other sdk.Mount) bool { return other.Sandbox == m.Sandbox }) {
 			err = errors.New("another mount has that place; remove one of them")
 		}
@@ -81,26 +77,11 @@ func Powers(options []Option, bases Bases) ([]string, error) {
 	return powers, nil
 }
 
-func (b Bases) resolve(option Option) (sdk.Mount, error) {
-	target, err := b.Target(option.Sandbox)
+func (b Bases) resolve(option Option, required []sdk.Mount) (sdk.Mount, error) {
+	target, err := b.Target(option.Sandbox, required)
 	if err != nil {
 		return sdk.Mount{}, err
 	}
 	host, err := b.source(option.Host)
 	return sdk.Mount{Host: host, Sandbox: target, ReadOnly: option.ReadOnly}, err
-}
-
-// displaces refuses a target at or above a required mount, or inside a read-only
-// one. Inside a writable one, such as a submodule, it hides only working files.
-func displaces(target string, required []sdk.Mount) error {
-	for _, m := range required {
-		if Within(m.Sandbox, target) || m.ReadOnly && Within(target, m.Sandbox) {
-			return reserved(m.Sandbox)
-		}
-	}
-	return nil
-}
-
-func reserved(place string) error {
-	return fmt.Errorf("the sandbox needs %s for itself; choose another place", path.Clean(place))
 }

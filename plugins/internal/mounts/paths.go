@@ -8,18 +8,20 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const (
 	maxPath = 4096
-	// private holds the git directories and the guest in every sandbox.
+	// private holds the git directories in every sandbox.
 	private = "/sandcastle"
 )
 
 // Target makes a user's sandbox path absolute. It refuses the places that every
-// sandbox needs: the workspace and what is above it, /sandcastle, and any .git
-// or .sandcastle in the workspace.
-func (b Bases) Target(name string) (string, error) {
+// sandbox needs (the workspace and what is above it, /sandcastle, any .git or
+// .sandcastle in the workspace) and those that would displace a required mount.
+func (b Bases) Target(name string, required []sdk.Mount) (string, error) {
 	if err := checkPath("sandbox", name); err != nil {
 		return "", err
 	}
@@ -39,7 +41,17 @@ func (b Bases) Target(name string) (string, error) {
 			return "", reserved(at)
 		}
 	}
+	for _, m := range required {
+		// Inside a writable one, such as a submodule, it hides only working files.
+		if place := b.inSandbox(m.Sandbox); Within(place, target) || m.ReadOnly && Within(target, place) {
+			return "", reserved(place)
+		}
+	}
 	return target, nil
+}
+
+func reserved(place string) error {
+	return fmt.Errorf("the sandbox needs %s for itself; choose another place", place)
 }
 
 // Within reports whether a clean, absolute sandbox path is dir or lies under it.

@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/go-units"
+
+	"github.com/sandcastle-go/sandcastle/plugins/docker"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+const (
+	maxList = 256
+	maxID   = 1<<31 - 1
+	maxCPUs = 4096
+	maxPids = 1 << 22
+	// Below these the guest itself cannot run.
+	minPids   = 32
+	minMemory = 16 << 20
+)
+
+var (
+	namePattern       = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+	networkPattern    = regexp.MustCompile(`^(container:)?\w[\w.-]{0,127}$`)
+	capabilityPattern = regexp.MustCompile(`^[A-Za-z_]{1,64}$`)
+	devicePattern     = regexp.MustCompile(`^(/dev/[\w./+-]{1,255})(?::(/dev/[\w./+-]{1,255}))?(?::([rwm]{1,3}))?$`)
+	// Engines also take flags such as `bind` here, which would reach the host.
+	tmpfsPattern = regexp.MustCompile(`^(r[ow]|(no)?exec|nosuid|nodev|(size|nr_inodes)=\d{1,19}[kmgKMG%]?|mode=[0-7]{3,4}|[ug]id=\d{1,10})$`)
+)
+
+// settings are options that have been judged, in the engine's own terms.
+type settings struct {
+	docker.Options
+	bases     mounts.Bases
+	mounts    []mounts.Option
+	resources container.Resources
+	// tmpfs maps absolute paths to their mount options.
+	tmpfs map[string][]string
+}
+
+// parse judges the options, which must leave the required mounts in place.
+func parse(c config, required []sdk.Mount) (settings, error) {
+	s := settings{
+		Options: c.Options,
+		bases:   mounts.Bases{Repository: c.Repository, HostHome: c.HostEnv["HOME"], Workspace: workspace, Home: home},
+		tmpfs:   map[string][]string{},
+	}
+	if s.Image == "" {
+		s.Image = defaultImage(c.Repository)
+	}
+	for _, m := range s.Mounts {
+		s.mounts = append(s.mounts, mounts.Option(m))
+	}
+	err := errors.Join(
+		s.checkWords(),
+		checkID("uid", s.UID),
+		checkID("gid", s.GID),
+		s.parseLimits(),
+		each("groups", s.Groups, matching(namePattern, "a group's name or number")),
+		each("cap_add", s.CapAdd, matching(capabilityPattern, "a capability such as SYS_PTRACE")),
+		each("devices", s.Devices, s.parseDevice),
+		each("tmpfs", s.Tmpfs, func(entry string) error { return s.parseTmpfs(entry, required) }),
+	)
+	if err != nil {
+		return s, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	}
+	return s, nil
+}
+
+func (s *settings) checkWords() error {
+	if _, err := reference.ParseAnyReference(s.Image); err != nil {
+		return fmt.Errorf("image %.300q: %w; give a name such as sandcastle:my-project", s.Image, err)
+	}
+	switch {
+	case s.Network != "" && !networkPattern.MatchString(s.Network):
+		return fmt.Errorf("network %.300q: give none, host or the name of a network", s.Network)
+	case s.Runtime != "" && !namePattern.MatchString(s.Runtime):
+		return fmt.Errorf("runtime %.300q: give the name of one of the engine's runtimes", s.Runtime)
+	case !slices.Contains([]string{"", "z", "Z", "off"}, s.SELinuxLabel):
+		return fmt.Errorf("selinux_label %.300q: give z, Z or off", s.SELinuxLabel)
+	}
+	return nil
+}
+
+func checkID(option string, id *int) error {
+	if id != nil && (*id < 0 || *id > maxID) {
+		return fmt.Errorf("%s %d: give a number from 0 to %d", option, *id, maxID)
+	}
+	return nil
+}
+
+func (s *settings) parseLimits() error {
+	if s.CPUs != 0 && (s.CPUs < 0.01 || s.CPUs > maxCPUs) {
+		return fmt.Errorf("cpus %v: give a number from 0.01 to %d", s.CPUs, maxCPUs)
+	}
+	s.resources.NanoCPUs = int64(s.CPUs * 1e9)
+	if s.Pids != 0 {
+		if s.Pids < minPids || s.Pids > maxPids {
+			return fmt.Errorf("pids %d: give a number from %d to %d", s.Pids, minPids, maxPids)
+		}
+		s.resources.PidsLimit = new(int64(s.Pids))
+	}
+	if s.Memory != "" {
+		size, err := units.RAMInBytes(s.Memory)
+		if err != nil || size < minMemory || size > units.PiB {
+			return fmt.Errorf("memory %.300q: give a size from %dm to 1p, such as 512m or 4g", s.Memory, minMemory>>20)
+		}
+		// Left alone, the engine would allow as much again in swap.
+		s.resources.Memory, s.resources.MemorySwap = size, size
+	}
+	return nil
+}
+
+func (s *settings) parseDevice(entry string) error {
+	parts := devicePattern.FindStringSubmatch(entry)
+	if parts == nil || strings.Contains(entry, "..") {
+		return errors.New("give HOST[:SANDBOX][:rwm], with both paths under /dev")
+	}
+	device := container.DeviceMapping{PathOnHost: path.Clean(parts[1]), PathInContainer: parts[2], CgroupPermissions: parts[3]}
+	if device.PathInContainer == "" {
+		device.PathInContainer = device.PathOnHost
+	}
+	if device.CgroupPermissions == "" {
+		device.CgroupPermissions = "rwm"
+	}
+	s.resources.Devices = append(s.resources.Devices, device)
+	return nil
+}
+
+func (s *settings) parseTmpfs(entry string, required []sdk.Mount) error {
+	name, options := entry, []string(nil)
+	if at := strings.LastIndexByte(entry, ':'); at >= 0 {
+		name, options = entry[:at], strings.FieldsFunc(entry[at+1:], func(r rune) bool { return r == ',' })
+	}
+	for _, option := range options {
+		if !tmpfsPattern.MatchString(option) {
+			return fmt.Errorf("%.40q is none of size=, nr_inodes=, mode=, uid=, gid=, ro, rw, exec, noexec, nosuid and nodev", option)
+		}
+	}
+	target, err := s.bases.Target(name, required)
+	if err != nil {
+		return err
+	}
+	s.tmpfs[target] = options
+	return nil
+}
+
+func each(option string, entries []string, judge func(string) error) error {
+	if len(entries) > maxList {
+		return fmt.Errorf("%s: %d are given, and the limit is %d", option, len(entries), maxList)
+	}
+	for _, entry := range entries {
+		if err := judge(entry); err != nil {
+			return fmt.Errorf("%s %.300q: %w", option, entry, err)
+		}
+	}
+	return nil
+}
+
+func matching(pattern *regexp.Regexp, want string) func(string) error {
+	return func(entry string) error {
+		if !pattern.MatchString(entry) {
+			return errors.New("give " + want)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/docker/docker/api/types/container"
+)
+
+// rootLink returns a second guest, which runs as root with the engine's usual
+// capabilities. Most sandboxes never need one, so it starts on first use.
+func (s *sandbox) rootLink(ctx context.Context) (*link, error) {
+	select {
+	case s.rootTurn <- struct{}{}:
+		defer func() { <-s.rootTurn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if s.root != nil && !s.root.stream.ended.Load() {
+		return s.root, nil
+	}
+	if s.root != nil {
+		s.root.close()
+	}
+	root, err := s.startRoot(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot run commands as root, which needs sh and chroot in the image and a runtime whose containers can share processes: %w", err)
+	}
+	s.root = root
+	return root, nil
+}
+
+func (s *sandbox) startRoot(ctx context.Context) (*link, error) {
+	spec, err := s.plan.rootSpec(s.id, s.spec, s.layout)
+	if err != nil {
+		return nil, err
+	}
+	// An earlier attempt may still hold the name.
+	if err := s.engine.remove(ctx, spec.name); err != nil {
+		return nil, err
+	}
+	return s.engine.startGuest(ctx, spec, func(string) {}) // The first container had the same warnings.
+}
+
+// rootSpec describes a container that joins the sandbox's processes and network,
+// steps into its files, and dies with it. An exec would be simpler, but the
+// sandbox has dropped its capabilities, so that gets none of them or, if it is
+// privileged, far too many.
+func (p plan) rootSpec(sandboxID string, box spec, l layout) (spec, error) {
+	s := p.baseSpec(sandboxID, "root", box.config.Image)
+	s.config.User = "0:0"
+	// Root's caches and settings stay out of the agent's home.
+	s.config.Env = []string{"HOME=/root"}
+	s.config.Entrypoint = []string{
+		"/bin/sh", "-c", `exec "$(PATH=/usr/sbin:/usr/bin:/sbin:/bin command -v chroot || echo chroot)" /proc/1/root "$0"`, guestPath,
+	}
+	s.host.PidMode = container.PidMode("container:" + box.name)
+	s.host.NetworkMode = container.NetworkMode("container:" + box.name)
+	s.host.Resources = box.host.Resources
+	s.host.Runtime = box.host.Runtime
+	s.host.GroupAdd = box.host.GroupAdd
+	// Following /proc/1/root takes this, which reaches only the sandbox's processes.
+	s.host.CapAdd = append([]string{"SYS_PTRACE"}, box.host.CapAdd...)
+
+	// Linux guards a mount point only from processes whose own namespace mounts on
+	// it; without these, root could rename .git from under its cover. The user's
+	// mounts are left out, since by now an agent may have made their sources links.
+	for _, m := range l.binds {
+		if m.Sandbox != workspace && !l.required[m.Sandbox] {
+			continue
+		}
+		if err := s.bind(m, p.label(m, l.binds)); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+const (
+	// sandboxLabel holds CreateRequest.ID on every container made for a sandbox.
+	sandboxLabel = "sandcastle.sandbox"
+	// guestPath is a mount point with no parent that a command could rename.
+	guestPath = "/sandcastle-guest"
+)
+
+// spec describes a container.
+type spec struct {
+	name   string
+	config container.Config
+	host   container.HostConfig
+}
+
+// baseSpec has what all our containers share. Role tells a helper from the
+// sandbox's own container, for which it is empty.
+func (p plan) baseSpec(sandboxID, role, imageID string) spec {
+	s := spec{
+		name: strings.TrimSuffix("sandcastle-"+sandboxID+"."+role, "."),
+		config: container.Config{
+			Image:       imageID,
+			Labels:      map[string]string{sandboxLabel: sandboxID},
+			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+			AttachStdin: true, AttachStdout: true, AttachStderr: true,
+			// The guest's input ends when our connection does, however we end.
+			OpenStdin: true, StdinOnce: true,
+		},
+		host: container.HostConfig{
+			AutoRemove: true,
+			Init:       new(false),
+			// Secrets and prompts pass through the guest's stream.
+			LogConfig:   container.LogConfig{Type: "none"},
+			SecurityOpt: []string{"no-new-privileges"},
+		},
+	}
+	if p.remapped {
+		s.host.UsernsMode = "host"
+	}
+	return s
+}
+
+// sandboxSpec describes the container that the agent runs in.
+func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) (spec, error) {
+	s := p.baseSpec(request.ID, "", imageID)
+	s.config.User = p.agent.String()
+	s.config.Entrypoint = []string{guestPath}
+	s.config.WorkingDir = workspace
+	s.config.Env = []string{"HOME=" + home}
+
+	s.host.Resources = p.resources
+	s.host.Runtime = p.Runtime
+	s.host.GroupAdd = p.Groups
+	s.host.CapAdd = p.CapAdd
+	s.host.CapDrop = []string{"ALL"}
+	s.host.NetworkMode = container.NetworkMode(p.Network)
+	if request.NetworkMode == sdk.NetworkNone {
+		s.host.NetworkMode = "none"
+	}
+
+	s.host.Tmpfs = map[string]string{}
+	for target, options := range l.tmpfs {
+		// The engine's defaults are noexec and root's. Later options win.
+		usable := fmt.Sprintf("exec,uid=%d,gid=%d", p.agent.uid, p.agent.gid)
+		s.host.Tmpfs[target] = strings.Join(append([]string{usable}, options...), ",")
+	}
+	if p.ReadOnly {
+		s.host.ReadonlyRootfs = true
+		// Unlike a tmpfs, a volume starts with what the image installed there.
+		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: home})
+	}
+	for _, m := range l.binds {
+		if err := s.bind(m, p.label(m, l.binds)); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// bind uses the API's older form, a line split at colons, only for a mount with
+// an SELinux label, which the newer one cannot carry.
+func (s *spec) bind(m sdk.Mount, label string) error {
+	if label == "" {
+		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Host, Target: m.Sandbox, ReadOnly: m.ReadOnly})
+		return nil
+	}
+	if strings.Contains(m.Host+m.Sandbox, ":") {
+		return sdk.Failf(sdk.FailureInvalid,
+			"the engine cannot give an SELinux label to a path with a colon (%s at %s); label it with `chcon -R -t container_file_t` and set selinux_label to off",
+			m.Host, m.Sandbox)
+	}
+	if m.ReadOnly {
+		label += ",ro"
+	}
+	s.host.Binds = append(s.host.Binds, m.Host+":"+m.Sandbox+":"+label)
+	return nil
+}
+
+// label returns the SELinux label for a mount, or "" for none. A private label
+// shuts every other container out, so it is never put on what is read-only, such
+// as the object store that all runs borrow, nor on a folder that holds such a thing.
+func (p plan) label(m sdk.Mount, all []sdk.Mount) string {
+	switch {
+	case !p.selinux || p.SELinuxLabel == "off":
+		return ""
+	case p.SELinuxLabel != "Z":
+		return "z"
+	}
+	for _, other := range all {
+		if other.ReadOnly && mounts.Within(other.Host, m.Host) {
+			return "z"
+		}
+	}
+	return "Z"
+}
