@@ -1,0 +1,128 @@
+package frame
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Version changes only when a host and a guest can no longer work together.
+const Version = 1
+
+const magic = "sandcastle-guest"
+
+// Greeting returns the guest's first frame. What a later guest can do beyond
+// this one is declared in bytes after the version, which this host skips.
+func Greeting() Frame {
+	return Frame{Type: Hello, Payload: binary.BigEndian.AppendUint32([]byte(magic), Version)}
+}
+
+// CheckGreeting fails unless f comes from a guest that this host can work with.
+func CheckGreeting(f Frame) error {
+	rest, ok := bytes.CutPrefix(f.Payload, []byte(magic))
+	if f.Type != Hello || !ok || len(rest) < 4 {
+		return errors.New("its first words were not a guest's")
+	}
+	if version := binary.BigEndian.Uint32(rest); version != Version {
+		return fmt.Errorf("it speaks version %d and this plugin speaks %d: install both from one release", version, Version)
+	}
+	return nil
+}
+
+// Size is a terminal's columns and rows in one number.
+type Size uint32
+
+// NewSize clamps each side to what a terminal can have.
+func NewSize(columns, rows uint32) Size {
+	return Size(min(columns, math.MaxUint16)<<16 | min(rows, math.MaxUint16))
+}
+
+// Split returns the sides.
+func (s Size) Split() (columns, rows uint16) { return uint16(s >> 16), uint16(s) }
+
+// Command is the payload of a Start frame.
+type Command struct {
+	Argv, Env    []string
+	Dir          string
+	KeepChildren bool
+	Terminal     bool
+	Size         Size
+}
+
+const (
+	flagKeepChildren = 1 << iota
+	flagTerminal
+)
+
+// Encode returns the payload.
+func (c Command) Encode() []byte {
+	var flags uint32
+	if c.KeepChildren {
+		flags |= flagKeepChildren
+	}
+	if c.Terminal {
+		flags |= flagTerminal
+	}
+	b := binary.BigEndian.AppendUint32(nil, flags)
+	b = binary.BigEndian.AppendUint32(b, uint32(c.Size))
+	b = appendText(b, c.Dir)
+	for _, list := range [][]string{c.Argv, c.Env} {
+		b = binary.BigEndian.AppendUint32(b, uint32(len(list)))
+		for _, text := range list {
+			b = appendText(b, text)
+		}
+	}
+	return b
+}
+
+func appendText(b []byte, text string) []byte {
+	return append(binary.BigEndian.AppendUint32(b, uint32(len(text))), text...)
+}
+
+// DecodeCommand reads a payload, and skips any fields after those that it knows.
+func DecodeCommand(payload []byte) (Command, error) {
+	d := decoder{rest: payload}
+	flags := d.number()
+	c := Command{KeepChildren: flags&flagKeepChildren != 0, Terminal: flags&flagTerminal != 0}
+	c.Size = Size(d.number())
+	c.Dir = d.text()
+	c.Argv = d.list()
+	c.Env = d.list()
+	if d.short || len(c.Argv) == 0 {
+		return Command{}, errors.New("a command is cut short or names no program")
+	}
+	return c, nil
+}
+
+// decoder yields zero values once it has run short.
+type decoder struct {
+	rest  []byte
+	short bool
+}
+
+func (d *decoder) take(n uint32) []byte {
+	if d.short = d.short || uint64(n) > uint64(len(d.rest)); d.short {
+		return nil
+	}
+	taken := d.rest[:n]
+	d.rest = d.rest[n:]
+	return taken
+}
+
+func (d *decoder) number() uint32 {
+	if b := d.take(4); !d.short {
+		return binary.BigEndian.Uint32(b)
+	}
+	return 0
+}
+
+func (d *decoder) text() string { return string(d.take(d.number())) }
+
+func (d *decoder) list() (texts []string) {
+	for n := d.number(); n > 0 && !d.short; n-- {
+		texts = append(texts, d.text())
+	}
+	return texts
+}
