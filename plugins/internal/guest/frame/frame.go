@@ -33,7 +33,7 @@ const (
 	Resize   Type = 9 // a number; see [Size]
 )
 
-// Credit, from either end, is a number: so much of the window is free again.
+// Credit comes from either end, and is a number: so much of the window is free again.
 const Credit Type = 10
 
 const (

@@ -1,0 +1,35 @@
+// Package provider is the native sandbox provider.
+package provider
+
+import (
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
+	"github.com/sandcastle-go/sandcastle/plugins/native"
+	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+type config = sdk.Config[native.Options]
+
+// New returns the provider.
+func New() sdk.SandboxProvider[native.Options] {
+	return sdk.SandboxProvider[native.Options]{
+		Name:         "native",
+		Summary:      "Linux namespaces around the host's own programs: no daemon, image or root",
+		HostEnv:      view.HostEnv,
+		Isolation:    sdk.BindMount,
+		Terminal:     true,
+		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+		Validate:     validate,
+		Check:        check,
+		Create:       create,
+		Destroy:      destroy,
+	}
+}
+
+func validate(config config) ([]string, error) {
+	return mounts.Powers(config.Options.Mounts, view.Bases(config.Repository, config.HostEnv))
+}
+
+func unavailable(why string) error {
+	return sdk.Failf(sdk.FailureUnavailable, "the native sandbox cannot run here: %s, or use --sandbox docker", why)
+}

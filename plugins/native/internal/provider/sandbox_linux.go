@@ -1,0 +1,113 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
+	"github.com/sandcastle-go/sandcastle/plugins/native/internal/confine"
+	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+// handle is only a version: all that Destroy needs is in the state folder.
+const handle = "1"
+
+var findGuest = guest.Binary
+
+type sandbox struct {
+	*guest.Client
+	state state
+}
+
+func check(context.Context, config) error {
+	if err := confine.Probe(); err != nil {
+		return unavailable(err.Error())
+	}
+	_, err := findGuest(runtime.GOARCH)
+	return err
+}
+
+func create(ctx context.Context, config config, request sdk.CreateRequest) (sdk.Sandbox, error) {
+	if !filepath.IsAbs(request.Workspace) || !filepath.IsAbs(request.StateDir) {
+		return nil, sdk.Failf(sdk.FailureInvalid, "a native sandbox needs a workspace and a state folder, as absolute paths")
+	}
+	program, err := findGuest(runtime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	state := state(request.StateDir)
+	process, err := start(state, request.NetworkMode)
+	if err != nil {
+		return nil, err
+	}
+	// The plan is made while the process starts up.
+	plan, err := view.Build(view.Host{
+		Env: config.HostEnv, Root: os.Geteuid() == 0,
+		Repository: config.Repository, Workspace: request.Workspace, StateDir: request.StateDir,
+		PrivateHome: state.home(), PrivateTmp: state.tmp(), Guest: program,
+		Required: request.Mounts, Options: config.Options.Mounts,
+	})
+	if err != nil {
+		return nil, errors.Join(err, process.Close())
+	}
+	go process.Enter(plan)
+	client, err := guest.Connect(ctx, process)
+	if err != nil {
+		if complaint := process.Complaint(); complaint != "" && ctx.Err() == nil {
+			err = errors.New(complaint)
+		}
+		return nil, fmt.Errorf("making the native sandbox: %w", err)
+	}
+	return &sandbox{Client: client, state: state}, nil
+}
+
+func start(state state, network sdk.NetworkMode) (*confine.Process, error) {
+	lock, err := state.prepare()
+	if err != nil {
+		return nil, fmt.Errorf("preparing the sandbox's folders: %w", err)
+	}
+	defer lock.Close()
+	// A mode that this build does not know gets the least.
+	process, err := confine.Start(network != sdk.NetworkDefault && network != sdk.NetworkOpen, lock)
+	if err != nil {
+		if cause := confine.Probe(); cause != nil {
+			return nil, unavailable(cause.Error())
+		}
+		return nil, fmt.Errorf("starting the native sandbox: %w", err)
+	}
+	return process, nil
+}
+
+func (s *sandbox) Info() sdk.SandboxInfo {
+	return sdk.SandboxInfo{Handle: []byte(handle), Workspace: view.Workspace, Home: view.Home}
+}
+
+func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
+	if cmd.Root {
+		return sdk.Exit{}, sdk.Failf(sdk.FailureInvalid, "the native sandbox has no root: do without sudo, or use --sandbox docker")
+	}
+	return s.Client.Exec(ctx, cmd)
+}
+
+func (s *sandbox) Close() error {
+	if err := s.Client.Close(); err != nil {
+		return err
+	}
+	return s.state.markEnded()
+}
+
+func destroy(ctx context.Context, _ config, request sdk.DestroyRequest) error {
+	if !filepath.IsAbs(request.StateDir) {
+		return nil // Create refuses such a request.
+	}
+	state := state(request.StateDir)
+	if err := state.awaitEnd(ctx); err != nil {
+		return fmt.Errorf("sandbox %s: %w", request.ID, err)
+	}
+	return state.removeFolders()
+}

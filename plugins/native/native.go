@@ -1,0 +1,26 @@
+// Package native chooses the default sandbox: Linux namespaces around the host's
+// own programs, with no daemon, image or root.
+package native
+
+import (
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+// Options set the sandbox up. The zero value is ready to use.
+type Options struct {
+	// Env is added to the environment of every command.
+	Env map[string]string `json:"env,omitempty" jsonschema:"variables for every command"`
+	// Mounts share more of the host, up to 256 files and folders.
+	Mounts []Mount `json:"mounts,omitempty" jsonschema:"host files and folders to share"`
+}
+
+// Mount shares the file or folder Host at the path Sandbox, writable unless
+// ReadOnly. Either path may start with ~; a relative one starts from the
+// repository or the workspace.
+type Mount = mounts.Option
+
+// New chooses the native sandbox.
+func New(options Options) sdk.SandboxSpec {
+	return sdk.SandboxSpec{Name: "native", Options: sdk.OptionsOf(options)}
+}
