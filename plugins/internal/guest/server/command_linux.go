@@ -93,6 +93,9 @@ func (c *command) run(family *family) int {
 	streams.interrupt()
 	copying.Wait()
 	streams.abandon()
+	if len(c.killed) > 0 {
+		family.kill(child) // The kill came while the last output was being sent.
+	}
 
 	if status.Signaled() {
 		return exitSignalled + int(status.Signal())

@@ -74,6 +74,16 @@ func TestProgramsOnPathRunAndNothingBesideThemShows(t *testing.T) {
 	b.keepsSecrets()
 }
 
+func TestProgramsUnderVarTmpRun(t *testing.T) {
+	h := newHost(t)
+	dir, err := os.MkdirTemp("/var/tmp", "native")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	h.write(dir+"/tool", script("echo ok"))
+	h.config.HostEnv["PATH"] = dir
+	h.create().prints("tool", "ok")
+}
+
 func TestLinksPlantedInTheRepositoryWidenNothing(t *testing.T) {
 	h := newHost(t)
 	h.write(h.home+"/private/bin/deploy", script(secret))

@@ -59,7 +59,7 @@ func (b *builder) covers(mount Step) (steps []Step) {
 // mount point cannot be renamed, but it would move with its parent, and the
 // agent could then put its own files at that path on the host.
 func withPins(steps []Step) (pinned []Step) {
-	writable, done := map[string]bool{Home: true, "/tmp": true}, map[string]bool{}
+	writable, done := map[string]bool{Home: true, "/tmp": true, "/var/tmp": true}, map[string]bool{}
 	for _, step := range steps {
 		pinned = append(pinned, step)
 		if top, loose := nearestAbove(writable, step.Path); loose {

@@ -80,7 +80,7 @@ func ownSteps(host Host) []Step {
 	steps := []Step{
 		{Writable, Home, realPath(host.PrivateHome)},
 		{Writable, "/tmp", realPath(host.PrivateTmp)},
-		{Link, "/var/tmp", "/tmp"},
+		{Writable, "/var/tmp", realPath(host.PrivateTmp)},
 		// Through /proc/self/exe, a command could change a guest on a writable mount.
 		{ReadOnly, Guest, realPath(host.Guest)},
 

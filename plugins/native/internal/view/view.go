@@ -79,7 +79,7 @@ func Build(host Host) (Plan, error) {
 
 // want shows a real host path or a link, unless its place is not the host's to take.
 func (b *builder) want(step Step) {
-	if containsAny(step.Path, Workspace, "/tmp") || withinAny(step.Path, Workspace, private, "/proc", "/dev") ||
+	if containsAny(step.Path, Workspace, "/tmp", "/var/tmp") || withinAny(step.Path, Workspace, private, "/proc", "/dev") ||
 		withinAny(step.Path, b.sealed...) || step.Kind == ReadOnly && slices.Contains(b.homes, step.Path) {
 		return
 	}
