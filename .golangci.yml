@@ -32,7 +32,7 @@ linters:
     depguard:
       rules:
         core:
-          files: ["**/core/**", "**/cmd/sandcastle/**", "!$test"]
+          files: ["${base-path}/core/**", "${base-path}/cmd/**", "!$test"]
           deny:
             - {pkg: github.com/docker, desc: core links no engine's SDK}
             - {pkg: k8s.io, desc: core links no engine's SDK}
@@ -41,16 +41,16 @@ linters:
             - github.com/sandcastle-go/sandcastle/plugins/sdk
           list-mode: lax
         library:
-          files: ["**/core/**"]
+          files: ["${base-path}/core/**"]
           deny:
             - {pkg: github.com/sandcastle-go/sandcastle/cmd, desc: imports point from cmd to core}
         plugins:
-          files: ["**/plugins/**", "**/proto/**", "!$test"]
+          files: ["${base-path}/plugins/**", "${base-path}/proto/**", "!$test"]
           deny:
             - {pkg: github.com/sandcastle-go/sandcastle/core, desc: a plugin takes the road that a third party has}
             - {pkg: github.com/sandcastle-go/sandcastle/cmd, desc: a plugin takes the road that a third party has}
         protocol:
-          files: ["**/proto/**", "**/internal/wire/**"]
+          files: ["${base-path}/proto/**", "${base-path}/internal/wire/**"]
           deny:
             - {pkg: github.com/sandcastle-go/sandcastle/plugins, desc: imports point from the SDK to the protocol}
   exclusions:

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -24,6 +25,12 @@ func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("SANDCASTLE_TEST_NO_SKIP") != "" {
 		t.Fatalf("needs %s, and skips are forbidden", what)
+	}
+	// `make test` lists what is written here.
+	if list, err := os.OpenFile(os.Getenv("SANDCASTLE_TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		test, _, _ := strings.Cut(t.Name(), "/")
+		fmt.Fprintf(list, "%s\t%s\n", what, test)
+		list.Close()
 	}
 	t.Skipf("needs %s", what)
 }

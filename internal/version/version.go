@@ -1,7 +1,10 @@
 // Package version names the build that a binary came from.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"strings"
+)
 
 const module = "github.com/sandcastle-go/sandcastle"
 
@@ -31,4 +34,16 @@ func Main() string {
 		return info.Main.Version
 	}
 	return Sandcastle()
+}
+
+// Installable returns this version as `go install` can find it.
+func Installable() string {
+	v := strings.TrimSuffix(strings.TrimSuffix(Sandcastle(), "-dirty"), "+dirty")
+	if v == "dev" {
+		return "latest"
+	}
+	if _, commit, described := strings.Cut(v, "-g"); described {
+		return commit
+	}
+	return v
 }

@@ -1,0 +1,127 @@
+// Package cli is the sandcastle command: flags in, a call to core, rendering out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/internal/version"
+)
+
+// The exit codes. A signal gives 128 plus its number.
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitRefused  = 2
+	exitUnmerged = 3
+)
+
+// app is what all commands share.
+type app struct {
+	streams view.Streams
+	dir     string
+	// started is set once the command line has been understood.
+	started bool
+}
+
+// exitError ends the program with a code, when all there is to say has been said.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit %d", int(e)) }
+
+// Main runs the command line and returns the exit code.
+func Main(args []string) int {
+	a := &app{streams: view.Standard()}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(context.Background())
+	if code, said := errors.AsType[exitError](err); said || err == nil {
+		return int(code)
+	}
+	if !a.started {
+		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
+		if command.Name() == "run" && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
+			a.printJSON(unstarted(err))
+		}
+	}
+	a.printError(err)
+	return exitCode(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sandcastle",
+		Short: "Leave coding agents alone with a repository, and come back to merged commits",
+		Example: `  sandcastle run --prompt "Fix the failing test"
+  sandcastle run --strategy merge-to-head --prompt-file task.md`,
+		Version:          version.Sandcastle(),
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	root.SetVersionTemplate("sandcastle {{.Version}}\n")
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
+	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
+	root.AddCommand(a.runCommand(), a.trustCommand(), a.versionCommand())
+	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print Sandcastle's version",
+		Args:  cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			fmt.Fprintln(a.streams.Out, "sandcastle", version.Sandcastle())
+			a.recoverDead(command.Context())
+		},
+	}
+}
+
+// recoverDead saves the work of runs that died, which every command does.
+func (a *app) recoverDead(ctx context.Context) {
+	results, err := core.Recover(ctx, a.dir)
+	for _, result := range results {
+		a.printWarnings(result.Warnings...)
+	}
+	if err != nil && exitCode(err) != exitRefused {
+		a.printWarnings(err.Error())
+	}
+}
+
+func (a *app) printWarnings(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.streams.Err, a.streams.Err.Paint(view.Yellow, "warning:"), printable.String(warning))
+	}
+}
+
+func (a *app) printError(err error) {
+	fmt.Fprintln(a.streams.Err, a.streams.Err.Paint(view.Red, "error:"), printable.String(err.Error()))
+}
+
+func refuse(err error) error { return &core.RefusedError{Err: err} }
+
+func exitCode(err error) int {
+	if stopped, ok := errors.AsType[signalError](err); ok {
+		return stopped.exitCode()
+	}
+	if _, refused := errors.AsType[*core.RefusedError](err); refused {
+		return exitRefused
+	}
+	if err != nil {
+		return exitFailed
+	}
+	return exitDone
+}
+
+func trustedByEnv() bool {
+	return slices.Contains([]string{"1", "true"}, os.Getenv("SANDCASTLE_TRUST"))
+}

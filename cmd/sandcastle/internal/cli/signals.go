@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// signalError is the cause of a cancellation by a signal.
+type signalError syscall.Signal
+
+func (s signalError) Error() string {
+	if syscall.Signal(s) == syscall.SIGINT {
+		return "stopped by Ctrl-C"
+	}
+	return "stopped by a signal: " + syscall.Signal(s).String()
+}
+
+func (s signalError) exitCode() int { return 128 + int(s) }
+
+// watchSignals returns a context that the first signal ends, after calling
+// stopping. A second calls abandon and exits at once, which is safe: plugins and
+// sandboxes die with this process, and the next command recovers the work.
+func watchSignals(ctx context.Context, stopping func(), abandon func(error)) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// Losing the reader of our output is no reason to lose the run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		for received := range signals {
+			number, _ := received.(syscall.Signal)
+			switch cause := signalError(number); {
+			case ctx.Err() == nil:
+				cancel(cause)
+				go stopping() // It may be stuck behind a stalled terminal.
+			case number != syscall.SIGHUP: // A closing terminal sends several.
+				abandon(cause)
+				os.Exit(cause.exitCode())
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+		cancel(nil)
+	}
+}

@@ -1,0 +1,109 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+)
+
+// Summarize says how a run ended, where its commits are, and what to do next.
+func Summarize(out Output, result *core.Result, took time.Duration) {
+	style, verdict := verdictOf(result)
+	facts := append([]string{count(len(result.Iterations), "iteration"), roughly(took)}, spending(result.Usage())...)
+	fmt.Fprintf(out, "%s %s %s\n", out.Paint(style, verdict), printable.String(whereabouts(result)), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
+
+	row := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.String(text))
+		}
+	}
+	row("why", result.MergeReason)
+	row("output", string(result.Output))
+	row("worktree", result.PreservedWorktreePath)
+	for _, ref := range result.SavedRefs {
+		row("saved", ref)
+	}
+	row("log", result.LogFilePath)
+	for _, step := range nextSteps(result) {
+		row("next", step)
+	}
+}
+
+func verdictOf(result *core.Result) (Style, string) {
+	switch {
+	case result.Status == core.StatusFailed:
+		return Red, "Failed."
+	case result.Status == core.StatusCancelled:
+		return Yellow, "Cancelled."
+	case result.Unmerged():
+		return Yellow, "Not merged (" + string(result.Merge) + ")."
+	case result.Status == core.StatusExhausted:
+		return Yellow, "Out of iterations."
+	}
+	return Green, "Done."
+}
+
+func whereabouts(result *core.Result) string {
+	commits := count(len(result.Commits), "commit")
+	switch {
+	case result.Merge == core.MergeMerged:
+		return commits + " merged into " + result.Branch + "."
+	case len(result.Commits) == 0 && !result.Unmerged():
+		return "The agent made no commits."
+	}
+	return commits + " on the branch " + result.Branch + "."
+}
+
+func nextSteps(result *core.Result) []string {
+	var steps []string
+	branch := quote(result.Branch)
+	if n := len(result.Commits); n > 0 {
+		newest := result.Commits[n-1].SHA[:10]
+		steps = append(steps, fmt.Sprintf("git log -p -n %d %s   # read the commits", n, newest))
+		if result.Merge != core.MergeMerged {
+			steps = append(steps, "git merge "+branch+mergeAdvice[result.Merge])
+		}
+	}
+	if path := result.PreservedWorktreePath; path != "" {
+		steps = append(steps, "git -C "+quote(path)+" status   # see what is uncommitted")
+		if result.Merge == "" {
+			steps = append(steps, "sandcastle run --branch "+branch+" …   # go on in that worktree")
+		}
+	}
+	return steps
+}
+
+var mergeAdvice = map[core.MergeStatus]string{
+	"":                 "   # take them",
+	core.MergeConflict: "   # and resolve the conflict",
+	core.MergeBlocked:  "   # once your own work is committed or stashed",
+	core.MergeHeld:     "   # if you agree with them",
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// quote makes a word safe to paste into a shell.
+func quote(word string) string {
+	if needsNoQuotes.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func roughly(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}

@@ -1,0 +1,212 @@
+package core
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/config"
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+// Config is a repository's .sandcastle/config.toml.
+type Config struct {
+	dir string
+	// base is the folder that has .sandcastle, which the file's paths start from.
+	base string
+	file *config.File
+}
+
+// LoadConfig reads the config that is nearest to dir. If there is none, the
+// Config is empty. [Run] reads no config by itself.
+func LoadConfig(dir string) (*Config, error) {
+	c := &Config{dir: dir, base: project.Nearest(dir), file: &config.File{}}
+	if c.base == "" {
+		return c, nil
+	}
+	var err error
+	if c.file, err = config.Read(c.path("config.toml")); err != nil {
+		return nil, refusal.Of(err)
+	}
+	return c, nil
+}
+
+func (c *Config) path(name string) string { return filepath.Join(c.base, project.Folder, name) }
+
+// Profiles lists the names of the config's profiles.
+func (c *Config) Profiles() []string { return slices.Sorted(maps.Keys(c.file.Profiles)) }
+
+// Options returns the config as options, with a profile laid over it unless that
+// is empty. If it names no prompt, .sandcastle/prompt.md is the prompt file, where
+// that exists. What in them has power over the host needs the user's [Trust],
+// unless the caller changes it.
+func (c *Config) Options(profile string) (RunOptions, error) {
+	layers := []config.Settings{c.file.Settings}
+	if settings, found := c.file.Profiles[profile]; found {
+		layers = append(layers, settings)
+	} else if profile != "" {
+		return RunOptions{}, refusal.Errorf("unknown profile %q in %s: %s", profile, c.path("config.toml"), suggest.Hint(profile, c.Profiles()))
+	}
+	// Two are built so that they share no map or slice.
+	var options, configured RunOptions
+	for _, o := range []*RunOptions{&options, &configured} {
+		o.Dir = c.dir
+		for _, settings := range layers {
+			if err := c.apply(o, settings); err != nil {
+				return RunOptions{}, refusal.Errorf("%s: %w", c.path("config.toml"), err)
+			}
+		}
+		if usual := c.path("prompt.md"); c.base != "" && o.Prompt == "" && o.PromptFile == "" && files.Exists(usual) {
+			o.PromptFile = usual
+		}
+	}
+	options.configured = &configured
+	return options, nil
+}
+
+func (c *Config) apply(o *RunOptions, s config.Settings) error {
+	if s.MaxIterations != nil && *s.MaxIterations < 1 {
+		return errors.New("max_iterations must be at least 1")
+	}
+	// A layer's choice replaces the other way of saying the same thing.
+	if s.Prompt != nil {
+		o.PromptFile, o.Args = "", nil
+	}
+	if s.PromptFile != nil {
+		o.Prompt = ""
+	}
+	if s.Branch != nil {
+		o.Strategy = ""
+	}
+	if s.Strategy != nil && Strategy(*s.Strategy) != StrategyBranch {
+		o.Branch, o.BaseBranch = "", ""
+	}
+
+	set(&o.Name, s.Name)
+	set(&o.NetworkMode, (*NetworkMode)(s.Network.Mode))
+	set(&o.Prompt, s.Prompt)
+	set(&o.PromptFile, c.fromBase(s.PromptFile))
+	set(&o.Strategy, (*Strategy)(s.Strategy))
+	set(&o.Branch, s.Branch)
+	set(&o.BaseBranch, s.BaseBranch)
+	set(&o.Hooks.Host.OnWorktreeReady, hooksOf(s.Hooks.Host.OnWorktreeReady))
+	set(&o.Hooks.Host.OnSandboxReady, hooksOf(s.Hooks.Host.OnSandboxReady))
+	set(&o.Hooks.Sandbox.OnSandboxReady, hooksOf(s.Hooks.Sandbox.OnSandboxReady))
+	set(&o.MaxIterations, s.MaxIterations)
+	set(&o.OutputTag, s.OutputTag)
+	set(&o.OutputSchema, c.fromBase(s.OutputSchema))
+	set(&o.OutputRetries, s.OutputRetries)
+	o.Retries = cmp.Or(s.Retries, o.Retries)
+	o.IdleTimeout = cmp.Or(s.IdleTimeout.Duration, o.IdleTimeout)
+	o.CompletionTimeout = cmp.Or(s.CompletionTimeout.Duration, o.CompletionTimeout)
+	o.HookTimeout = cmp.Or(s.HookTimeout.Duration, o.HookTimeout)
+	o.ExpressionTimeout = cmp.Or(s.ExpressionTimeout.Duration, o.ExpressionTimeout)
+	o.GitTimeout = cmp.Or(s.GitTimeout.Duration, o.GitTimeout)
+	o.CopyTimeout = cmp.Or(s.CopyTimeout.Duration, o.CopyTimeout)
+	o.CollectTimeout = cmp.Or(s.CollectTimeout.Duration, o.CollectTimeout)
+	o.MergeTimeout = cmp.Or(s.MergeTimeout.Duration, o.MergeTimeout)
+	return cmp.Or(
+		setList(&o.Copy, "copy", s.Copy),
+		setList(&o.Protected, "protected", s.Protected),
+		setList(&o.CompletionSignal, "completion_signal", s.CompletionSignal),
+		addTable(&o.Env, "env", s.Env),
+		addTable(&o.Args, "args", s.Args),
+		overlayProvider(&o.Agent.Name, &o.Agent.Options, "agent", s.Agent, defaultAgent),
+		overlayProvider(&o.Sandbox.Name, &o.Sandbox.Options, "sandbox", s.Sandbox, ""),
+	)
+}
+
+func set[T any](option, setting *T) {
+	if setting != nil {
+		*option = *setting
+	}
+}
+
+func (c *Config) fromBase(path *string) *string {
+	if path == nil || *path == "" || filepath.IsAbs(*path) {
+		return path
+	}
+	return new(filepath.Join(c.base, *path))
+}
+
+func hooksOf(settings *[]config.Hook) *[]Hook {
+	if settings == nil {
+		return nil
+	}
+	var hooks []Hook
+	for _, hook := range *settings {
+		hooks = append(hooks, Hook{Command: hook.Command, Timeout: hook.Timeout.Duration, Sudo: hook.Sudo})
+	}
+	return &hooks
+}
+
+func setList(option *[]string, key string, setting config.List) error {
+	list, err := config.Strings(key, setting)
+	if list != nil {
+		*option = list
+	}
+	return err
+}
+
+func addTable(option *map[string]string, key string, setting config.Scalars) error {
+	table, err := setting.Strings(key)
+	if len(table) > 0 {
+		*option = environment.Merge(*option, table)
+	}
+	return err
+}
+
+func overlayProvider(name *string, options *sdk.Options, key string, setting config.Provider, unnamed string) error {
+	newName, more, err := setting.Split(key)
+	if err != nil {
+		return err
+	}
+	if *name, *options, err = overlay(*name, *options, newName, more, unnamed); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+// overlay lays one choice of a provider over another. Options belong to their
+// provider, so choosing a different one drops them.
+func overlay(name string, options sdk.Options, newName string, more sdk.Options, unnamed string) (string, sdk.Options, error) {
+	if meant := cmp.Or(name, unnamed); newName != "" && meant != "" && newName != meant {
+		options = nil
+	}
+	env, err := pluginhost.Env(options)
+	moreEnv, moreErr := pluginhost.Env(more)
+	if err := cmp.Or(err, moreErr); err != nil {
+		return "", nil, err
+	}
+	merged := sdk.Options{}
+	maps.Copy(merged, options)
+	maps.Copy(merged, more)
+	if len(env) > 0 {
+		merged[pluginhost.EnvOption], err = json.Marshal(environment.Merge(env, moreEnv))
+	}
+	return cmp.Or(newName, name), merged, err
+}
+
+// OverrideAgent lays a choice of agent over the one in the options, as a profile
+// or a flag does: its options are added, and replace all the others if it names
+// a different agent.
+func (o *RunOptions) OverrideAgent(agent sdk.AgentSpec) (err error) {
+	o.Agent.Name, o.Agent.Options, err = overlay(o.Agent.Name, o.Agent.Options, agent.Name, agent.Options, defaultAgent)
+	return refusal.Of(err)
+}
+
+// OverrideSandbox is OverrideAgent for the sandbox.
+func (o *RunOptions) OverrideSandbox(sandbox sdk.SandboxSpec) (err error) {
+	o.Sandbox.Name, o.Sandbox.Options, err = overlay(o.Sandbox.Name, o.Sandbox.Options, sandbox.Name, sandbox.Options, "")
+	return refusal.Of(err)
+}

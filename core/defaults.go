@@ -1,0 +1,51 @@
+package core
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+)
+
+// This file is the only one in core that names providers.
+
+const defaultAgent = "claude-code"
+
+// fallbackSandboxes are tried in order until one can work on this machine.
+var fallbackSandboxes = []string{"native", "docker", "podman"}
+
+// impliedSandboxes are chosen by a file in .sandcastle.
+var impliedSandboxes = []struct{ file, sandbox string }{{"Dockerfile", "docker"}, {"Containerfile", "podman"}}
+
+// sandboxCandidates lists the providers to try, given the name that the user chose, if any.
+func sandboxCandidates(p project.Project, chosen string) []string {
+	if chosen != "" {
+		return []string{chosen}
+	}
+	for _, implied := range impliedSandboxes {
+		if files.Exists(p.Path(implied.file)) {
+			return []string{implied.sandbox}
+		}
+	}
+	return fallbackSandboxes
+}
+
+func (o RunOptions) withDefaults() RunOptions {
+	o.Dir = cmp.Or(o.Dir, ".")
+	o.Agent.Name = cmp.Or(o.Agent.Name, defaultAgent)
+	o.MaxIterations = cmp.Or(o.MaxIterations, 1)
+	o.Retries = cmp.Or(o.Retries, new(3))
+	if len(o.CompletionSignal) == 0 {
+		o.CompletionSignal = []string{DefaultCompletionSignal}
+	}
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, 10*time.Minute)
+	o.CompletionTimeout = cmp.Or(o.CompletionTimeout, time.Minute)
+	o.HookTimeout = cmp.Or(o.HookTimeout, time.Minute)
+	o.ExpressionTimeout = cmp.Or(o.ExpressionTimeout, 30*time.Second)
+	o.GitTimeout = cmp.Or(o.GitTimeout, 10*time.Second)
+	o.CopyTimeout = cmp.Or(o.CopyTimeout, time.Minute)
+	o.CollectTimeout = cmp.Or(o.CollectTimeout, 30*time.Second)
+	o.MergeTimeout = cmp.Or(o.MergeTimeout, 30*time.Second)
+	return o
+}

@@ -1,0 +1,69 @@
+package core
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+)
+
+// readEnvFiles returns the variables of the user's .env and, over them, those of
+// the worktree's own, which cannot ask for the host's.
+func readEnvFiles(p project.Project, tree *worktree.Worktree, warn func(string)) (environment.Vars, error) {
+	users, err := environment.Read(p.Path(project.EnvFile))
+	if err != nil {
+		return nil, err
+	}
+	var own environment.File
+	if !tree.InPlace() {
+		if own, err = environment.ReadIn(tree.Dir(), p.Rel(project.EnvFile)); err != nil {
+			return nil, err
+		}
+	}
+	vars, missing := users.Resolve()
+	vars = environment.Merge(vars, own.Given())
+	for _, name := range missing {
+		if vars[name] == "" {
+			warn(fmt.Sprintf("%s is declared in %s but has no value, there or in your environment", name, p.Rel(project.EnvFile)))
+		}
+	}
+	for _, name := range own.Asks() {
+		if _, asked := users[name]; !asked {
+			warn(fmt.Sprintf("%s is empty in the worktree's own .env, which cannot ask for a host variable", name))
+		}
+	}
+	return vars, nil
+}
+
+// env is the environment of hooks and shell expressions: all but the agent's own.
+func (s *sandbox) env(r *request, iteration int) environment.Vars {
+	return environment.Merge(s.baseEnv(), s.request.Env, r.Env, runEnv(r.id, iteration))
+}
+
+func (s *sandbox) agentEnv(r *request, iteration int) environment.Vars {
+	return environment.Merge(environment.Inherited(r.declared()), s.baseEnv(), r.agent.options.Env, s.request.Env, r.Env, runEnv(r.id, iteration))
+}
+
+func (s *sandbox) baseEnv() environment.Vars {
+	return environment.Merge(environment.Terminal(), s.fileEnv, s.request.sandbox.options.Env)
+}
+
+func runEnv(id string, iteration int) environment.Vars {
+	return environment.Vars{"SANDCASTLE_RUN_ID": id, "SANDCASTLE_ITERATION": strconv.Itoa(iteration)}
+}
+
+// secrets are the request's own, which are known before any .env is read.
+func (r *request) secrets() []string {
+	layers := []environment.Vars{environment.Inherited(r.declared()), r.Env}
+	for _, p := range []*provider{r.agent, r.sandbox} {
+		if p != nil {
+			layers = append(layers, p.options.Env)
+		}
+	}
+	// The user's .env is read again after the hooks, but they may print it.
+	file, _ := environment.Read(r.project.Path(project.EnvFile))
+	vars, _ := file.Resolve()
+	return environment.Secrets(r.declared(), vars, layers...)
+}

@@ -1,0 +1,122 @@
+package event
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+)
+
+// Printer writes a run's events as plain lines for a person. Its own lines start
+// with the time, and the agent's words with a bar, so that an agent can neither
+// pass for Sandcastle nor control a terminal. It is for one goroutine at a time.
+type Printer struct {
+	// Verbose adds tools' full input and their output.
+	Verbose bool
+
+	out    io.Writer
+	buffer []byte
+	// open is set while the agent's last line is unfinished.
+	open bool
+}
+
+// NewPrinter returns a Printer that writes to out.
+func NewPrinter(out io.Writer) *Printer { return &Printer{out: out} }
+
+// Print writes one event, in one call of Write or none.
+func (p *Printer) Print(e Event) error {
+	p.buffer = p.buffer[:0]
+	if e.Kind == KindText {
+		p.words(e.Text)
+	} else if text := p.describe(e); text != "" {
+		if p.open {
+			p.words("\n")
+		}
+		p.buffer = append(e.Time.AppendFormat(p.buffer, "15:04:05"), ' ')
+		p.buffer = printable.Append(p.buffer, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+indent))
+		p.buffer = append(p.buffer, '\n')
+	}
+	if len(p.buffer) == 0 {
+		return nil
+	}
+	_, err := p.out.Write(p.buffer)
+	return err
+}
+
+// EndLine ends the agent's last line, if it is unfinished.
+func (p *Printer) EndLine() error {
+	if !p.open {
+		return nil
+	}
+	return p.Print(Event{Kind: KindText, Text: "\n"})
+}
+
+const (
+	indent = "           "
+	bar    = "| "
+)
+
+func (p *Printer) words(text string) {
+	for line := range strings.Lines(text) {
+		if !p.open {
+			p.buffer = append(p.buffer, bar...)
+		}
+		p.buffer = printable.Append(p.buffer, line)
+		p.open = !strings.HasSuffix(line, "\n")
+	}
+}
+
+func (p *Printer) describe(e Event) string {
+	switch e.Kind {
+	case KindStart:
+		s := e.Start
+		return fmt.Sprintf("run %s: %s in %s, on %s (%s)", e.RunID, s.Agent, s.Sandbox, s.SourceBranch, s.Strategy)
+	case KindPhase:
+		if e.Text == "" && !p.Verbose {
+			return ""
+		}
+		return strings.TrimSuffix(string(e.Phase)+": "+e.Text, ": ")
+	case KindToolCall:
+		if p.Verbose {
+			return "tool " + e.Tool.Name + ": " + e.Tool.Input
+		}
+		return "tool " + e.Tool.Name + ": " + printable.Line(e.Tool.Input, 160)
+	case KindToolResult:
+		return p.describeResult(e.Tool)
+	case KindSession:
+		return "session " + e.Text
+	case KindNotice:
+		return "  " + e.Text
+	case KindWarning:
+		return "warning: " + e.Text
+	case KindCommits:
+		return fmt.Sprintf("collected %d, up to %.10s", len(e.Commits), e.Commits[len(e.Commits)-1])
+	case KindEnd:
+		return p.describeEnd(e.End)
+	}
+	return ""
+}
+
+func (p *Printer) describeResult(tool *Tool) string {
+	switch {
+	case tool.Failed && p.Verbose:
+		return "tool failed: " + tool.Output
+	case tool.Failed:
+		return "tool failed: " + printable.Line(tool.Output, 160)
+	case p.Verbose:
+		return "tool result: " + tool.Output
+	}
+	return ""
+}
+
+func (p *Printer) describeEnd(end *End) string {
+	text := end.Status
+	if end.Merge != "" {
+		text += "; merge: " + end.Merge
+	}
+	if end.Error != "" && p.Verbose {
+		text += "; " + end.Error
+	}
+	return text
+}

@@ -1,0 +1,112 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Range is the commits that Tips lead to and Known do not.
+type Range struct{ Tips, Known []string }
+
+func (r Range) revisions() []string {
+	revisions := slices.Clone(r.Tips)
+	for _, known := range r.Known {
+		revisions = append(revisions, "^"+known)
+	}
+	return revisions
+}
+
+// Commits lists a range, parents before their children.
+func (r *Repo) Commits(ctx context.Context, commits Range) ([]string, error) {
+	out, err := r.do(ctx, call{args: []string{"rev-list", "--reverse", "--topo-order", "--stdin"}, stdin: lines(commits.revisions()...)})
+	return strings.Fields(out), err
+}
+
+// Contains reports whether commit is tip or one of its ancestors.
+func (r *Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
+	if tip == commit {
+		return true, nil
+	}
+	_, err := r.run(ctx, "merge-base", "--is-ancestor", commit, tip)
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Commit writes an unsigned commit. Signing could prompt, with nobody there.
+func (r *Repo) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	return r.do(ctx, call{args: args, stdin: lines(message)})
+}
+
+// Gather returns one commit that leads to all the given ones, so that a single
+// ref can keep them from git's garbage collection.
+func (r *Repo) Gather(ctx context.Context, commits []string, unixTime int64) (string, error) {
+	commits = slices.Compact(slices.Sorted(slices.Values(commits)))
+	if len(commits) == 1 {
+		return commits[0], nil
+	}
+	tree, err := r.run(ctx, "mktree")
+	if err != nil {
+		return "", err
+	}
+	// Written by hand, since there may be more parents than fit a command line.
+	text := []string{"tree " + tree}
+	for _, commit := range commits {
+		text = append(text, "parent "+commit)
+	}
+	stamp := fmt.Sprintf("Sandcastle <sandcastle@localhost> %d +0000", unixTime)
+	text = append(text, "author "+stamp, "committer "+stamp, "", "Keep what a sandbox borrows, while it lasts")
+	return r.do(ctx, call{args: []string{"hash-object", "-t", "commit", "-w", "--stdin"}, stdin: lines(text...)})
+}
+
+// Diff is what a commit changes: against Base, or else against its one parent.
+type Diff struct{ Commit, Base string }
+
+// Change is a path that a Diff touches.
+type Change struct {
+	Path string
+	// Submodule is set if the path is one afterwards.
+	Submodule bool
+}
+
+const submoduleMode = "160000"
+
+// Changes lists what the diffs touch, among the pathspecs if there are any.
+func (r *Repo) Changes(ctx context.Context, diffs []Diff, pathspecs ...string) ([]Change, error) {
+	var input []string
+	for _, diff := range diffs {
+		input = append(input, strings.TrimSpace(diff.Commit+" "+diff.Base))
+	}
+	var changes []Change
+	// Given a base, git takes it for the commit's parent from then on, so a call
+	// must not have the same commit both ways except in this order.
+	slices.SortStableFunc(input, func(a, b string) int { return len(a) - len(b) })
+	out, err := r.do(ctx, call{
+		args:  append([]string{"diff-tree", "--stdin", "-r", "-z", "--root", "--raw", "--no-renames", "--no-commit-id", "--ignore-submodules=none", "--"}, pathspecs...),
+		stdin: lines(input...),
+	})
+	if err != nil {
+		return nil, err
+	}
+	for record := range slices.Chunk(records(out), 2) {
+		changes = append(changes, Change{Path: record[1], Submodule: strings.Fields(record[0])[1] == submoduleMode})
+	}
+	return changes, nil
+}
+
+// Paths returns the changes' paths, sorted, each once.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,181 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Entry is a path in the index.
+type Entry struct {
+	Path, ID  string
+	Submodule bool
+}
+
+// Tracked lists the index.
+func (r *Repo) Tracked(ctx context.Context) ([]Entry, error) {
+	out, err := r.run(ctx, "ls-files", "--stage", "-z")
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, record := range records(out) {
+		mode, rest, _ := strings.Cut(record, " ")
+		id, rest, _ := strings.Cut(rest, " ")
+		_, path, _ := strings.Cut(rest, "\t")
+		entries = append(entries, Entry{Path: path, ID: id, Submodule: mode == submoduleMode})
+	}
+	return entries, nil
+}
+
+// Tracks reports whether the index has a path.
+func (r *Repo) Tracks(ctx context.Context, path string) (bool, error) {
+	out, err := r.run(ctx, "ls-files", "--", ":(literal,icase)"+path)
+	return out != "", err
+}
+
+// Ignores reports whether git ignores a path, or cannot tell.
+func (r *Repo) Ignores(ctx context.Context, path string) bool {
+	_, err := r.run(ctx, "check-ignore", "--quiet", "--", "./"+path)
+	return !exitedWith(err, 1)
+}
+
+// Edit is a path that is not as it is in HEAD. A repository nested in the
+// working tree is one Edit, whose path ends in a slash.
+type Edit struct {
+	Path                          string
+	Staged, Untracked, Conflicted bool
+}
+
+// Edits lists what is uncommitted. It does not look into submodules, where git
+// would obey their config.
+func (r *Repo) Edits(ctx context.Context) ([]Edit, error) {
+	out, err := r.run(ctx, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+	if err != nil {
+		return nil, err
+	}
+	var edits []Edit
+	for _, record := range records(out) {
+		code := record[:2]
+		edits = append(edits, Edit{
+			Path: record[3:], Untracked: code == "??", Staged: code[0] != ' ' && code != "??",
+			Conflicted: strings.Contains(code, "U") || code == "AA" || code == "DD",
+		})
+	}
+	return edits, nil
+}
+
+// ResetIndex makes the index match a commit, and touches no file.
+func (r *Repo) ResetIndex(ctx context.Context, commit string) error {
+	return r.onIndex(ctx, call{args: []string{"read-tree", "-i", "--reset", commit}})
+}
+
+// MoveIndex applies the difference between two commits to the index and keeps
+// what is staged, or fails with an InTheWayError. It touches no file.
+func (r *Repo) MoveIndex(ctx context.Context, from, to string) error {
+	return inTheWay(r.onIndex(ctx, call{args: []string{"read-tree", "-i", "-m", from, to}}))
+}
+
+// MoveFiles is MoveIndex for the files too.
+func (r *Repo) MoveFiles(ctx context.Context, from, to string) error {
+	if err := r.onIndex(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}); err != nil {
+		return err
+	}
+	return inTheWay(r.onIndex(ctx, call{args: []string{"read-tree", "-v", "-m", "-u", from, to}}))
+}
+
+// CopyIndex writes the index as it is to another file.
+func (r *Repo) CopyIndex(to string) error {
+	from := filepath.Join(r.GitDir, "index")
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err == nil {
+		err = os.WriteFile(to, data, 0o666)
+	}
+	if err != nil {
+		return err
+	}
+	// Git compares this time with each file's, to catch edits made in the same instant.
+	return os.Chtimes(to, time.Time{}, info.ModTime())
+}
+
+// ExportIndex writes an index that matches commit, and that still knows which
+// files are unchanged. Whoever uses it is blind to changes in the frozen paths.
+func (r *Repo) ExportIndex(ctx context.Context, to, commit string, frozen func(path string) bool) error {
+	if err := r.CopyIndex(to); err != nil {
+		return err
+	}
+	exported := r.usingIndex(to)
+	if err := exported.ResetIndex(ctx, commit); err != nil || frozen == nil {
+		return err
+	}
+	entries, err := exported.Tracked(ctx)
+	var paths []string
+	for _, entry := range entries {
+		if frozen(entry.Path) {
+			paths = append(paths, entry.Path)
+		}
+	}
+	if len(paths) > 0 {
+		_, err = exported.do(ctx, call{args: []string{"update-index", "--skip-worktree", "-z", "--stdin"}, stdin: terminated(paths, "\x00")})
+	}
+	return err
+}
+
+// Snapshot records the index and the given files in a commit of the shape that
+// `git stash apply` takes. It changes neither.
+func (r *Repo) Snapshot(ctx context.Context, head string, paths []string) (snapshot string, err error) {
+	err = r.withScratchIndex(func(scratch *Repo) error {
+		staged, err := scratch.commitIndex(ctx, "What was staged before an agent ran", head)
+		if err != nil {
+			return err
+		}
+		if _, err := scratch.do(ctx, call{
+			args:  []string{"update-index", "--verbose", "--add", "--remove", "--replace", "-z", "--stdin"},
+			stdin: terminated(paths, "\x00"),
+		}); err != nil {
+			return err
+		}
+		snapshot, err = scratch.commitIndex(ctx, "What was uncommitted before an agent ran", head, staged)
+		return err
+	})
+	return snapshot, err
+}
+
+func (r *Repo) commitIndex(ctx context.Context, message string, parents ...string) (string, error) {
+	tree, err := r.run(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return r.Commit(ctx, tree, message, parents...)
+}
+
+func (r *Repo) usingIndex(file string) *Repo {
+	other := *r
+	other.env = slices.Concat(r.env, []string{"GIT_INDEX_FILE=" + file})
+	return &other
+}
+
+func (r *Repo) withScratchIndex(use func(*Repo) error) error {
+	dir, err := os.MkdirTemp("", "sandcastle-index-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	file := filepath.Join(dir, "index")
+	if err := r.CopyIndex(file); err != nil {
+		return err
+	}
+	return use(r.usingIndex(file))
+}

@@ -1,0 +1,99 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// unpackBelow is the number of objects from which a pack is kept whole, as it is
+// for git's own transfers.
+const unpackBelow = 100
+
+// ObjectDirs lists the repository's object folder and, after it, every one that
+// it borrows from, however indirectly.
+func (r *Repo) ObjectDirs() []string {
+	dirs := []string{filepath.Join(r.CommonDir, "objects")}
+	for i := 0; i < len(dirs); i++ {
+		for line := range strings.SplitSeq(firstLine(dirs[i], "info/alternates"), "\n") {
+			if unquoted, err := strconv.Unquote(line); err == nil {
+				line = unquoted
+			}
+			if line == "" || line[0] == '#' {
+				continue
+			}
+			if dir, err := filepath.EvalSymlinks(relativeTo(dirs[i], line)); err == nil && !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
+}
+
+// Quarantine is a folder of unchecked objects, seen on top of a repository's.
+type Quarantine struct{ repo *Repo }
+
+// Quarantine views dir, a folder of the host's that holds only object files.
+func (r *Repo) Quarantine(dir string) (*Quarantine, error) {
+	objects, err := filepath.Rel(dir, filepath.Join(r.CommonDir, "objects"))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o700); err != nil {
+		return nil, err
+	}
+	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(objects) + "\"\n"
+	view := *r
+	view.env = slices.Concat(r.env, []string{"GIT_OBJECT_DIRECTORY=" + dir})
+	return &Quarantine{&view}, os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(quoted), 0o600)
+}
+
+// Types returns the type of each of the objects that exists.
+func (q *Quarantine) Types(ctx context.Context, ids []string) (map[string]string, error) {
+	out, err := q.repo.do(ctx, call{args: []string{"cat-file", "--batch-check=%(objectname) %(objecttype)"}, stdin: lines(ids...)})
+	types := map[string]string{}
+	for line := range strings.Lines(out) {
+		if id, kind, _ := strings.Cut(strings.TrimSpace(line), " "); kind != "missing" {
+			types[id] = kind
+		}
+	}
+	return types, err
+}
+
+// Pack writes, as a pack stream, the objects of a range that the repository lacks.
+func (q *Quarantine) Pack(ctx context.Context, commits Range, to io.Writer) error {
+	_, err := q.repo.do(ctx, call{
+		args:  []string{"pack-objects", "--revs", "--local", "--stdout", "--all-progress", "--delta-base-offset", "--window=0"},
+		stdin: lines(commits.revisions()...), stdout: to,
+	})
+	return err
+}
+
+// Receive takes in a pack stream that is not trusted. It succeeds only if every
+// object is well formed and the range is whole.
+func (r *Repo) Receive(ctx context.Context, stream io.Reader, commits Range) error {
+	pack := bufio.NewReader(stream)
+	header, err := pack.Peek(12)
+	if err != nil {
+		return fmt.Errorf("reading a pack: %w", err)
+	}
+	args := []string{"index-pack", "--strict", "--stdin", "-v"}
+	if binary.BigEndian.Uint32(header[8:]) < unpackBelow {
+		args = []string{"unpack-objects", "--strict"}
+	}
+	if _, err := r.do(ctx, call{args: args, stdin: pack}); err != nil {
+		return err
+	}
+	_, err = r.do(ctx, call{args: []string{"rev-list", "--objects", "--stdin"}, stdin: lines(commits.revisions()...), stdout: io.Discard})
+	if Declined(err) {
+		return fmt.Errorf("the commits are not whole: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+)
+
+// lockWorktrees is held around all that changes the list of worktrees:
+// git dies when it meets a record that is half written or half removed.
+func (r *Repo) lockWorktrees(ctx context.Context) (*lock.Lock, error) {
+	return lock.Wait(ctx, r.StatePath("worktrees.lock"))
+}
+
+// AddWorktree checks out a branch, or a commit with HEAD detached, in a new
+// working tree at dir.
+func (r *Repo) AddWorktree(ctx context.Context, dir, branchOrCommit string) (*Repo, error) {
+	held, err := r.lockWorktrees(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, err = r.run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--", dir, branchOrCommit)
+	held.Release()
+	if err != nil {
+		return nil, err
+	}
+	tree, err := r.Worktree(dir)
+	if err != nil {
+		return nil, err
+	}
+	// git-crypt looks for its keys in each working tree's own git directory.
+	if keys := filepath.Join(r.GitDir, "git-crypt"); files.Exists(keys) {
+		if err := os.Symlink(keys, filepath.Join(tree.GitDir, "git-crypt")); err != nil {
+			return nil, err
+		}
+	}
+	// The slow part, outside the lock.
+	_, err = tree.run(ctx, "read-tree", "-v", "--reset", "-u", "HEAD")
+	return tree, err
+}
+
+// Worktree opens the linked working tree at dir, going by the repository's own
+// records. The error wraps fs.ErrNotExist if it has none.
+func (r *Repo) Worktree(dir string) (*Repo, error) {
+	for _, gitDir := range r.linkedGitDirs() {
+		if linkedDir(gitDir) == dir {
+			return r.view(dir, gitDir), nil
+		}
+	}
+	return nil, fmt.Errorf("git knows no worktree at %s: %w", dir, fs.ErrNotExist)
+}
+
+// RemoveWorktree removes a linked working tree with all that is in it, or
+// whatever is left of one. Git forgets it even if some files will not go.
+func (r *Repo) RemoveWorktree(ctx context.Context, dir string) error {
+	return errors.Join(files.RemoveAll(dir), r.forgetWorktree(ctx, dir))
+}
+
+func (r *Repo) forgetWorktree(ctx context.Context, dir string) error {
+	held, err := r.lockWorktrees(ctx)
+	if err != nil {
+		return err
+	}
+	defer held.Release()
+	tree, err := r.Worktree(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	err = os.RemoveAll(tree.GitDir)
+	_ = os.Remove(filepath.Dir(tree.GitDir)) // Only if it was the last.
+	return err
+}
+
+// Checkout is a working tree that has a branch in use.
+type Checkout struct {
+	*Repo
+	// Busy names the operation that it is in the middle of, if any.
+	Busy string
+}
+
+// CheckoutOf finds the working tree that has a branch checked out, or is
+// rebasing or bisecting it. It returns nil if there is none.
+func (r *Repo) CheckoutOf(ctx context.Context, branch string) (*Checkout, error) {
+	gitDirs := append([]string{r.GitDir, r.CommonDir}, r.linkedGitDirs()...)
+	for _, gitDir := range gitDirs {
+		busy, uses, err := r.uses(ctx, gitDir, branch)
+		if err != nil {
+			return nil, err
+		}
+		if !uses {
+			continue
+		}
+		if dir := r.dirOf(gitDir); dir != "" && files.Exists(dir) {
+			return &Checkout{Repo: r.view(dir, gitDir), Busy: busy}, nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *Repo) uses(ctx context.Context, gitDir, branch string) (busy string, uses bool, err error) {
+	head := firstLine(gitDir, "HEAD")
+	if head == "ref: refs/heads/.invalid" { // The refs are in a reftable.
+		ref, err := r.view(r.Dir, gitDir).run(ctx, "symbolic-ref", "--quiet", "HEAD")
+		if err != nil && !Declined(err) {
+			return "", false, err
+		}
+		head = "ref: " + ref
+	}
+	switch ref := BranchRef(branch); {
+	case head == "ref: "+ref:
+		return Operation(gitDir), true, nil
+	case firstLine(gitDir, "rebase-merge/head-name") == ref, firstLine(gitDir, "rebase-apply/head-name") == ref:
+		return "rebase", true, nil
+	}
+	return "bisect", firstLine(gitDir, "BISECT_START") == branch, nil
+}
+
+// dirOf returns the working tree of a git directory, or "" for a bare one.
+func (r *Repo) dirOf(gitDir string) string {
+	switch configured := r.Config.Get("core.worktree"); {
+	case gitDir == r.GitDir:
+		return r.Dir
+	case gitDir != r.CommonDir:
+		return linkedDir(gitDir)
+	case configured != "":
+		return relativeTo(gitDir, configured)
+	case filepath.Base(gitDir) == ".git" && r.Config.Get("core.bare") != "true":
+		return filepath.Dir(gitDir)
+	}
+	return ""
+}
+
+func (r *Repo) view(dir, gitDir string) *Repo {
+	other := *r
+	other.Dir, other.GitDir = dir, gitDir
+	return &other
+}
+
+func (r *Repo) linkedGitDirs() []string {
+	parent := filepath.Join(r.CommonDir, "worktrees")
+	entries, _ := os.ReadDir(parent) // There is none until the first is made.
+	dirs := make([]string, len(entries))
+	for i, entry := range entries {
+		dirs[i] = filepath.Join(parent, entry.Name())
+	}
+	return dirs
+}
+
+func linkedDir(gitDir string) string {
+	pointer := firstLine(gitDir, "gitdir")
+	if pointer == "" {
+		return ""
+	}
+	return filepath.Dir(relativeTo(gitDir, pointer))
+}
+
+func relativeTo(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// firstLine reads one of git's one-line files, which is empty if absent.
+func firstLine(gitDir, name string) string {
+	data, _ := os.ReadFile(filepath.Join(gitDir, name))
+	return strings.TrimSuffix(string(data), "\n")
+}

@@ -1,0 +1,212 @@
+// Package mergequeue lands commits on a branch of the host's, one lot at a time
+// across all processes. Merges are made in the object database, so a conflict
+// never reaches a working tree.
+package mergequeue
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+)
+
+// Status is what came of a request.
+type Status string
+
+// The statuses, as users see them.
+const (
+	Merged   Status = "merged"
+	Nothing  Status = "nothing"
+	Conflict Status = "conflict"
+	Blocked  Status = "blocked"
+	Held     Status = "held"
+)
+
+// Outcome is a Status and, unless the commits landed, why not.
+type Outcome struct {
+	Status Status
+	Reason string
+}
+
+// Landed reports whether the target has all the commits.
+func (o Outcome) Landed() bool { return o.Status == Merged || o.Status == Nothing }
+
+// Request asks for commits to be landed.
+type Request struct {
+	// Target is the branch to move, or empty for a detached HEAD. Start is where
+	// it stood when the work began.
+	Target, Start string
+	// Source names the work in a merge commit's message.
+	Source string
+	// Tip is the commit to land, and Commits are the agent's own behind it.
+	Tip     string
+	Commits []string
+	// Protected are patterns of paths that only a person may merge.
+	Protected []string
+
+	// InPlace says that the work was done in the repository's own working tree,
+	// which therefore has its files already: only the index follows.
+	InPlace bool
+	// Supersedes is an earlier Tip of this work. If the target is still there, it
+	// is replaced instead of merged, as the agent may have amended it.
+	Supersedes string
+}
+
+// attempts bounds how often the user may move the target during one landing.
+const attempts = 5
+
+// Land waits its turn and lands the request. Once the target has begun to move,
+// cancelling ctx no longer stops it.
+func Land(ctx context.Context, repo *git.Repo, request Request) (Outcome, error) {
+	turn, err := lock.Wait(ctx, repo.StatePath("queues", fmt.Sprintf("%x.lock", sha256.Sum256([]byte(request.Target)))))
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer turn.Release()
+
+	l := &landing{Request: request, repo: repo, ref: git.BranchRef(request.Target), name: request.Target}
+	if request.Target == "" {
+		l.ref, l.name = "HEAD", "HEAD"
+	}
+	var outcome Outcome
+	previous := ""
+	for range attempts {
+		current, resolveErr := repo.Resolve(ctx, l.ref)
+		switch {
+		case resolveErr != nil:
+			return Outcome{}, resolveErr
+		case current == "":
+			return Outcome{Blocked, "the branch " + l.name + " no longer exists"}, nil
+		case current == previous:
+			return outcome, err // The failure was not for losing a race with the user.
+		}
+		if outcome, err = l.onto(ctx, current); err == nil && outcome.Status != Blocked {
+			break
+		}
+		previous = current
+	}
+	return outcome, err
+}
+
+type landing struct {
+	Request
+	repo      *git.Repo
+	ref, name string
+}
+
+// stopped is an Outcome other than success, on its way up as an error.
+type stopped Outcome
+
+func (s *stopped) Error() string { return s.Reason }
+
+func stop(status Status, reason string, paths ...string) error {
+	const shown = 5
+	if len(paths) > shown {
+		paths = append(paths[:shown:shown], fmt.Sprintf("and %d more", len(paths)-shown))
+	}
+	if len(paths) > 0 {
+		reason += ": " + strings.Join(paths, ", ")
+	}
+	return &stopped{status, reason}
+}
+
+// onto lands the request on the target, which is at current.
+func (l *landing) onto(ctx context.Context, current string) (Outcome, error) {
+	candidate, err := l.candidate(ctx, current)
+	if err == nil {
+		err = l.vet(ctx, current, candidate)
+	}
+	if err == nil {
+		err = l.move(context.WithoutCancel(ctx), current, candidate)
+	}
+	if outcome, ok := errors.AsType[*stopped](err); ok {
+		return Outcome(*outcome), nil
+	}
+	return Outcome{Status: Merged}, err
+}
+
+// candidate returns the commit that the target would become.
+func (l *landing) candidate(ctx context.Context, current string) (string, error) {
+	// A merge would bring back the commits that the user has taken away.
+	if intact, err := l.repo.Contains(ctx, current, l.Start); err != nil || !intact {
+		return "", orStop(err, Blocked, l.name+" was rewritten while the agent worked")
+	}
+	floor := current
+	if current == l.Supersedes {
+		floor = l.Start
+	}
+	if ahead, err := l.repo.Contains(ctx, l.Tip, floor); err != nil || ahead && l.Tip != current {
+		return l.Tip, err
+	}
+	if has, err := l.repo.Contains(ctx, current, l.Tip); err != nil || has {
+		return "", orStop(err, Nothing, "")
+	}
+	merged, err := l.repo.Merge(ctx, current, l.Tip)
+	switch {
+	case err != nil:
+		return "", err
+	case merged.NeedsDriver:
+		return "", stop(Held, "the merge needs a merge driver, which Sandcastle does not run", merged.Conflicts...)
+	case merged.Tree == "" && l.InPlace:
+		return "", stop(Blocked, "your commits and the agent's change the same lines", merged.Conflicts...)
+	case merged.Tree == "":
+		return "", stop(Conflict, "the commits conflict with "+l.name, merged.Conflicts...)
+	}
+	return l.repo.Commit(ctx, merged.Tree, fmt.Sprintf("Merge %s into %s", l.Source, l.name), current, l.Tip)
+}
+
+func orStop(err error, status Status, reason string) error {
+	if err != nil {
+		return err
+	}
+	return stop(status, reason)
+}
+
+// vet holds back a candidate that needs a person.
+func (l *landing) vet(ctx context.Context, current, candidate string) error {
+	diffs := []git.Diff{{Commit: candidate, Base: current}}
+	for _, commit := range l.Commits {
+		diffs = append(diffs, git.Diff{Commit: commit})
+	}
+	touched, err := l.repo.Changes(ctx, diffs, pathspecs(l.Protected, l.repo.ConfigInTree())...)
+	if err != nil {
+		return err
+	}
+	if len(touched) > 0 {
+		return stop(Held, "the commits touch a protected path", git.Paths(touched)...)
+	}
+	if l.InPlace {
+		return l.vetInPlace(ctx, current, candidate)
+	}
+	filtered, err := l.repo.ForeignFiltered(ctx, current, candidate)
+	if len(filtered) > 0 {
+		return stop(Held, "the merge needs a filter, which Sandcastle does not run", filtered...)
+	}
+	return err
+}
+
+// vetInPlace stops a merge whose content neither side wrote: that is not on disk.
+func (l *landing) vetInPlace(ctx context.Context, current, candidate string) error {
+	if candidate == l.Tip {
+		return nil
+	}
+	ours, err := l.repo.Changes(ctx, []git.Diff{{Commit: candidate, Base: current}})
+	if err != nil {
+		return err
+	}
+	theirs, err := l.repo.Changes(ctx, []git.Diff{{Commit: candidate, Base: l.Tip}})
+	changed := git.Paths(theirs)
+	both := slices.DeleteFunc(git.Paths(ours), func(path string) bool {
+		_, found := slices.BinarySearch(changed, path)
+		return !found
+	})
+	if len(both) > 0 {
+		return stop(Blocked, "your commits and the agent's change the same files", both...)
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package pluginhost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/sandcastle-go/sandcastle/internal/wire"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+// maxCommands is how many commands an agent provider may run at once.
+const maxCommands = 256
+
+// Invocation is one iteration of an agent, as its provider sees it.
+type Invocation struct {
+	Options []byte
+	Start   *pb.RunStart
+	Prompt  string
+	// Exec runs the provider's commands in the sandbox.
+	Exec wire.Handler
+	// OnEvent is called for one event at a time, and holds the agent back while it runs.
+	OnEvent func(*pb.AgentEvent)
+}
+
+// Invoke runs an agent. When it returns, none of the agent's commands is running.
+func (p *Provider) Invoke(ctx context.Context, invocation Invocation) error {
+	streaming, cancel := context.WithCancel(ctx)
+	r := &relay{exec: invocation.Exec, commands: map[uint64]*wire.Callee{}}
+	defer r.running.Wait()
+	defer cancel()
+	stream, err := pb.NewAgentServiceClient(p.plugin.process.conn).Run(streaming)
+	if err != nil {
+		return p.explain(ctx, err)
+	}
+	r.send = wire.Serialize(stream.Send)
+	invocation.Start.Config = p.config(invocation.Options)
+	r.begin(invocation)
+
+	for {
+		response, err := stream.Recv()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return p.explain(ctx, err)
+		case response.GetEvent() != nil:
+			invocation.OnEvent(response.GetEvent())
+		case response.GetExec() != nil:
+			if err := r.deliver(streaming, response.GetExec()); err != nil {
+				return p.plugin.process.failed("broke the protocol", err)
+			}
+		}
+	}
+}
+
+// relay runs in the sandbox the commands that arrive on an agent's stream.
+type relay struct {
+	exec    wire.Handler
+	send    func(*pb.RunRequest) error
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	commands map[uint64]*wire.Callee
+}
+
+// begin sends the opening messages. If that fails, receiving tells why.
+func (r *relay) begin(invocation Invocation) {
+	err := r.send(&pb.RunRequest{Request: &pb.RunRequest_Start{Start: invocation.Start}})
+	for rest := invocation.Prompt; err == nil && rest != ""; {
+		n := min(len(rest), wire.Chunk)
+		err, rest = r.send(&pb.RunRequest{Request: &pb.RunRequest_Prompt{Prompt: []byte(rest[:n])}}), rest[n:]
+	}
+	_ = r.send(&pb.RunRequest{Request: &pb.RunRequest_PromptEnd{PromptEnd: &pb.PromptEnd{}}})
+}
+
+func (r *relay) deliver(ctx context.Context, message *pb.AgentExecInput) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	id, start := message.GetId(), message.GetInput().GetStart()
+	callee := r.commands[id]
+	switch {
+	case start == nil && callee == nil:
+		return nil // It crossed the command's exit.
+	case start == nil:
+		return callee.Deliver(message.GetInput())
+	case callee != nil || len(r.commands) >= maxCommands:
+		return fmt.Errorf("it used a command's id twice, or ran more than %d at once", maxCommands)
+	}
+	callee = wire.NewCallee(func(output *pb.ExecOutput) error {
+		return r.send(&pb.RunRequest{Request: &pb.RunRequest_Exec{Exec: &pb.AgentExecOutput{Id: id, Output: output}}})
+	})
+	r.commands[id] = callee
+	r.running.Go(func() {
+		_ = callee.Serve(ctx, start, r.exec) // Invoke meets a broken stream too.
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.commands, id)
+	})
+	return nil
+}

@@ -1,0 +1,79 @@
+package pluginhost
+
+import (
+	"context"
+	"sync"
+)
+
+// running has the plugins of this host process, by path. Each is started on first
+// use, shared by all runs, and stopped when the last lets go.
+var running = struct {
+	sync.Mutex
+	byPath map[string]*shared
+}{byPath: map[string]*shared{}}
+
+type shared struct {
+	path   string
+	users  int // guarded by running
+	cancel context.CancelFunc
+
+	ready   chan struct{}
+	process *process
+	err     error
+}
+
+func acquire(ctx context.Context, path string, searchPath []string) (*shared, error) {
+	running.Lock()
+	s := running.byPath[path]
+	if s == nil || s.broken() {
+		// The start belongs to all who wait for it, not to the first.
+		starting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		s = &shared{path: path, cancel: cancel, ready: make(chan struct{})}
+		running.byPath[path] = s
+		go func() {
+			defer close(s.ready)
+			s.process, s.err = launch(starting, path, searchPath)
+		}()
+	}
+	s.users++
+	running.Unlock()
+
+	var err error
+	select {
+	case <-s.ready:
+		err = s.err
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		s.release()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *shared) broken() bool {
+	select {
+	case <-s.ready:
+		return s.err != nil || s.process.dead()
+	default:
+		return false
+	}
+}
+
+func (s *shared) release() {
+	running.Lock()
+	s.users--
+	last := s.users == 0
+	if last && running.byPath[s.path] == s {
+		delete(running.byPath, s.path)
+	}
+	running.Unlock()
+	if !last {
+		return
+	}
+	s.cancel()
+	if <-s.ready; s.process != nil {
+		s.process.stop()
+	}
+}

@@ -1,0 +1,111 @@
+package pluginhost
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+// answerLimit bounds the calls that should be quick.
+const answerLimit = time.Minute
+
+var errNoAnswer = errors.New("it did not answer within a minute")
+
+// Provider is a provider in a running plugin.
+type Provider struct {
+	Description *pb.Provider
+
+	kind     Kind
+	plugin   *shared
+	checkout string
+}
+
+// Name is the provider's name.
+func (p *Provider) Name() string { return p.Description.GetName() }
+
+// Close lets go of the plugin.
+func (p *Provider) Close() { p.plugin.release() }
+
+func (p *Provider) config(options []byte) *pb.Config {
+	return &pb.Config{
+		Provider: p.Name(), Options: options, Repository: []byte(p.checkout),
+		HostEnv: wire.Bytes(hostEnv(p.Description.GetHostEnv())),
+	}
+}
+
+// Validate has the provider judge its options, and returns the powers over the
+// host that they ask for.
+func (p *Provider) Validate(ctx context.Context, options []byte) ([]string, error) {
+	ctx, cancel := p.quick(ctx)
+	defer cancel()
+	response, err := pb.NewPluginServiceClient(p.plugin.process.conn).Validate(ctx, &pb.ValidateRequest{Config: p.config(options)})
+	return response.GetPowers(), p.explain(ctx, err)
+}
+
+// Check finds out whether the provider can work here.
+func (p *Provider) Check(ctx context.Context, options []byte) error {
+	ctx, cancel := p.quick(ctx)
+	defer cancel()
+	_, err := pb.NewPluginServiceClient(p.plugin.process.conn).Check(ctx, &pb.CheckRequest{Config: p.config(options)})
+	return p.explain(ctx, err)
+}
+
+func (p *Provider) quick(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, answerLimit, p.plugin.process.failed("hangs", errNoAnswer))
+}
+
+// explain turns an error of gRPC's into one for a person.
+func (p *Provider) explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if failure := wire.Carried(err); failure != nil {
+		if failure.GetClass() == pb.FailureClass_FAILURE_CLASS_INVALID {
+			return refusal.Of(&wire.Error{Failure: failure})
+		}
+		return &wire.Error{Failure: failure}
+	}
+	plain, ok := status.FromError(err)
+	if !ok {
+		return err
+	}
+	process := p.plugin.process
+	if code := plain.Code(); code == codes.Unavailable || code == codes.Canceled || code == codes.Internal {
+		// A dying process closes its socket a moment before it is reaped.
+		select {
+		case <-process.exited:
+			return process.failed("crashed", errors.New(process.cmd.ProcessState.String()))
+		case <-time.After(2 * time.Second):
+		}
+	}
+	return process.failed("failed", errors.New(plain.Message()))
+}
+
+// revived returns the provider in a new process if its own has died, with the
+// function that lets go of that.
+func (p *Provider) revived(ctx context.Context) (*Provider, func(), error) {
+	if !p.plugin.broken() {
+		return p, func() {}, nil
+	}
+	plugin, err := acquire(ctx, p.plugin.path, files.SearchPath(p.checkout))
+	if err != nil {
+		return nil, nil, err
+	}
+	again := *p
+	again.plugin = plugin
+	return &again, again.Close, nil
+}
+
+// Class returns the class of the provider's failure that err carries, if any.
+func Class(err error) pb.FailureClass { return wire.Carried(err).GetClass() }

@@ -1,0 +1,111 @@
+package privategit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+)
+
+// maxChangedRefs is how many branches, tags and stashes an agent may make.
+const maxChangedRefs = 10_000
+
+// Work is what an agent has committed since the directory's refs were given.
+// All of it is in the host's object database.
+type Work struct {
+	// Tip is the agent's latest commit: its HEAD if it has committed there, and
+	// otherwise its branch.
+	Tip string
+	// Commits lead to Tip and were not on the host, oldest first.
+	Commits []string
+	// Strays is the rest: stashes, tags and other branches, by a name for people.
+	Strays map[string]string
+}
+
+// Import brings the agent's commits to the host, and moves no ref. Branch is the
+// one that the agent began on, or empty if it began detached.
+func (d *Dir) Import(ctx context.Context, branch string) (Work, error) {
+	seed, now, err := d.readRefs()
+	if err == nil && (d.imported == nil || !maps.Equal(now, d.imported)) {
+		d.work, err = d.importWork(ctx, git.BranchRef(branch), seed, now)
+	}
+	if err != nil {
+		d.imported = nil
+		return Work{}, fmt.Errorf("collecting the agent's commits from %s: %w", d.file(sharedName), err)
+	}
+	d.imported = now
+	return d.work, nil
+}
+
+func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Work, error) {
+	changed := now.changedFrom(seed)
+	maps.DeleteFunc(changed, func(name, _ string) bool { return strings.HasPrefix(name, "refs/remotes/") })
+	work := Work{Tip: cmp.Or(seed[branch], seed[headName])}
+	if len(changed) == 0 {
+		return work, nil
+	}
+	if len(changed) > maxChangedRefs {
+		return Work{}, fmt.Errorf("the agent changed %d refs, and the limit is %d", len(changed), maxChangedRefs)
+	}
+	types, err := d.transfer(ctx, changed)
+	if err != nil {
+		return Work{}, err
+	}
+	maps.DeleteFunc(changed, func(name, id string) bool {
+		return types[id] != "commit" && (types[id] != "tag" || !strings.HasPrefix(name, "refs/tags/"))
+	})
+	fresh, err := d.Repo.Commits(ctx, d.beyondPin(distinct(changed)...))
+	if err != nil {
+		return Work{}, err
+	}
+
+	work.Tip = cmp.Or(changed[branch], work.Tip)
+	// Halfway through a rebase, HEAD has only some of the branch's commits.
+	if head := changed[headName]; head != "" && d.Operation() != "rebase" && (seed[branch] == "" || slices.Contains(fresh, head)) {
+		work.Tip = head
+	}
+	work.Commits = fresh
+	if !slices.Equal(distinct(changed), []string{work.Tip}) {
+		if work.Commits, err = d.Repo.Commits(ctx, d.beyondPin(work.Tip)); err != nil {
+			return Work{}, err
+		}
+		work.Strays = strays(changed, types, fresh, work.Commits)
+	}
+	return work, nil
+}
+
+// strays picks the refs that lead to something that own does not.
+func strays(changed refs, types map[string]string, fresh, own []string) map[string]string {
+	unreached := map[string]bool{}
+	for _, commit := range fresh {
+		unreached[commit] = true
+	}
+	for _, commit := range own {
+		delete(unreached, commit)
+	}
+	found := map[string]string{}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(changed))) { // HEAD is the name of last resort.
+		if id := changed[name]; unreached[id] || types[id] == "tag" {
+			found[strings.TrimPrefix(strings.TrimPrefix(name, "refs/"), "heads/")] = id
+			delete(unreached, id)
+		}
+	}
+	return found
+}
+
+func (d *Dir) beyondPin(tips ...string) git.Range {
+	return git.Range{Tips: tips, Known: []string{d.pin()}}
+}
+
+func distinct(r refs) []string { return slices.Compact(slices.Sorted(maps.Values(r))) }
+
+// Save keeps an object under a ref of its own on the host, and returns the ref.
+func (d *Dir) Save(ctx context.Context, name, id string) (string, error) {
+	ref := fmt.Sprintf("refs/sandcastle/saved/%s/%s-%s", d.Owner, files.Slug(name), id[:10])
+	return ref, d.Repo.UpdateRefs(ctx, "save "+files.Slug(name), git.RefUpdate{Name: ref, To: id})
+}

@@ -1,0 +1,125 @@
+package privategit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+)
+
+const (
+	headName = "HEAD"
+
+	maxRefsFile  = 256 << 20
+	maxRefFile   = 4 << 10
+	maxLooseRefs = 100_000
+)
+
+// refs maps full names to object ids. It has HEAD, and the stash as "stash@{n}".
+type refs map[string]string
+
+// format is the form of git's packed-refs.
+func (r refs) format() []byte {
+	var text bytes.Buffer
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		text.WriteString(r[name] + " " + name + "\n")
+	}
+	return text.Bytes()
+}
+
+func parseRefs(text []byte) refs {
+	parsed := refs{}
+	for line := range strings.Lines(string(text)) {
+		if id, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " "); ok && git.IsID(id) {
+			parsed[name] = id
+		}
+	}
+	return parsed
+}
+
+func (r refs) changedFrom(seed refs) refs {
+	changed := maps.Clone(r)
+	maps.DeleteFunc(changed, func(name, id string) bool { return seed[name] == id })
+	return changed
+}
+
+// readRefs returns the refs as the host gave them, and as they are now.
+func (d *Dir) readRefs() (seed, now refs, err error) {
+	seedText, err := os.ReadFile(d.file(seedName))
+	if err != nil {
+		return nil, nil, err
+	}
+	root, err := os.OpenRoot(d.file(sharedName))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	if _, err := root.Lstat("reftable"); err == nil {
+		return nil, nil, errors.New("the agent moved its refs into a reftable")
+	}
+
+	packed, err := files.Read(root, "packed-refs", maxRefsFile)
+	if err != nil && !files.Absent(err) {
+		return nil, nil, err
+	}
+	now = parseRefs(packed)
+	budget := maxLooseRefs
+	if err := now.readLoose(root, "refs", &budget); err != nil {
+		return nil, nil, err
+	}
+	now.readStash(root)
+	head := readRef(root, headName)
+	if branch, symbolic := strings.CutPrefix(head, "ref: "); symbolic {
+		head = now[branch]
+	}
+	if git.IsID(head) {
+		now[headName] = head
+	}
+	return parseRefs(seedText), now, nil
+}
+
+func (r refs) readLoose(root *os.Root, dir string, budget *int) error {
+	entries, err := files.List(root, dir)
+	if err != nil && !files.Absent(err) {
+		return err
+	}
+	if *budget -= len(entries); *budget < 0 {
+		return fmt.Errorf("the agent's git directory has more than %d loose refs", maxLooseRefs)
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		if entry.IsDir() {
+			if err := r.readLoose(root, name, budget); err != nil {
+				return err
+			}
+		} else if id := readRef(root, name); git.IsID(id) && git.ValidBranch(entry.Name()) {
+			r[name] = id
+		}
+	}
+	return nil
+}
+
+// readStash adds the stash's older entries, which only its reflog has.
+func (r refs) readStash(root *os.Root) {
+	log, _ := files.Read(root, "logs/refs/stash", maxRefsFile) // Usually there is none.
+	entries := slices.Collect(strings.Lines(string(log)))
+	slices.Reverse(entries)
+	for age, entry := range entries {
+		if fields := strings.SplitN(entry, " ", 3); len(fields) == 3 && git.IsID(fields[1]) && age > 0 {
+			r[fmt.Sprintf("stash@{%d}", age)] = fields[1]
+		}
+	}
+}
+
+// readRef gives "" for what git would take for a broken ref.
+func readRef(root *os.Root, name string) string {
+	text, _ := files.Read(root, name, maxRefFile)
+	return strings.TrimSpace(string(text))
+}

@@ -1,0 +1,27 @@
+package store
+
+// Sandbox is the record of a sandbox that may exist.
+type Sandbox struct {
+	ID, WorktreeID, Provider string
+	// Options is JSON, and Handle is empty until the provider has given one.
+	Options, Handle []byte
+}
+
+// SaveSandbox writes a sandbox's record.
+func (s *Store) SaveSandbox(b Sandbox) error {
+	_, err := s.db.Exec(`REPLACE INTO sandboxes (id, worktree_id, provider, options, handle) VALUES (?, ?, ?, ?, ?)`,
+		b.ID, b.WorktreeID, b.Provider, b.Options, b.Handle)
+	return err
+}
+
+// ForgetSandbox deletes the record of a sandbox that was destroyed.
+func (s *Store) ForgetSandbox(id string) error {
+	_, err := s.db.Exec(`DELETE FROM sandboxes WHERE id = ?`, id)
+	return err
+}
+
+// Sandboxes lists the sandboxes of a worktree.
+func (s *Store) Sandboxes(worktreeID string) ([]Sandbox, error) {
+	rows, err := s.db.Query(`SELECT id, worktree_id, provider, options, handle FROM sandboxes WHERE worktree_id = ?`, worktreeID)
+	return collect(rows, err, func(b *Sandbox) error { return rows.Scan(&b.ID, &b.WorktreeID, &b.Provider, &b.Options, &b.Handle) })
+}

@@ -1,0 +1,35 @@
+// Package suggest helps a user who has mistyped a name.
+package suggest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const longestName = 100
+
+// Hint completes an error about an unknown name: with the nearest known one if
+// that is close, and otherwise with all of them.
+func Hint(name string, known []string) string {
+	if len(known) == 0 {
+		return "there are none"
+	}
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	name = strings.ToLower(name[:min(len(name), longestName)])
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(name, a) - distance(name, b) })
+	if distance(name, nearest) <= max(2, len(name)/3) {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "the choices are " + strings.Join(known, ", ")
+}
+
+func distance(name, known string) int {
+	d := levenshtein.ComputeDistance(name, known)
+	if len(name) >= 3 && strings.HasPrefix(known, name) {
+		return min(d, 2)
+	}
+	return d
+}

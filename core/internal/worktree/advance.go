@@ -1,0 +1,88 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
+)
+
+// advanceBranch moves the worktree's branch, and then its index, to the agent's tip.
+func (w *Worktree) advanceBranch(ctx context.Context, tip string) error {
+	top, record := w.parts[0], &w.record.Repositories[0]
+	next, err := w.keepingHistory(ctx, tip)
+	if err != nil {
+		return err
+	}
+	ref := git.BranchRef(w.record.Branch)
+	if err := top.repo.UpdateRefs(ctx, "collect", git.RefUpdate{Name: ref, From: record.Tip, To: next}); git.Declined(err) {
+		current, resolveErr := top.repo.Resolve(ctx, ref)
+		if resolveErr != nil || current == record.Tip {
+			return errors.Join(err, resolveErr)
+		}
+		// Either a process that then died had got this far, or somebody else moved it.
+		if has, _ := top.repo.Contains(ctx, current, tip); !has {
+			w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the branch " + w.record.Branch + " was moved while the agent worked"}
+			return w.parkAt(ctx, temporaryBranch(w.record.ID)+"-parked", tip)
+		}
+	} else if err != nil {
+		return err
+	}
+	if !top.gone && git.Operation(top.repo.GitDir) == "" {
+		if err := top.repo.ResetIndex(ctx, next); err != nil {
+			return err
+		}
+	}
+	record.Tip = next
+	return w.store.Save(w.record)
+}
+
+// keepingHistory returns tip, or if the agent has dropped commits that a named
+// branch had before the run, a merge with tip's files that leads to both.
+func (w *Worktree) keepingHistory(ctx context.Context, tip string) (string, error) {
+	repo, base := w.parts[0].repo, w.record.Repositories[0].Base
+	if Strategy(w.record.Strategy) != Branch {
+		return tip, nil
+	}
+	if kept, err := repo.Contains(ctx, tip, base); err != nil || kept {
+		return tip, err
+	}
+	w.warn(fmt.Sprintf("the agent rewrote commits that %s had before the run, so they stay in its history, behind a merge", w.record.Branch))
+	if len(w.commits) == 0 {
+		return base, nil
+	}
+	return repo.Commit(ctx, tip+"^{tree}", "Keep the commits that the agent rewrote", base, tip)
+}
+
+// advanceSubmodule keeps a submodule's new commits, and follows them where that
+// moves none of the user's branches.
+func (w *Worktree) advanceSubmodule(ctx context.Context, position int, tip string) error {
+	p, record := w.parts[position], &w.record.Repositories[position]
+	if err := w.save(ctx, p, "HEAD", tip); err != nil || p.gone {
+		return err
+	}
+	if branch, head, err := p.repo.Head(ctx); err != nil || branch != "" || head != record.Tip {
+		return err
+	}
+	if w.InPlace() {
+		// The index would then have git look into whatever the agent put there.
+		changes, err := p.repo.Changes(ctx, []git.Diff{{Commit: tip, Base: record.Tip}})
+		if err != nil || slices.ContainsFunc(changes, func(c git.Change) bool { return c.Submodule }) {
+			return err
+		}
+	}
+	if err := p.repo.MoveIndex(ctx, record.Tip, tip); err != nil {
+		if _, staged := errors.AsType[*git.InTheWayError](err); staged {
+			return nil
+		}
+		return err
+	}
+	if err := p.repo.UpdateRefs(ctx, "collect", git.RefUpdate{Name: "HEAD", From: record.Tip, To: tip}); err != nil {
+		return err
+	}
+	record.Tip = tip
+	return w.store.Save(w.record)
+}

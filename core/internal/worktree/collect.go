@@ -1,0 +1,155 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+)
+
+// Collect puts what the agent has committed on its branch. The sandbox may still
+// be running.
+func (w *Worktree) Collect(ctx context.Context) error {
+	if err := w.collect(ctx); err != nil || !w.InPlace() {
+		return err
+	}
+	// A new submodule waits for Settle, which first makes sure that it is harmless.
+	if added, err := w.newSubmodules(ctx); err != nil || len(added) > 0 {
+		return err
+	}
+	return w.landInPlace(ctx)
+}
+
+// Settle is the last Collect, for when the sandbox is gone. It also finds out
+// whether anything is left uncommitted.
+func (w *Worktree) Settle(ctx context.Context) error {
+	if !w.begun {
+		return nil
+	}
+	collectErr := w.collect(ctx)
+	w.unfinished = false
+	for position, p := range w.parts {
+		if p.gone {
+			continue
+		}
+		if err := w.examine(ctx, position); err != nil {
+			w.unfinished = true
+			return errors.Join(collectErr, err, w.park(ctx))
+		}
+	}
+	if collectErr != nil || !w.InPlace() {
+		return collectErr
+	}
+	return w.landInPlace(ctx)
+}
+
+func (w *Worktree) examine(ctx context.Context, position int) error {
+	p := w.parts[position]
+	tracked, edits, err := inspect(ctx, p.repo)
+	if err != nil {
+		return err
+	}
+	if position == 0 && w.InPlace() {
+		added, err := w.newSubmodules(ctx)
+		if err != nil {
+			return err
+		}
+		tracked = append(tracked, added...)
+	}
+	if p.private.Operation() != "" || git.Operation(p.repo.GitDir) != "" ||
+		slices.ContainsFunc(edits, func(e git.Edit) bool { return position > 0 || !w.isCopy(e.Path) }) {
+		w.unfinished = true
+	}
+	return w.disarm(position, folders(tracked, edits))
+}
+
+// newSubmodules lists the submodules that landing would add to the user's index,
+// or move in it.
+func (w *Worktree) newSubmodules(ctx context.Context) ([]git.Entry, error) {
+	top, landed := w.parts[0], w.record.Repositories[0].Tip
+	if top.collected == "" || top.collected == landed {
+		return nil, nil
+	}
+	changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
+	var added []git.Entry
+	for _, change := range changes {
+		if change.Submodule {
+			added = append(added, git.Entry{Path: change.Path, Submodule: true})
+		}
+	}
+	return added, err
+}
+
+func (w *Worktree) collect(ctx context.Context) error {
+	var errs []error
+	// Submodules go first, so that no commit on a branch points to one that is missing.
+	for position, p := range slices.Backward(w.parts) {
+		if p.private.Exists() {
+			errs = append(errs, w.collectPart(ctx, position))
+		}
+	}
+	err := errors.Join(errs...)
+	w.uncollected = err != nil
+	return err
+}
+
+func (w *Worktree) collectPart(ctx context.Context, position int) error {
+	p, record := w.parts[position], &w.record.Repositories[position]
+	work, err := p.private.Import(ctx, record.Branch)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(work.Strays)) {
+		if err := w.save(ctx, p, name, work.Strays[name]); err != nil {
+			return err
+		}
+	}
+	if position == 0 {
+		w.commits = work.Commits
+	}
+	if work.Tip == p.collected {
+		return nil
+	}
+	if err := w.saveIfDropped(ctx, p, record.Base, work.Tip); err != nil {
+		return err
+	}
+	switch {
+	case work.Tip == record.Tip || position == 0 && w.InPlace():
+	case position == 0:
+		err = w.advanceBranch(ctx, work.Tip)
+	default:
+		err = w.advanceSubmodule(ctx, position, work.Tip)
+	}
+	if err == nil {
+		p.collected = work.Tip
+	}
+	return err
+}
+
+// saveIfDropped keeps an earlier iteration's commits when a later one rewrites them.
+func (w *Worktree) saveIfDropped(ctx context.Context, p *part, base, tip string) error {
+	if p.collected == "" || p.collected == base {
+		return nil
+	}
+	if kept, err := p.repo.Contains(ctx, tip, p.collected); err != nil || kept {
+		return err
+	}
+	return w.save(ctx, p, "earlier tip", p.collected)
+}
+
+func (w *Worktree) save(ctx context.Context, p *part, name, id string) error {
+	ref, err := p.private.Save(ctx, name, id)
+	if err != nil || slices.Contains(w.saved, ref) {
+		return err
+	}
+	w.saved = append(w.saved, ref)
+	where := ""
+	if position := p.private.Position; position > 0 {
+		where = " in the submodule " + w.record.Repositories[position].Path
+	}
+	w.warn(fmt.Sprintf("the agent's %q is kept as %s%s", name, ref, where))
+	return nil
+}

@@ -1,0 +1,86 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+)
+
+// Merges reports whether Land has anything to do under this strategy.
+func (w *Worktree) Merges() bool { return Strategy(w.record.Strategy) == MergeToHead }
+
+// Land merges the collected commits into the target branch.
+func (w *Worktree) Land(ctx context.Context) error {
+	if w.parked != "" {
+		return nil
+	}
+	return w.land(ctx, w.project.Repo, mergequeue.Request{Tip: w.record.Repositories[0].Tip})
+}
+
+// landInPlace puts the commits on the user's branch, or else on one of their own.
+func (w *Worktree) landInPlace(ctx context.Context) error {
+	top, record := w.parts[0], &w.record.Repositories[0]
+	if top.collected == "" || top.collected == record.Tip && w.parked == "" && w.outcome.Landed() {
+		return nil
+	}
+	if top.gone {
+		return w.park(ctx)
+	}
+	err := w.land(ctx, top.repo, mergequeue.Request{Tip: top.collected, InPlace: true, Supersedes: record.Tip})
+	if err != nil || !w.outcome.Landed() {
+		return errors.Join(err, w.park(context.WithoutCancel(ctx)))
+	}
+	if w.parked != "" {
+		if err := top.repo.UpdateRefs(ctx, "landed", git.RefUpdate{Name: git.BranchRef(w.parked)}); err != nil {
+			return err
+		}
+	}
+	w.parked, record.Tip = "", top.collected
+	return w.store.Save(w.record)
+}
+
+func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.Request) error {
+	if request.Tip == w.record.Start && w.record.Repositories[0].Tip == w.record.Start {
+		w.outcome = mergequeue.Outcome{Status: mergequeue.Nothing}
+		return nil
+	}
+	holder, err := w.store.Claimant(branchClaim(w.record.Target))
+	if err != nil {
+		return err
+	}
+	if holder != nil && holder.State != store.Preserved {
+		w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the branch " + w.record.Target + " is held by " + holder.Holder}
+		return nil
+	}
+	request.Target, request.Start, request.Protected = w.record.Target, w.record.Start, w.record.Protected
+	request.Source, request.Commits = w.record.Branch, w.commits
+	outcome, err := mergequeue.Land(ctx, repo, request)
+	if outcome.Status == mergequeue.Nothing && len(w.commits) > 0 {
+		outcome.Status = mergequeue.Merged // by an earlier try, or a run that made the very same commits
+	}
+	if err != nil {
+		outcome = mergequeue.Outcome{}
+	}
+	w.outcome = outcome
+	return err
+}
+
+// park keeps the commits of a head run that have not reached the user's branch.
+func (w *Worktree) park(ctx context.Context) error {
+	if tip := w.parts[0].collected; w.InPlace() && tip != "" && tip != w.record.Repositories[0].Tip {
+		return w.parkAt(ctx, w.record.Branch, tip)
+	}
+	return nil
+}
+
+func (w *Worktree) parkAt(ctx context.Context, branch, tip string) error {
+	if err := w.parts[0].repo.UpdateRefs(ctx, "park", git.RefUpdate{Name: git.BranchRef(branch), To: tip}); err != nil {
+		w.uncollected = true
+		return err
+	}
+	w.parked = branch
+	return nil
+}

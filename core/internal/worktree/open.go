@@ -1,0 +1,196 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+)
+
+func branchClaim(branch string) string { return "branch " + branch }
+
+// Claim takes the plan's branch or folder for this process, or is refused. It
+// makes only a record; the worktree must then be opened, and in any case closed.
+func Claim(ctx context.Context, db *store.Store, plan *Plan) (*Worktree, error) {
+	repo, options := plan.project.Repo, plan.options
+	w := &Worktree{project: plan.project, store: db, warn: func(string) {}, record: &store.Worktree{
+		ID: options.ID, State: store.Disposable, Holder: options.Holder, Strategy: string(options.Strategy),
+		Target: plan.target, Start: plan.start, Protected: options.Protected,
+	}}
+	if w.InPlace() {
+		w.record.Claim, w.record.Dir, w.record.Branch = "folder "+repo.Dir, repo.Dir, temporaryBranch(options.ID)
+	} else {
+		w.record.Claim, w.record.Branch = branchClaim(plan.Source()), plan.Source()
+		w.record.Dir = plan.project.Path(project.Worktrees, options.ID)
+	}
+	if options.Strategy == Branch {
+		w.record.Dir = plan.project.Path(project.Worktrees, files.Slug(options.Branch)+"-"+options.ID)
+		if err := w.adoptPreserved(ctx); err != nil {
+			return nil, err
+		}
+	}
+
+	var err error
+	if w.alive, err = lock.Try(Liveness(repo, w.record.ID)); errors.Is(err, lock.ErrHeld) {
+		return nil, w.heldBy("another run")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := db.Claim(w.record); err != nil {
+		w.Release()
+		if held, ok := errors.AsType[*store.HeldError](err); ok {
+			return nil, w.heldBy(held.Holder)
+		}
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Worktree) heldBy(holder string) error {
+	if w.InPlace() {
+		return refusal.Errorf("%s is already working in %s: wait for it, or use --strategy merge-to-head to run beside it", holder, w.record.Dir)
+	}
+	return refusal.Errorf("the branch %s is held by %s: wait for it, or choose another branch", w.record.Branch, holder)
+}
+
+// adoptPreserved takes over the branch's preserved worktree if it has one, and
+// refuses a branch that is in use anywhere else.
+func (w *Worktree) adoptPreserved(ctx context.Context) error {
+	kept, err := w.store.Claimant(w.record.Claim)
+	if err != nil {
+		return err
+	}
+	if kept != nil && kept.State != store.Preserved {
+		return w.heldBy(kept.Holder)
+	}
+	checkout, err := w.project.Repo.CheckoutOf(ctx, w.record.Branch)
+	switch {
+	case err != nil:
+		return err
+	case checkout == nil && kept != nil && !files.Exists(kept.Dir):
+		// The user deleted it, and git still counts the branch as checked out.
+		return w.project.Repo.RemoveWorktree(ctx, kept.Dir)
+	case checkout == nil:
+		return nil
+	case kept == nil || kept.Dir != checkout.Dir:
+		return refusal.Errorf("the branch %s is checked out in %s: switch that checkout to another branch, or choose another", w.record.Branch, checkout.Dir)
+	}
+	w.reused, w.record.State = true, store.Working
+	w.record.ID, w.record.Dir, w.record.Repositories = kept.ID, kept.Dir, kept.Repositories
+	return nil
+}
+
+// Open makes the working tree, or brings a preserved one up to date.
+func (w *Worktree) Open(ctx context.Context, plan *Plan) error {
+	switch {
+	case w.InPlace():
+		w.record.Repositories = []store.Repository{{Path: ".", CommonDir: w.project.Repo.CommonDir, GitDir: w.project.Repo.GitDir}}
+		w.addPart(w.project.Repo)
+		return nil
+	case w.reused:
+		return w.reopen(ctx)
+	}
+	return w.create(ctx, plan)
+}
+
+func (w *Worktree) create(ctx context.Context, plan *Plan) error {
+	repo, record := w.project.Repo, w.record
+	if _, err := w.project.Reserve(project.Worktrees); err != nil {
+		return err
+	}
+	var tip string
+	if plan.options.Strategy == Branch {
+		var err error
+		if tip, err = repo.Resolve(ctx, git.BranchRef(record.Branch)); err != nil {
+			return err
+		}
+	}
+	if record.OwnsBranch = tip == ""; record.OwnsBranch {
+		tip = plan.base
+	} else if plan.options.BaseBranch != "" {
+		w.warn(fmt.Sprintf("the branch %s exists already, so the base branch is not used", record.Branch))
+	}
+	record.Repositories = []store.Repository{{Path: ".", CommonDir: repo.CommonDir, Branch: record.Branch, Base: tip, Tip: tip}}
+	if err := w.store.Save(record); err != nil {
+		return err
+	}
+	if record.OwnsBranch {
+		if err := repo.UpdateRefs(ctx, "create", git.RefUpdate{Name: git.BranchRef(record.Branch), To: tip, New: true}); err != nil {
+			if !git.Declined(err) {
+				return err
+			}
+			record.OwnsBranch = false
+			return refusal.Errorf("the branch %s cannot be made: %w", record.Branch, err)
+		}
+	}
+	tree, err := repo.AddWorktree(ctx, record.Dir, record.Branch)
+	if err != nil {
+		return err
+	}
+	record.Repositories[0].GitDir = tree.GitDir
+	w.addPart(tree)
+	return w.fillSubmodules(ctx, repo, tree)
+}
+
+// reopen continues in a preserved worktree, and undoes nothing in it.
+func (w *Worktree) reopen(ctx context.Context) error {
+	if err := w.load(ctx); err != nil {
+		return err
+	}
+	top, record := w.parts[0], &w.record.Repositories[0]
+	for _, busy := range []string{top.private.Operation(), git.Operation(top.repo.GitDir)} {
+		if busy != "" {
+			w.warn(fmt.Sprintf("the preserved worktree %s is in the middle of a %s, and the agent finds it that way", w.record.Dir, busy))
+			return nil
+		}
+	}
+	tip, err := top.repo.Resolve(ctx, git.BranchRef(w.record.Branch))
+	if err != nil || tip == record.Tip || top.inherited {
+		return err
+	}
+	if err := top.repo.MoveFiles(ctx, record.Tip, tip); err != nil {
+		return refusal.Errorf("the branch %s has moved, and the edits in its preserved worktree %s are in the way: commit, stash or drop them there (%w)",
+			w.record.Branch, w.record.Dir, err)
+	}
+	record.Tip = tip
+	return w.store.Save(w.record)
+}
+
+// load opens the working trees that the record names.
+func (w *Worktree) load(ctx context.Context) error {
+	for position, record := range w.record.Repositories {
+		dir := filepath.Join(w.record.Dir, record.Path)
+		gone := !isRealDir(dir) || !files.Exists(record.GitDir)
+		repo, err := w.project.Repo, error(nil)
+		switch {
+		case !gone:
+			repo, err = git.Open(ctx, dir, record.GitDir)
+		case position > 0:
+			repo, err = git.Open(ctx, record.CommonDir, record.CommonDir)
+		}
+		if err != nil {
+			return err
+		}
+		p := w.addPart(repo)
+		p.gone, p.inherited = gone, p.private.Exists()
+	}
+	return nil
+}
+
+// isRealDir reports whether path is a folder that is reached through no link.
+func isRealDir(path string) bool {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil || resolved != path {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,133 @@
+// Package worktree is the life of the working tree that an agent edits:
+//
+//	Prepare → Open → Copy → Share → Begin → Collect… → Settle → Land → Close
+//
+// Each step records what it is about to make, so that Salvage can finish for a
+// process that has died.
+package worktree
+
+import (
+	"strconv"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
+	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+)
+
+// Strategy is where the agent works and where its commits go.
+type Strategy string
+
+// The strategies, as users name them.
+const (
+	Head        Strategy = "head"
+	MergeToHead Strategy = "merge-to-head"
+	Branch      Strategy = "branch"
+)
+
+// Worktree is an open worktree. It is for one goroutine at a time.
+type Worktree struct {
+	project project.Project
+	store   *store.Store
+	record  *store.Worktree
+	alive   *lock.Lock
+	warn    func(string)
+	// parts match record.Repositories.
+	parts []*part
+
+	reused  bool     // an earlier run preserved it
+	begun   bool     // an agent has been started in it
+	copied  []string // paths that Copy brought
+	commits []string // the agent's own, since Share
+	saved   []string // refs that keep work which is on no branch
+	// outcome is the last attempt to bring the commits to where they belong.
+	outcome mergequeue.Outcome
+	// parked is the branch that has the commits, if not the intended one.
+	parked string
+
+	uncollected bool // a private git directory has work that the host lacks
+	unfinished  bool // there are edits, or a rebase or merge is half done
+}
+
+// part is the top of the worktree or a submodule in it.
+type part struct {
+	repo    *git.Repo
+	private *privategit.Dir
+	// gone is set if the working tree has been deleted behind our back.
+	gone bool
+	// inherited is set if the private git directory is from an earlier run.
+	inherited bool
+	// collected is the agent's tip when it was last dealt with.
+	collected string
+	// guarded is the user's own uncommitted work, under the head strategy.
+	guarded *snapshot
+}
+
+func (w *Worktree) addPart(repo *git.Repo) *part {
+	position := len(w.parts)
+	p := &part{repo: repo, private: &privategit.Dir{
+		Repo: repo, Folder: w.StatePath(strconv.Itoa(position)), Owner: w.record.ID, Position: position,
+	}}
+	w.parts = append(w.parts, p)
+	return p
+}
+
+// ID is the worktree's id in the store.
+func (w *Worktree) ID() string { return w.record.ID }
+
+// Dir is the worktree's folder on the host.
+func (w *Worktree) Dir() string { return w.record.Dir }
+
+// InPlace reports whether the worktree is the user's own folder.
+func (w *Worktree) InPlace() bool { return Strategy(w.record.Strategy) == Head }
+
+// StatePath is a path in a host folder that lasts as long as the worktree.
+func (w *Worktree) StatePath(names ...string) string {
+	return w.project.Repo.StatePath(append([]string{"worktrees", w.record.ID}, names...)...)
+}
+
+// Liveness is the lock that a worktree's holder has for as long as it lives.
+func Liveness(repo *git.Repo, id string) string { return repo.StatePath("worktrees", id+".lock") }
+
+// WarnTo sends the worktree's warnings to warn from now on.
+func (w *Worktree) WarnTo(warn func(string)) { w.warn = warn }
+
+// Report is where things stand.
+type Report struct {
+	// Branch is where the commits are now.
+	Branch string
+	// Commits are the agent's own, oldest first.
+	Commits []string
+	// Outcome has no status if no commits were to reach the host's branch.
+	Outcome mergequeue.Outcome
+	// Saved are refs that keep work which is on no branch.
+	Saved []string
+	// Preserved is the worktree's path, once Close has decided to keep it.
+	Preserved string
+}
+
+// Report says where things stand.
+func (w *Worktree) Report() Report {
+	report := Report{Branch: w.record.Branch, Commits: w.commits, Outcome: w.outcome, Saved: w.saved}
+	switch {
+	case w.parked != "":
+		report.Branch = w.parked
+	case w.InPlace() || w.outcome.Landed() || w.record.OwnsBranch && Strategy(w.record.Strategy) == MergeToHead:
+		report.Branch = branchOrHead(w.record.Target)
+	}
+	if w.record.State == store.Preserved && !w.InPlace() {
+		report.Preserved = w.record.Dir
+	}
+	return report
+}
+
+func branchOrHead(branch string) string {
+	if branch == "" {
+		return "HEAD"
+	}
+	return branch
+}
+
+func temporaryBranch(id string) string { return "sandcastle/tmp/" + id }

@@ -1,0 +1,75 @@
+package core
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+// provider is an agent or a sandbox provider, with options that it has accepted.
+type provider struct {
+	*pluginhost.Provider
+	options pluginhost.Options
+	// powers are those over the host that the repository's config gives it.
+	powers []string
+}
+
+// openProvider finds a provider and has it judge its options, of which those
+// that are also in configured came from the repository.
+func openProvider(ctx context.Context, p project.Project, kind pluginhost.Kind, name string, given, configured sdk.Options) (*provider, error) {
+	found, err := pluginhost.Open(ctx, kind, name, p.Repo.Dir)
+	if err != nil {
+		return nil, err
+	}
+	opened := &provider{Provider: found}
+	if err := opened.accept(ctx, kind, given, configured); err != nil {
+		found.Close()
+		return nil, err
+	}
+	return opened, nil
+}
+
+func (p *provider) accept(ctx context.Context, kind pluginhost.Kind, given, configured sdk.Options) (err error) {
+	if p.options, err = p.Fit(given); err != nil {
+		return err
+	}
+	if err := environment.Vars(p.options.Env).Check(); err != nil {
+		return refusal.Errorf("the %s %s: %w", kind, p.Name(), err)
+	}
+	powers, err := p.Validate(ctx, p.options.JSON)
+	if err != nil {
+		return fmt.Errorf("the %s %s: %w", kind, p.Name(), err)
+	}
+	own := maps.Clone(given)
+	maps.DeleteFunc(own, func(name string, value json.RawMessage) bool { return bytes.Equal(value, configured[name]) })
+	if len(powers) == 0 || len(own) == len(given) {
+		return nil
+	}
+	// What the caller's options ask for by themselves needs no question.
+	var granted []string
+	if options, err := p.Fit(own); err == nil {
+		granted, _ = p.Validate(ctx, options.JSON) // If they make no sense alone, all is asked.
+	}
+	for _, power := range powers {
+		if !slices.Contains(granted, power) {
+			p.powers = append(p.powers, fmt.Sprintf("%s (%s %s)", power, kind, p.Name()))
+		}
+	}
+	return nil
+}
+
+// close lets go of a provider, which may be nil.
+func (p *provider) close() {
+	if p != nil {
+		p.Close()
+	}
+}

@@ -1,0 +1,136 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+)
+
+var errDied = errors.New("the run's process died")
+
+// Recover finishes for each run in dir's repository whose process has died: it
+// removes the sandbox, puts the agent's commits on their branch, and preserves
+// the worktree. It returns those runs' results, whose warnings say what became of
+// the work. Outside a repository it does nothing. [Run] does this first by itself.
+func Recover(ctx context.Context, dir string) ([]*Result, error) {
+	r := newRequest(RunOptions{Dir: dir})
+	if err := r.locate(ctx); errors.Is(err, git.ErrNoRepository) {
+		return nil, nil
+	} else if err != nil || !store.Exists(r.project.Repo.StatePath()) {
+		return nil, err
+	}
+	db, err := store.Open(ctx, r.project.Repo.StatePath())
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	return recoverDead(ctx, r, db)
+}
+
+func recoverDead(ctx context.Context, r *request, db *store.Store) ([]*Result, error) {
+	ids, err := db.InUse()
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	// One process at a time, or a worktree that is being recovered would look alive.
+	turn, err := lock.Wait(ctx, r.project.Repo.StatePath("recover.lock"))
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Release()
+
+	dead := &recovery{request: newRequest(RunOptions{}), db: db}
+	dead.request.project = r.project
+	var results []*Result
+	var errs []error
+	for _, id := range ids {
+		alive, err := lock.Try(worktree.Liveness(r.project.Repo, id))
+		if errors.Is(err, lock.ErrHeld) {
+			continue
+		}
+		if err == nil {
+			var recovered []*Result
+			recovered, err = dead.recover(context.WithoutCancel(ctx), id)
+			results = append(results, recovered...)
+			alive.Remove()
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("recovering the work of a run that died (worktree %s): %w", id, err))
+		}
+	}
+	return results, errors.Join(errs...)
+}
+
+type recovery struct {
+	// request has the default options, since the dead run's are not known.
+	request *request
+	db      *store.Store
+}
+
+func (d *recovery) recover(ctx context.Context, worktreeID string) ([]*Result, error) {
+	tree, err := worktree.Abandoned(d.request.project, d.db, worktreeID)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := d.db.UnfinishedRuns(worktreeID)
+	if err != nil {
+		return nil, err
+	}
+	var report worktree.Report
+	var warnings []string
+	var salvageErr error
+	if tree != nil {
+		tree.WarnTo(func(text string) { warnings = append(warnings, text) })
+		salvageErr = errors.Join(d.destroySandboxes(ctx, tree), tree.Salvage(d.request.collecting(ctx)))
+		report = tree.Report()
+		if len(runs) == 0 && report.Preserved != "" { // It died between runs.
+			runs = []string{worktreeID}
+		}
+	}
+
+	var results []*Result
+	for _, id := range runs {
+		ctx, log, err := openLog(ctx, d.request, d.db, id)
+		if err != nil {
+			return results, errors.Join(salvageErr, err)
+		}
+		log.result.Status = StatusInterrupted
+		for _, warning := range append([]string{describeRecovery(id, report)}, warnings...) {
+			log.warn(warning)
+		}
+		result, _ := log.end(ctx, report, errors.Join(errDied, salvageErr)) // The result has the error.
+		results = append(results, result)
+	}
+	return results, salvageErr
+}
+
+func (d *recovery) destroySandboxes(ctx context.Context, tree *worktree.Worktree) error {
+	records, err := d.db.Sandboxes(tree.ID())
+	errs := []error{err}
+	for _, record := range records {
+		provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, record.Provider, d.request.project.Repo.Dir)
+		if err == nil {
+			err = destroySandbox(ctx, provider, d.db, tree, record)
+			provider.Close()
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func describeRecovery(runID string, report worktree.Report) string {
+	text := fmt.Sprintf("run %s was interrupted", runID)
+	if n := len(report.Commits); n > 0 {
+		text += fmt.Sprintf("; its commits (%d) are on %s", n, report.Branch)
+	}
+	if report.Preserved != "" {
+		text += "; its worktree is kept at " + report.Preserved
+	}
+	return text
+}

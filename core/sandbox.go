@@ -1,0 +1,97 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+// sandbox is a sandbox on a worktree, with the request that describes it.
+type sandbox struct {
+	worktree *heldWorktree
+	request  *request
+	// record is set from just before the sandbox is made.
+	record *store.Sandbox
+	box    *pluginhost.Box
+	// fileEnv are the variables of the .env files.
+	fileEnv environment.Vars
+}
+
+// create makes the sandbox and runs its hooks. Destroy must follow, even if it fails.
+func (s *sandbox) create(ctx context.Context, log *runLog) (err error) {
+	w, r := s.worktree, s.request
+	if s.fileEnv, err = readEnvFiles(r.project, w.tree, log.warn); err != nil {
+		return err
+	}
+	log.hide(environment.Secrets(r.declared(), s.fileEnv))
+	log.phase(event.PhaseSandbox, "")
+	mounts, err := w.tree.Share(r.settingUpGit(ctx))
+	if err != nil {
+		return err
+	}
+	if err := s.start(ctx, mounts, log); err != nil {
+		return err
+	}
+	hooks, ctx := errgroup.WithContext(ctx)
+	hooks.Go(func() error { return runHooks(ctx, r.Hooks.Host.OnSandboxReady, r.HookTimeout, log, w.hostShell(log)) })
+	hooks.Go(func() error { return runHooks(ctx, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell()) })
+	return hooks.Wait()
+}
+
+func (s *sandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog) (err error) {
+	w, provider := s.worktree, s.request.sandbox
+	record := &store.Sandbox{ID: newID(), WorktreeID: w.tree.ID(), Provider: provider.Name(), Options: provider.options.JSON}
+	if err := w.db.SaveSandbox(*record); err != nil {
+		return err
+	}
+	s.record = record
+	stateDir := sandboxStateDir(w.tree, record.ID)
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return err
+	}
+	s.box, err = provider.Create(ctx, record.Options, &pb.CreateRequest{
+		Id: record.ID, Workspace: []byte(w.tree.Dir()), Mounts: mounts,
+		NetworkMode: networkModes[s.request.NetworkMode], StateDir: []byte(stateDir),
+	}, log.notice)
+	if err != nil {
+		return &SandboxError{Sandbox: provider.Name(), Err: err}
+	}
+	record.Handle = s.box.GetHandle()
+	return w.db.SaveSandbox(*record)
+}
+
+// exec runs a command with env beneath its own variables.
+func (s *sandbox) exec(ctx context.Context, env environment.Vars, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
+	start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
+	return s.box.Exec(ctx, start, stdio)
+}
+
+func (s *sandbox) destroy(ctx context.Context) error {
+	if s.record == nil {
+		return nil
+	}
+	return destroySandbox(context.WithoutCancel(ctx), s.request.sandbox.Provider, s.worktree.db, s.worktree.tree, *s.record)
+}
+
+func destroySandbox(ctx context.Context, provider *pluginhost.Provider, db *store.Store, tree *worktree.Worktree, record store.Sandbox) error {
+	stateDir := sandboxStateDir(tree, record.ID)
+	if err := provider.Destroy(ctx, record.Options, &pb.DestroyRequest{Id: record.ID, Handle: record.Handle, StateDir: []byte(stateDir)}); err != nil {
+		return &SandboxError{Sandbox: record.Provider, Err: fmt.Errorf("%s could not be removed: %w", record.ID, err)}
+	}
+	return also(files.RemoveAll(stateDir), db.ForgetSandbox(record.ID))
+}
+
+func sandboxStateDir(tree *worktree.Worktree, id string) string {
+	return tree.StatePath("sandbox-" + id)
+}

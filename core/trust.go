@@ -1,0 +1,92 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+)
+
+// Powers lists the powers over the host that the repository's files ask for,
+// under any profile, and that the user has not agreed to. Each is a phrase for a
+// person to read, and for [Trust].
+func (c *Config) Powers(ctx context.Context) ([]string, error) {
+	var all []string
+	for _, profile := range append([]string{""}, c.Profiles()...) {
+		options, err := c.Options(profile)
+		if err != nil {
+			return nil, err
+		}
+		powers, err := newRequest(options).survey(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, power := range powers {
+			if !slices.Contains(all, power) {
+				all = append(all, power)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (r *request) survey(ctx context.Context) ([]string, error) {
+	defer r.close()
+	if err := r.locate(ctx); err != nil {
+		return nil, err
+	}
+	// Options that a flag is meant to complete may be refused as they stand. The
+	// run then asks for whatever they turn out to need.
+	if err := r.openProviders(ctx); err != nil && !errors.As(err, new(*RefusedError)) {
+		return nil, err
+	}
+	return r.untrusted(ctx)
+}
+
+// Trust records that the user agrees to powers, from [Config.Powers] or an
+// [UntrustedError], for the .sandcastle folder that is nearest to dir.
+func Trust(ctx context.Context, dir string, powers []string) error {
+	return changeTrust(ctx, dir, func(db *store.Store, folder string) error { return db.Trust(folder, powers) })
+}
+
+// Distrust takes back all that the user has agreed to for that folder.
+func Distrust(ctx context.Context, dir string) error {
+	return changeTrust(ctx, dir, (*store.Store).Distrust)
+}
+
+func changeTrust(ctx context.Context, dir string, change func(db *store.Store, folder string) error) error {
+	p, err := project.Find(ctx, dir)
+	if err != nil {
+		return err
+	}
+	db, err := store.Open(ctx, p.Repo.StatePath())
+	if err != nil {
+		return err
+	}
+	return errors.Join(change(db, p.Path()), db.Close())
+}
+
+func (r *request) checkTrust(ctx context.Context) error {
+	powers, err := r.untrusted(ctx)
+	if err != nil || len(powers) == 0 || r.Trust {
+		return err
+	}
+	return refusal.Of(&UntrustedError{Folder: r.project.Path(), Powers: powers})
+}
+
+func (r *request) untrusted(ctx context.Context) ([]string, error) {
+	powers, err := r.powers(r.settingUpGit(ctx))
+	if err != nil || len(powers) == 0 || r.Trust || !store.Exists(r.project.Repo.StatePath()) {
+		return powers, err
+	}
+	db, err := store.Open(ctx, r.project.Repo.StatePath())
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	trusted, err := db.Trusted(r.project.Path())
+	return slices.DeleteFunc(powers, func(power string) bool { return slices.Contains(trusted, power) }), err
+}

@@ -1,0 +1,76 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/completion"
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+const (
+	maxIterations   = 100_000
+	maxRetries      = 1000
+	maxNameBytes    = 200
+	maxCommandBytes = 120 << 10
+)
+
+var networkModes = map[NetworkMode]pb.NetworkMode{
+	"":          pb.NetworkMode_NETWORK_MODE_UNSPECIFIED,
+	NetworkOpen: pb.NetworkMode_NETWORK_MODE_OPEN,
+	NetworkNone: pb.NetworkMode_NETWORK_MODE_NONE,
+}
+
+// validateSetUp finds what is wrong with the options of a worktree and a sandbox,
+// taken by themselves.
+func (o RunOptions) validateSetUp() error {
+	if _, known := networkModes[o.NetworkMode]; !known {
+		return fmt.Errorf("unknown network mode %q: %s", o.NetworkMode, suggest.Hint(string(o.NetworkMode), []string{string(NetworkOpen), string(NetworkNone)}))
+	}
+	if len(o.Name) > maxNameBytes || printable.Line(o.Name, maxNameBytes) != strings.TrimSpace(o.Name) {
+		return fmt.Errorf("a name must be one line of at most %d bytes", maxNameBytes)
+	}
+	if min(o.IdleTimeout, o.CompletionTimeout, o.HookTimeout, o.ExpressionTimeout, o.GitTimeout, o.CopyTimeout, o.CollectTimeout, o.MergeTimeout) < 0 {
+		return errors.New("a timeout cannot be negative")
+	}
+	host := slices.Concat(o.Hooks.Host.OnWorktreeReady, o.Hooks.Host.OnSandboxReady)
+	for i, hook := range slices.Concat(host, o.Hooks.Sandbox.OnSandboxReady) {
+		switch {
+		case strings.TrimSpace(hook.Command) == "" || strings.ContainsRune(hook.Command, 0) || len(hook.Command) > maxCommandBytes:
+			return fmt.Errorf("a hook needs a command: text of at most %d KiB", maxCommandBytes>>10)
+		case hook.Timeout < 0:
+			return fmt.Errorf("the timeout of the hook `%s` cannot be negative", hook.Command)
+		case hook.Sudo && i < len(host):
+			return fmt.Errorf("the host hook `%s` has sudo, which is only for hooks in the sandbox", hook.Command)
+		}
+	}
+	return environment.Vars(o.Env).Check()
+}
+
+// validateJob does the same for the options of the agent's job.
+func (o RunOptions) validateJob() error {
+	switch {
+	case o.Prompt != "" && o.PromptFile != "":
+		return errors.New("there is both a prompt and a prompt file: give only one")
+	case o.Prompt == "" && o.PromptFile == "":
+		return errors.New("there is no prompt: give --prompt or --prompt-file, or write .sandcastle/prompt.md")
+	case len(o.Prompt) > MaxPromptBytes:
+		return fmt.Errorf("the prompt is above the limit of %d MiB: put the bulk in a file for the agent to read", MaxPromptBytes>>20)
+	case o.Prompt != "" && len(o.Args) > 0:
+		return errors.New("arguments fill the placeholders of a prompt file, and an inline prompt has none: use --prompt-file, or drop --arg")
+	case o.MaxIterations < 1 || o.MaxIterations > maxIterations:
+		return fmt.Errorf("max-iterations must be from 1 to %d", maxIterations)
+	case min(*o.Retries, o.OutputRetries) < 0 || max(*o.Retries, o.OutputRetries) > maxRetries:
+		return fmt.Errorf("retries and output-retries must be from 0 to %d", maxRetries)
+	case o.OutputTag == "" && (o.OutputSchema != "" || o.OutputRetries > 0):
+		return errors.New("an output schema or output retries need an output tag: add --output-tag, and name that tag in the prompt")
+	case o.OutputTag != "" && o.MaxIterations > 1:
+		return errors.New("structured output is the answer of one iteration: drop the output tag, or set max-iterations to 1")
+	}
+	return completion.Check(o.CompletionSignal)
+}
