@@ -66,7 +66,7 @@ func (e *CommandError) Error() string {
 
 func (e *CommandError) Unwrap() error { return e.Err }
 
-// SandboxError is a sandbox that could not be made or removed.
+// SandboxError is a sandbox that could not be made or removed, or was lost.
 type SandboxError struct {
 	// Sandbox is the provider's name.
 	Sandbox string
@@ -88,7 +88,7 @@ type AgentError struct {
 }
 
 func (e *AgentError) Error() string {
-	return fmt.Sprintf("the agent %s failed: %s", e.Agent, e.Message)
+	return fmt.Sprintf("%s failed: %s", e.Agent, e.Message)
 }
 
 // OutputError is structured output that is missing or does not fit its schema.

@@ -14,6 +14,8 @@ import (
 // invoke runs the agent once, under its two timeouts.
 func (it *iteration) invoke(ctx context.Context, prompt string) (*listener, error) {
 	r, s := it.request, it.sandbox
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	ctx, clock := startAgentClock(ctx, r.IdleTimeout, r.CompletionTimeout)
 	defer clock.stop()
 	heard := newListener(r, it.log, prompt, clock)
@@ -27,7 +29,11 @@ func (it *iteration) invoke(ctx context.Context, prompt string) (*listener, erro
 		Exec: func(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
 			// An agent can be at work for long without saying anything that makes an event.
 			stdio.Stdout, stdio.Stderr = io.MultiWriter(clock, stdio.Stdout), io.MultiWriter(clock, stdio.Stderr)
-			return s.exec(ctx, env, start, stdio)
+			exit, err := s.exec(ctx, env, start, stdio)
+			if _, lost := errors.AsType[*SandboxError](err); lost {
+				abort(err) // The agent's provider would pass it off as the agent's failure.
+			}
+			return exit, err
 		},
 		OnEvent: heard.hear,
 	})
@@ -36,7 +42,7 @@ func (it *iteration) invoke(ctx context.Context, prompt string) (*listener, erro
 		return heard, nil
 	}
 	failure := wire.Carried(err)
-	if failure == nil {
+	if failure == nil || ctx.Err() != nil {
 		return heard, err
 	}
 	failed := &AgentError{Agent: r.agent.Name(), Class: failure.GetClass(), Message: it.log.redact(failure.GetMessage())}

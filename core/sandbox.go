@@ -74,7 +74,11 @@ func (s *sandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog) (e
 // exec runs a command with env beneath its own variables.
 func (s *sandbox) exec(ctx context.Context, env environment.Vars, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
 	start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
-	return s.box.Exec(ctx, start, stdio)
+	exit, err := s.box.Exec(ctx, start, stdio)
+	if pluginhost.Lost(err) {
+		err = &SandboxError{Sandbox: s.record.Provider, Err: err}
+	}
+	return exit, err
 }
 
 func (s *sandbox) destroy(ctx context.Context) error {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -29,19 +28,6 @@ func Reaches(dir, path string) bool {
 	resolved, err := filepath.EvalSymlinks(path)
 	_, ok := Within(dir, resolved)
 	return err == nil && ok
-}
-
-// Trustworthy drops from a search path the folders that an agent working on the
-// checkout could write: relative ones, and those in the checkout.
-func Trustworthy(dirs []string, checkout string) []string {
-	return slices.DeleteFunc(dirs, func(dir string) bool {
-		return !filepath.IsAbs(dir) || checkout != "" && Reaches(checkout, dir)
-	})
-}
-
-// SearchPath is the Trustworthy part of PATH.
-func SearchPath(checkout string) []string {
-	return Trustworthy(filepath.SplitList(os.Getenv("PATH")), checkout)
 }
 
 // IsProgram reports whether path is a file that can be run.

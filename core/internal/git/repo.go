@@ -76,22 +76,13 @@ func Open(ctx context.Context, dir, gitDir string) (*Repo, error) {
 
 // outside returns a Repo that can only run git in dir.
 func outside(dir string) (*Repo, error) {
-	path := files.SearchPath(enclosingCheckout(dir))
+	path := files.SearchPath(dir)
 	for _, folder := range path {
 		if program := filepath.Join(folder, "git"); files.IsProgram(program) {
 			return &Repo{Dir: dir, program: program, env: baseEnv(path)}, nil
 		}
 	}
 	return nil, refusal.Errorf("git is not on the PATH: install git %d.%d or later", minMajor, minMinor)
-}
-
-func enclosingCheckout(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if files.Exists(filepath.Join(dir, ".git")) {
-			return dir
-		}
-	}
-	return ""
 }
 
 // The first version with `merge-tree --write-tree`.

@@ -3,6 +3,7 @@ package pluginhost
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -17,7 +18,10 @@ import (
 // answerLimit bounds the calls that should be quick.
 const answerLimit = time.Minute
 
-var errNoAnswer = errors.New("it did not answer within a minute")
+var (
+	errNoAnswer = errors.New("it did not answer within a minute")
+	errCrashed  = errors.New("it crashed")
+)
 
 // Provider is a provider in a running plugin.
 type Provider struct {
@@ -85,7 +89,7 @@ func (p *Provider) explain(ctx context.Context, err error) error {
 		// A dying process closes its socket a moment before it is reaped.
 		select {
 		case <-process.exited:
-			return process.failed("crashed", errors.New(process.cmd.ProcessState.String()))
+			return process.failed("ended", fmt.Errorf("%w (%s)", errCrashed, process.cmd.ProcessState))
 		case <-time.After(2 * time.Second):
 		}
 	}
@@ -109,3 +113,8 @@ func (p *Provider) revived(ctx context.Context) (*Provider, func(), error) {
 
 // Class returns the class of the provider's failure that err carries, if any.
 func Class(err error) pb.FailureClass { return wire.Carried(err).GetClass() }
+
+// Lost reports whether err says that a sandbox, or its plugin, is no more.
+func Lost(err error) bool {
+	return errors.Is(err, errCrashed) || Class(err) == pb.FailureClass_FAILURE_CLASS_GONE
+}

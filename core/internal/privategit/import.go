@@ -59,7 +59,8 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	maps.DeleteFunc(changed, func(name, id string) bool {
 		return types[id] != "commit" && (types[id] != "tag" || !strings.HasPrefix(name, "refs/tags/"))
 	})
-	fresh, err := d.Repo.Commits(ctx, d.beyondPin(distinct(changed)...))
+	base := work.Tip
+	fresh, err := d.ownCommits(ctx, base, distinct(changed)...)
 	if err != nil {
 		return Work{}, err
 	}
@@ -71,12 +72,32 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	}
 	work.Commits = fresh
 	if !slices.Equal(distinct(changed), []string{work.Tip}) {
-		if work.Commits, err = d.Repo.Commits(ctx, d.beyondPin(work.Tip)); err != nil {
+		if work.Commits, err = d.ownCommits(ctx, base, work.Tip); err != nil {
 			return Work{}, err
 		}
 		work.Strays = strays(changed, types, fresh, work.Commits)
 	}
 	return work, nil
+}
+
+// ownCommits lists the commits behind the tips that the agent made, as opposed to
+// those of the host's that it merged.
+func (d *Dir) ownCommits(ctx context.Context, base string, tips ...string) ([]string, error) {
+	fresh, err := d.Repo.Commits(ctx, d.beyondPin(tips...))
+	if err != nil {
+		return nil, err
+	}
+	// A quick script can make the very commit that another run has just left on
+	// the host. Only the agent's reflog tells that from one that it merged.
+	own := d.madeByAgent()
+	for _, commit := range fresh {
+		own[commit] = true
+	}
+	if len(own) == len(fresh) {
+		return fresh, nil
+	}
+	all, err := d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{base}})
+	return slices.DeleteFunc(all, func(commit string) bool { return !own[commit] }), err
 }
 
 // strays picks the refs that lead to something that own does not.

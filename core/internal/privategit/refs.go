@@ -17,7 +17,7 @@ import (
 const (
 	headName = "HEAD"
 
-	maxRefsFile  = 256 << 20
+	maxRefsFile  = 64 << 20
 	maxRefFile   = 4 << 10
 	maxLooseRefs = 100_000
 )
@@ -108,14 +108,41 @@ func (r refs) readLoose(root *os.Root, dir string, budget *int) error {
 
 // readStash adds the stash's older entries, which only its reflog has.
 func (r refs) readStash(root *os.Root) {
-	log, _ := files.Read(root, "logs/refs/stash", maxRefsFile) // Usually there is none.
-	entries := slices.Collect(strings.Lines(string(log)))
-	slices.Reverse(entries)
-	for age, entry := range entries {
-		if fields := strings.SplitN(entry, " ", 3); len(fields) == 3 && git.IsID(fields[1]) && age > 0 {
-			r[fmt.Sprintf("stash@{%d}", age)] = fields[1]
+	entries := readReflog(root, "refs/stash")
+	for i, entry := range entries[:max(0, len(entries)-1)] {
+		r[fmt.Sprintf("stash@{%d}", len(entries)-1-i)] = entry.id
+	}
+}
+
+// madeByAgent returns the commits that the agent's git says that it made.
+func (d *Dir) madeByAgent() map[string]bool {
+	made := map[string]bool{}
+	root, err := os.OpenRoot(d.file(sharedName))
+	if err != nil {
+		return made
+	}
+	defer root.Close()
+	for _, entry := range readReflog(root, headName) {
+		if strings.HasPrefix(entry.message, "commit") {
+			made[entry.id] = true
 		}
 	}
+	return made
+}
+
+type reflogEntry struct{ id, message string }
+
+// readReflog returns a ref's history, oldest first, if it has one.
+func readReflog(root *os.Root, ref string) []reflogEntry {
+	log, _ := files.Read(root, "logs/"+ref, maxRefsFile)
+	var entries []reflogEntry
+	for line := range strings.Lines(string(log)) {
+		facts, message, _ := strings.Cut(line, "\t")
+		if fields := strings.SplitN(facts, " ", 3); len(fields) == 3 && git.IsID(fields[1]) {
+			entries = append(entries, reflogEntry{fields[1], message})
+		}
+	}
+	return entries
 }
 
 // readRef gives "" for what git would take for a broken ref.

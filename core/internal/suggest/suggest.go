@@ -28,8 +28,13 @@ func Hint(name string, known []string) string {
 
 func distance(name, known string) int {
 	d := levenshtein.ComputeDistance(name, known)
-	if len(name) >= 3 && strings.HasPrefix(known, name) {
+	switch {
+	case d == 2 && slices.Equal(letters(name), letters(known)):
+		return 1 // two letters swapped
+	case len(name) >= 3 && strings.HasPrefix(known, name):
 		return min(d, 2)
 	}
 	return d
 }
+
+func letters(name string) []byte { return slices.Sorted(slices.Values([]byte(name))) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -76,8 +77,7 @@ func (w *Worktree) adoptPreserved(ctx context.Context) error {
 	case err != nil:
 		return err
 	case checkout == nil && kept != nil && !files.Exists(kept.Dir):
-		// The user deleted it, and git still counts the branch as checked out.
-		return w.project.Repo.RemoveWorktree(ctx, kept.Dir)
+		return w.forgetDeleted(ctx, kept)
 	case checkout == nil:
 		return nil
 	case kept == nil || kept.Dir != checkout.Dir:
@@ -86,6 +86,24 @@ func (w *Worktree) adoptPreserved(ctx context.Context) error {
 	w.reused, w.record.State = true, store.Working
 	w.record.ID, w.record.Dir, w.record.Repositories = kept.ID, kept.Dir, kept.Repositories
 	return nil
+}
+
+// forgetDeleted clears away a preserved worktree that the user has deleted, whose
+// branch git still counts as checked out.
+func (w *Worktree) forgetDeleted(ctx context.Context, kept *store.Worktree) error {
+	alive, err := lock.Try(Liveness(w.project.Repo, kept.ID))
+	if err != nil {
+		return w.heldBy("another run")
+	}
+	defer alive.Remove()
+	old := &Worktree{project: w.project, store: w.store, record: kept, warn: w.warn}
+	if err := old.load(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(old.parts, func(p *part) bool { return p.inherited }) {
+		return old.removeTrees(ctx) // Its private git directory may still hold work.
+	}
+	return old.dispose(ctx)
 }
 
 // Open makes the working tree, or brings a preserved one up to date.
