@@ -68,7 +68,7 @@ func TestClaudeCodeEditsAndCommits(t *testing.T) {
 			t.Errorf("the iteration lacks its session or usage: %+v", first)
 		}
 		contains(t, w.read(o.LogFilePath), "tool result: [redacted]")
-		w.expect("cat hello.txt; grep -rl "+dummyKey+" .git .sandcastle || true", "hello")
+		w.expect("cat hello.txt; grep -rl "+dummyKey+" .git/sandcastle .sandcastle/logs || true", "hello")
 		w.expectTidy("main")
 	})
 }

@@ -84,6 +84,11 @@ func (p *process) goOn() *process {
 		own := slices.IndexFunc(dirs, func(dir string) bool { return strings.Contains(p.stderr.String(), dir[len(dir)-12:]) })
 		dir = dirs[max(own, 0)]
 	}
+	return p.goOnIn(dir)
+}
+
+func (p *process) goOnIn(dir string) *process {
+	p.t.Helper()
 	must(p.t, os.WriteFile(filepath.Join(dir, ".go-on"), nil, 0o666))
 	return p
 }

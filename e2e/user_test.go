@@ -43,7 +43,7 @@ var hasUserNamespaces = sync.OnceValue(func() bool {
 	return runtime.GOOS == "linux" && exec.Command("unshare", "--user", "--map-root-user", "--mount", "true").Run() == nil
 })
 
-func needNative(t *testing.T) {
+func needNative(t testing.TB) {
 	t.Helper()
 	if !hasUserNamespaces() {
 		testenv.Missing(t, "Linux with user namespaces")

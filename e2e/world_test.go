@@ -18,7 +18,7 @@ const patience = 2 * time.Minute
 
 // world is a user's machine: a home, and a repository on main with a.txt in it.
 type world struct {
-	t         *testing.T
+	t         testing.TB
 	dir       string
 	home      string
 	repo      string
@@ -34,7 +34,7 @@ func newWorld(t *testing.T) *world {
 	return newSerialWorld(t)
 }
 
-func newSerialWorld(t *testing.T) *world {
+func newSerialWorld(t testing.TB) *world {
 	t.Helper()
 	needNative(t)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
@@ -81,7 +81,7 @@ func (w *world) withDocker() *world {
 	return w
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -211,7 +211,7 @@ func (w *world) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func contains(t *testing.T, text string, parts ...string) {
+func contains(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -220,7 +220,7 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func lacks(t *testing.T, text string, parts ...string) {
+func lacks(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
@@ -229,7 +229,7 @@ func lacks(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %#v, want %#v", what, got, want)
