@@ -24,7 +24,7 @@ func (it *iteration) invoke(ctx context.Context, prompt string) (*listener, erro
 	env := s.agentEnv(r, it.number)
 	err := r.agent.Invoke(ctx, pluginhost.Invocation{
 		Options: r.agent.options.JSON,
-		Start:   &pb.RunStart{Workspace: s.box.GetWorkspace(), Home: s.box.GetHome(), Env: wire.Bytes(only(r.declared(), env).List())},
+		Start:   &pb.RunStart{Situation: &pb.Situation{Workspace: s.box.GetWorkspace(), Home: s.box.GetHome(), Env: wire.Bytes(only(r.declared(), env).List())}},
 		Prompt:  prompt,
 		Exec: func(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
 			// An agent can be at work for long without saying anything that makes an event.

@@ -17,12 +17,30 @@ type AgentProvider[O any] struct {
 	// Hosts are those that the agent must reach to work.
 	Hosts []string
 
-	// Validate and Check are as for a [SandboxProvider].
+	// Program must be on the sandbox's PATH, and Install is the command that
+	// installs it. Both are empty if the agent needs no particular program.
+	Program, Install string
+	// MaxPromptBytes is set if Run takes less than the host allows.
+	MaxPromptBytes uint32
+
+	// Validate, Check and Explain are as for a [SandboxProvider].
 	Validate func(config Config[O]) (powers []string, err error)
 	Check    func(ctx context.Context, config Config[O]) error
+	Explain  func(ctx context.Context, config Config[O]) ([]string, error)
+	// Prepare names the files that the agent needs in its home. The host writes
+	// them before each run and each interactive use, unless the sandbox is unconfined.
+	Prepare func(config Config[O], situation Situation, interactive bool) (Preparation, error)
 	// Run invokes the agent once. It returns nil if the agent succeeded, and a
 	// [Failure] where the host should retry, or should know not to.
 	Run func(ctx context.Context, config Config[O], iteration *Iteration) error
+	// Interact gives the command line of the agent's own terminal interface. The
+	// first prompt may be empty, and fits in one argument.
+	Interact func(config Config[O], situation Situation, prompt string) (Interaction, error)
+	// LocateSession says how to move a session. A provider that has it honours
+	// [Situation.Resume], and if Forks is set, [Situation.Fork] too. The id has
+	// only letters, digits, dots, dashes and underscores.
+	LocateSession func(config Config[O], situation Situation, id string) (SessionLocation, error)
+	Forks         bool
 }
 
 // Variable is an environment variable that an agent reads.
@@ -45,9 +63,60 @@ type Iteration struct {
 	// while the host is behind.
 	Emit func(Event)
 
+	Situation
 	Prompt string
+}
+
+// Situation is where and how an agent is about to work.
+type Situation struct {
 	// Workspace and Home are absolute paths inside the sandbox.
 	Workspace, Home string
 	// Env has those of the provider's declared variables that are set.
 	Env map[string]string
+	// Resume is the id of a session to continue, which is in the sandbox already.
+	// With Fork it goes on under a new id, and the original stays as it is.
+	Resume string
+	Fork   bool
+	// Unconfined is set if commands run on the host itself, in the user's own home.
+	// The agent must then ask before it acts, and its settings must be left alone.
+	Unconfined bool
+}
+
+// Preparation is what an agent needs in its home.
+type Preparation struct {
+	Files []HomeFile
+	// Secrets are values in the files that must be kept out of logs, events and errors.
+	Secrets []string
+}
+
+// HomeFile is a file in the agent's home, readable by the agent alone.
+type HomeFile struct {
+	// Path is relative to the home.
+	Path    string
+	Content []byte
+	// Temporary removes the file when the run ends, so that no later agent in the
+	// sandbox finds it.
+	Temporary bool
+	// IfAbsent leaves a file that is there already.
+	IfAbsent bool
+}
+
+// Interaction is how to start an agent's terminal interface.
+type Interaction struct {
+	// Command has only Argv, Env and Dir. The host runs it on the user's terminal.
+	Command Command
+	// SessionID is the id that the session will have, if it is known beforehand.
+	SessionID string
+}
+
+// SessionLocation says how to move a session. To the host that is an opaque
+// stream of bytes, in which it may overwrite a secret with as many asterisks.
+type SessionLocation struct {
+	// Export writes the session to its standard output, or fails if there is none.
+	// Import reads it from standard input, so that it can be resumed in this
+	// workspace. They have only Argv, Env and Dir, and run in the sandbox.
+	Export, Import Command
+	// HostPath is the file in which the agent's own program on the host keeps, or
+	// would look for, those same bytes. It is empty if there is no such file.
+	HostPath string
 }

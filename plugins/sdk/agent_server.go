@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -14,17 +13,31 @@ func (p AgentProvider[O]) bind() (*provider, error) {
 	if p.Run == nil {
 		return nil, errors.New("an agent provider needs Run")
 	}
-	traits := &pb.AgentTraits{Hosts: p.Hosts}
+	traits := &pb.AgentTraits{
+		Hosts: p.Hosts, Program: p.Program, Install: p.Install, MaxPromptBytes: p.MaxPromptBytes,
+		Prepare: p.Prepare != nil, Interactive: p.Interact != nil, Sessions: p.LocateSession != nil, Fork: p.LocateSession != nil && p.Forks,
+	}
 	for _, v := range p.Env {
 		traits.Env = append(traits.Env, &pb.Variable{Name: v.Name, Secret: v.Secret, Endpoint: v.Endpoint})
 	}
 	bound, err := bindCommon(&pb.Provider{
 		Name: p.Name, Summary: p.Summary, HostEnv: p.HostEnv, Kind: &pb.Provider_Agent{Agent: traits},
-	}, p.Validate, p.Check)
+	}, p.Validate, p.Check, p.Explain)
 	if err != nil {
 		return nil, err
 	}
-	bound.run = withConfig(p.Run)
+	bound.run = erase(true, func(ctx context.Context, config Config[O], iteration *Iteration) (struct{}, error) {
+		return struct{}{}, p.Run(ctx, config, iteration)
+	})
+	bound.prepare = erase(traits.Prepare, func(_ context.Context, config Config[O], r *pb.PrepareRequest) (Preparation, error) {
+		return p.Prepare(config, situationFromWire(r.GetSituation()), r.GetInteractive())
+	})
+	bound.interact = erase(traits.Interactive, func(_ context.Context, config Config[O], r *pb.InteractRequest) (Interaction, error) {
+		return p.Interact(config, situationFromWire(r.GetSituation()), string(r.GetPrompt()))
+	})
+	bound.locateSession = erase(traits.Sessions, func(_ context.Context, config Config[O], r *pb.LocateSessionRequest) (SessionLocation, error) {
+		return p.LocateSession(config, situationFromWire(r.GetSituation()), r.GetId())
+	})
 	return bound, nil
 }
 
@@ -40,10 +53,6 @@ func (s *agentServer) Run(stream pb.AgentService_RunServer) error {
 		return err
 	}
 	start := first.GetStart()
-	p, err := s.providers.find(start.GetConfig())
-	if err != nil || p.run == nil {
-		return notServed(start.GetConfig())
-	}
 	prompt, err := receivePrompt(stream)
 	if err != nil {
 		return err
@@ -55,10 +64,35 @@ func (s *agentServer) Run(stream pb.AgentService_RunServer) error {
 	defer lost(nil)
 	go func() { lost(sandbox.dispatch(stream)) }()
 
-	return toHost(p.run(sandbox.alive, start.GetConfig(), &Iteration{
-		Executor: sandbox, Emit: sandbox.emit, Prompt: prompt,
-		Workspace: string(start.GetWorkspace()), Home: string(start.GetHome()), Env: envMap(start.GetEnv()),
-	}))
+	iteration := &Iteration{Executor: sandbox, Emit: sandbox.emit, Situation: situationFromWire(start.GetSituation()), Prompt: prompt}
+	_, err = call(sandbox.alive, s.providers, start.GetConfig(), iteration, func(p *provider) erased[*Iteration, struct{}] { return p.run })
+	return err
+}
+
+func (s *agentServer) Prepare(ctx context.Context, request *pb.PrepareRequest) (*pb.PrepareResponse, error) {
+	preparation, err := call(ctx, s.providers, request.GetConfig(), request, func(p *provider) erased[*pb.PrepareRequest, Preparation] { return p.prepare })
+	response := &pb.PrepareResponse{Secrets: preparation.Secrets}
+	for _, f := range preparation.Files {
+		response.Files = append(response.Files, &pb.HomeFile{Path: []byte(f.Path), Content: f.Content, Temporary: f.Temporary, IfAbsent: f.IfAbsent})
+	}
+	return response, err
+}
+
+func (s *agentServer) Interact(ctx context.Context, request *pb.InteractRequest) (*pb.InteractResponse, error) {
+	interaction, err := call(ctx, s.providers, request.GetConfig(), request, func(p *provider) erased[*pb.InteractRequest, Interaction] { return p.interact })
+	return &pb.InteractResponse{Command: interaction.Command.start(), SessionId: interaction.SessionID}, err
+}
+
+func (s *agentServer) LocateSession(ctx context.Context, request *pb.LocateSessionRequest) (*pb.LocateSessionResponse, error) {
+	location, err := call(ctx, s.providers, request.GetConfig(), request, func(p *provider) erased[*pb.LocateSessionRequest, SessionLocation] { return p.locateSession })
+	return &pb.LocateSessionResponse{Export: location.Export.start(), Import: location.Import.start(), HostPath: []byte(location.HostPath)}, err
+}
+
+func situationFromWire(s *pb.Situation) Situation {
+	return Situation{
+		Workspace: string(s.GetWorkspace()), Home: string(s.GetHome()), Env: envMap(s.GetEnv()),
+		Resume: s.GetResume(), Fork: s.GetFork(), Unconfined: s.GetUnconfined(),
+	}
 }
 
 func receivePrompt(stream pb.AgentService_RunServer) (string, error) {
@@ -69,85 +103,5 @@ func receivePrompt(stream pb.AgentService_RunServer) (string, error) {
 			return prompt.String(), err
 		}
 		prompt.Write(request.GetPrompt())
-	}
-}
-
-// hostSandbox is the sandbox as an agent provider reaches it: through the host,
-// with all its commands on the one stream.
-type hostSandbox struct {
-	alive context.Context
-	send  func(*pb.RunResponse) error
-
-	mu       sync.Mutex
-	lastID   uint64
-	commands map[uint64]*hostCommand
-}
-
-type hostCommand struct {
-	output chan *pb.ExecOutput
-	over   <-chan struct{}
-}
-
-func (h *hostSandbox) emit(event Event) {
-	event.sendTo(func(e *pb.AgentEvent) {
-		// A broken stream ends the provider's context, which is how it learns.
-		_ = h.send(&pb.RunResponse{Response: &pb.RunResponse_Event{Event: e}})
-	})
-}
-
-func (h *hostSandbox) Exec(ctx context.Context, cmd Command) (Exit, error) {
-	link, abort := context.WithCancel(h.alive)
-	defer abort()
-	command := &hostCommand{output: make(chan *pb.ExecOutput, 4), over: link.Done()}
-	h.mu.Lock()
-	h.lastID++
-	id := h.lastID
-	h.commands[id] = command
-	h.mu.Unlock()
-	defer func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.commands, id)
-	}()
-
-	start, stdio := cmd.toWire()
-	exit, err := wire.Call(ctx, wire.Link{
-		Send: func(input *pb.ExecInput) error {
-			return h.send(&pb.RunResponse{Response: &pb.RunResponse_Exec{Exec: &pb.AgentExecInput{Id: id, Input: input}}})
-		},
-		Recv: func() (*pb.ExecOutput, error) {
-			select {
-			case output := <-command.output:
-				return output, nil
-			case <-link.Done():
-				return nil, context.Cause(link)
-			}
-		},
-		Abort: abort,
-	}, start, stdio)
-	if err != nil && ctx.Err() == nil {
-		err = fromHost(err)
-	}
-	return Exit{Code: int(exit.GetCode())}, err
-}
-
-// dispatch hands each of the host's messages to its command. Waiting for a slow
-// one is the back-pressure that keeps memory flat.
-func (h *hostSandbox) dispatch(stream pb.AgentService_RunServer) error {
-	for {
-		request, err := stream.Recv()
-		if err != nil {
-			return err
-		}
-		h.mu.Lock()
-		command := h.commands[request.GetExec().GetId()]
-		h.mu.Unlock()
-		if command == nil {
-			continue
-		}
-		select {
-		case command.output <- request.GetExec().GetOutput():
-		case <-command.over:
-		}
 	}
 }

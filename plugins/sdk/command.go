@@ -62,12 +62,15 @@ const (
 	SignalTerminate = pb.Signal_SIGNAL_TERMINATE
 )
 
-func (c Command) toWire() (*pb.ExecStart, wire.Stdio) {
+func (c Command) start() *pb.ExecStart {
 	return &pb.ExecStart{
-			Argv: wire.Bytes(c.Argv), Env: wire.Bytes(c.Env), Dir: []byte(c.Dir),
-			Root: c.Root, KeepChildren: c.KeepChildren, Terminal: c.Terminal,
-		},
-		wire.Stdio{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, Signals: c.Signals, Resizes: c.Resizes}
+		Argv: wire.Bytes(c.Argv), Env: wire.Bytes(c.Env), Dir: []byte(c.Dir),
+		Root: c.Root, KeepChildren: c.KeepChildren, Terminal: c.Terminal,
+	}
+}
+
+func (c Command) stdio() wire.Stdio {
+	return wire.Stdio{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, Signals: c.Signals, Resizes: c.Resizes}
 }
 
 func commandFromWire(start *pb.ExecStart, stdio wire.Stdio) Command {

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"io"
 
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -29,12 +30,21 @@ type SandboxProvider[O any] struct {
 	Validate func(config Config[O]) (powers []string, err error)
 	// Check finds out, before anything is made, whether Create can work here.
 	Check func(ctx context.Context, config Config[O]) error
+	// Explain tells a person, a line for each fact, how the provider would work
+	// here: which engine it found, what it would mount.
+	Explain func(ctx context.Context, config Config[O]) ([]string, error)
 	// Create makes a sandbox, which outlives ctx.
 	Create func(ctx context.Context, config Config[O], request CreateRequest) (Sandbox, error)
 	// Destroy removes a sandbox, and returns when none of its processes is left.
 	// It follows [Sandbox.Close] or a failed Create, perhaps in a later process,
 	// and succeeds if the sandbox is gone or never existed.
 	Destroy func(ctx context.Context, config Config[O], request DestroyRequest) error
+
+	// BuildImage builds the image that sandboxes are made from, and returns its
+	// name. RemoveImage removes it, if it exists; an empty name means what it does
+	// in a [BuildRequest]. A provider has both or neither.
+	BuildImage  func(ctx context.Context, config Config[O], request BuildRequest) (image string, err error)
+	RemoveImage func(ctx context.Context, config Config[O], name string) (image string, removed bool, err error)
 }
 
 // Sandbox is a connection to a live sandbox.
@@ -79,6 +89,19 @@ type DestroyRequest struct {
 	// Handle is empty if the host never received one.
 	Handle   []byte
 	StateDir string
+}
+
+// BuildRequest describes the image to build.
+type BuildRequest struct {
+	// Name is empty for the image that the options name, or else the provider's default.
+	Name string
+	// ContextDir is the host folder that the build may read. No .env, worktrees or
+	// logs of a .sandcastle folder may enter the build.
+	ContextDir string
+	// Dockerfile is empty for the provider's usual file in ContextDir.
+	Dockerfile string
+	// Progress takes text for a person.
+	Progress io.Writer
 }
 
 // Mount shares a host file or folder with a sandbox.

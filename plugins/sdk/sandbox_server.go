@@ -13,23 +13,27 @@ func (p SandboxProvider[O]) bind() (*provider, error) {
 	if p.Create == nil || p.Destroy == nil || p.Isolation == pb.Isolation_ISOLATION_UNSPECIFIED {
 		return nil, errors.New("a sandbox provider needs Isolation, Create and Destroy")
 	}
+	if (p.BuildImage == nil) != (p.RemoveImage == nil) {
+		return nil, errors.New("a sandbox provider has both BuildImage and RemoveImage, or neither")
+	}
 	bound, err := bindCommon(&pb.Provider{
 		Name: p.Name, Summary: p.Summary, HostEnv: p.HostEnv,
 		Kind: &pb.Provider_Sandbox{Sandbox: &pb.SandboxTraits{
-			Isolation: p.Isolation, Root: p.Root, Terminal: p.Terminal, NetworkModes: p.NetworkModes,
+			Isolation: p.Isolation, Root: p.Root, Terminal: p.Terminal, NetworkModes: p.NetworkModes, Images: p.BuildImage != nil,
 		}},
-	}, p.Validate, p.Check)
+	}, p.Validate, p.Check, p.Explain)
 	if err != nil {
 		return nil, err
 	}
-	bound.create = func(ctx context.Context, raw *pb.Config, request CreateRequest) (Sandbox, error) {
-		config, err := decodeConfig[O](raw)
-		if err != nil {
-			return nil, err
-		}
-		return p.Create(ctx, config, request)
-	}
-	bound.destroy = withConfig(p.Destroy)
+	bound.create = erase(true, p.Create)
+	bound.destroy = erase(true, func(ctx context.Context, config Config[O], request DestroyRequest) (struct{}, error) {
+		return struct{}{}, p.Destroy(ctx, config, request)
+	})
+	bound.buildImage = erase(p.BuildImage != nil, p.BuildImage)
+	bound.removeImage = erase(p.RemoveImage != nil, func(ctx context.Context, config Config[O], name string) (*pb.RemoveImageResponse, error) {
+		image, removed, err := p.RemoveImage(ctx, config, name)
+		return &pb.RemoveImageResponse{Image: image, Removed: removed}, err
+	})
 	return bound, nil
 }
 
@@ -58,10 +62,6 @@ func (l *liveSandbox) close() error {
 }
 
 func (s *sandboxServer) Create(request *pb.CreateRequest, stream pb.SandboxService_CreateServer) error {
-	p, err := s.providers.find(request.GetConfig())
-	if err != nil || p.create == nil {
-		return notServed(request.GetConfig())
-	}
 	live := &liveSandbox{made: make(chan struct{})}
 	defer close(live.made)
 	s.mu.Lock()
@@ -79,9 +79,9 @@ func (s *sandboxServer) Create(request *pb.CreateRequest, stream pb.SandboxServi
 	for _, m := range request.GetMounts() {
 		create.Mounts = append(create.Mounts, Mount{Host: string(m.GetHost()), Sandbox: string(m.GetSandbox()), ReadOnly: m.GetReadOnly()})
 	}
-	sandbox, err := p.create(stream.Context(), request.GetConfig(), create)
+	sandbox, err := call(stream.Context(), s.providers, request.GetConfig(), create, func(p *provider) erased[CreateRequest, Sandbox] { return p.create })
 	if err != nil {
-		return toHost(err)
+		return err
 	}
 	live.sandbox = sandbox
 	info := sandbox.Info()
@@ -129,27 +129,17 @@ func (s *sandboxServer) Exec(stream pb.SandboxService_ExecServer) error {
 }
 
 func (s *sandboxServer) Destroy(ctx context.Context, request *pb.DestroyRequest) (*pb.DestroyResponse, error) {
-	p, err := s.providers.find(request.GetConfig())
-	if err != nil || p.destroy == nil {
-		return nil, notServed(request.GetConfig())
-	}
 	s.mu.Lock()
 	live := s.sandboxes[request.GetId()]
 	delete(s.sandboxes, request.GetId())
 	s.mu.Unlock()
 
-	var closeErr error
 	if live != nil {
-		closeErr = live.close()
+		_ = live.close() // What matters is whether the sandbox is gone, which Destroy tells.
 	}
-	err = p.destroy(ctx, request.GetConfig(), DestroyRequest{
-		ID: request.GetId(), Handle: request.GetHandle(), StateDir: string(request.GetStateDir()),
-	})
-	// Once the sandbox is gone, how its connection ended no longer matters.
-	if err != nil {
-		return nil, toHost(errors.Join(err, closeErr))
-	}
-	return &pb.DestroyResponse{}, nil
+	destroy := DestroyRequest{ID: request.GetId(), Handle: request.GetHandle(), StateDir: string(request.GetStateDir())}
+	_, err := call(ctx, s.providers, request.GetConfig(), destroy, func(p *provider) erased[DestroyRequest, struct{}] { return p.destroy })
+	return &pb.DestroyResponse{}, err
 }
 
 // closeAll ends the processes of every sandbox that the host did not destroy.

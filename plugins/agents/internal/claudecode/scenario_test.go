@@ -123,7 +123,7 @@ func TestRealCLI(t *testing.T) {
 			box.Workspace, box.Script, box.Record = t.TempDir(), s.script, &stdout
 			box.Env = map[string]string{"ANTHROPIC_BASE_URL": agenttest.ModelURL}
 			maps.Copy(box.Env, s.env)
-			outcome := agenttest.Run(t, Provider, Options{Effort: "high"}, sdk.Iteration{Executor: box, Env: box.Env, Prompt: "Work. Then say " + words})
+			outcome := agenttest.Run(t, Provider, Options{Effort: "high"}, sdk.Iteration{Executor: box, Situation: sdk.Situation{Env: box.Env}, Prompt: "Work. Then say " + words})
 			if *update {
 				if err := os.WriteFile(s.fixture(), stdout.Bytes(), 0o644); err != nil {
 					t.Fatal(err)

@@ -21,6 +21,98 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Situation is where and how an agent is about to work.
+type Situation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absolute paths inside the sandbox.
+	Workspace []byte `protobuf:"bytes,1,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Home      []byte `protobuf:"bytes,2,opt,name=home,proto3" json:"home,omitempty"`
+	// NAME=value for each of AgentTraits.env that is set. The host itself adds
+	// these, and the rest of the run's environment, to every command.
+	Env [][]byte `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	// The id of a session to continue, which is in the sandbox already.
+	Resume string `protobuf:"bytes,4,opt,name=resume,proto3" json:"resume,omitempty"`
+	// Continue it under a new id, and leave the original as it is.
+	Fork bool `protobuf:"varint,5,opt,name=fork,proto3" json:"fork,omitempty"`
+	// The commands run on the host itself, in the user's own home. The agent must
+	// then ask before it acts, and its settings must be left alone.
+	Unconfined    bool `protobuf:"varint,6,opt,name=unconfined,proto3" json:"unconfined,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Situation) Reset() {
+	*x = Situation{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Situation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Situation) ProtoMessage() {}
+
+func (x *Situation) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Situation.ProtoReflect.Descriptor instead.
+func (*Situation) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Situation) GetWorkspace() []byte {
+	if x != nil {
+		return x.Workspace
+	}
+	return nil
+}
+
+func (x *Situation) GetHome() []byte {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+func (x *Situation) GetEnv() [][]byte {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Situation) GetResume() string {
+	if x != nil {
+		return x.Resume
+	}
+	return ""
+}
+
+func (x *Situation) GetFork() bool {
+	if x != nil {
+		return x.Fork
+	}
+	return false
+}
+
+func (x *Situation) GetUnconfined() bool {
+	if x != nil {
+		return x.Unconfined
+	}
+	return false
+}
+
 type RunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Request:
@@ -36,7 +128,7 @@ type RunRequest struct {
 
 func (x *RunRequest) Reset() {
 	*x = RunRequest{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[0]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -48,7 +140,7 @@ func (x *RunRequest) String() string {
 func (*RunRequest) ProtoMessage() {}
 
 func (x *RunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[0]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -61,7 +153,7 @@ func (x *RunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRequest.ProtoReflect.Descriptor instead.
 func (*RunRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{0}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *RunRequest) GetRequest() isRunRequest_Request {
@@ -137,21 +229,16 @@ func (*RunRequest_PromptEnd) isRunRequest_Request() {}
 func (*RunRequest_Exec) isRunRequest_Request() {}
 
 type RunStart struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Config *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
-	// Absolute paths inside the sandbox.
-	Workspace []byte `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
-	Home      []byte `protobuf:"bytes,3,opt,name=home,proto3" json:"home,omitempty"`
-	// NAME=value for each of AgentTraits.env that is set. The host itself adds
-	// these, and the rest of the run's environment, to every command.
-	Env           [][]byte `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Situation     *Situation             `protobuf:"bytes,2,opt,name=situation,proto3" json:"situation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunStart) Reset() {
 	*x = RunStart{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[1]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -163,7 +250,7 @@ func (x *RunStart) String() string {
 func (*RunStart) ProtoMessage() {}
 
 func (x *RunStart) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[1]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -176,7 +263,7 @@ func (x *RunStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunStart.ProtoReflect.Descriptor instead.
 func (*RunStart) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{1}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *RunStart) GetConfig() *Config {
@@ -186,23 +273,9 @@ func (x *RunStart) GetConfig() *Config {
 	return nil
 }
 
-func (x *RunStart) GetWorkspace() []byte {
+func (x *RunStart) GetSituation() *Situation {
 	if x != nil {
-		return x.Workspace
-	}
-	return nil
-}
-
-func (x *RunStart) GetHome() []byte {
-	if x != nil {
-		return x.Home
-	}
-	return nil
-}
-
-func (x *RunStart) GetEnv() [][]byte {
-	if x != nil {
-		return x.Env
+		return x.Situation
 	}
 	return nil
 }
@@ -215,7 +288,7 @@ type PromptEnd struct {
 
 func (x *PromptEnd) Reset() {
 	*x = PromptEnd{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[2]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -227,7 +300,7 @@ func (x *PromptEnd) String() string {
 func (*PromptEnd) ProtoMessage() {}
 
 func (x *PromptEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[2]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -240,7 +313,7 @@ func (x *PromptEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromptEnd.ProtoReflect.Descriptor instead.
 func (*PromptEnd) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{2}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{3}
 }
 
 type RunResponse struct {
@@ -256,7 +329,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[3]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -268,7 +341,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[3]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -281,7 +354,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{3}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RunResponse) GetResponse() isRunResponse_Response {
@@ -338,7 +411,7 @@ type AgentExecInput struct {
 
 func (x *AgentExecInput) Reset() {
 	*x = AgentExecInput{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -350,7 +423,7 @@ func (x *AgentExecInput) String() string {
 func (*AgentExecInput) ProtoMessage() {}
 
 func (x *AgentExecInput) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -363,7 +436,7 @@ func (x *AgentExecInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentExecInput.ProtoReflect.Descriptor instead.
 func (*AgentExecInput) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{4}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AgentExecInput) GetId() uint64 {
@@ -390,7 +463,7 @@ type AgentExecOutput struct {
 
 func (x *AgentExecOutput) Reset() {
 	*x = AgentExecOutput{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +475,7 @@ func (x *AgentExecOutput) String() string {
 func (*AgentExecOutput) ProtoMessage() {}
 
 func (x *AgentExecOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +488,7 @@ func (x *AgentExecOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentExecOutput.ProtoReflect.Descriptor instead.
 func (*AgentExecOutput) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{5}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AgentExecOutput) GetId() uint64 {
@@ -451,7 +524,7 @@ type AgentEvent struct {
 
 func (x *AgentEvent) Reset() {
 	*x = AgentEvent{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +536,7 @@ func (x *AgentEvent) String() string {
 func (*AgentEvent) ProtoMessage() {}
 
 func (x *AgentEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +549,7 @@ func (x *AgentEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentEvent.ProtoReflect.Descriptor instead.
 func (*AgentEvent) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{6}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AgentEvent) GetEvent() isAgentEvent_Event {
@@ -594,7 +667,7 @@ type Text struct {
 
 func (x *Text) Reset() {
 	*x = Text{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +679,7 @@ func (x *Text) String() string {
 func (*Text) ProtoMessage() {}
 
 func (x *Text) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +692,7 @@ func (x *Text) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Text.ProtoReflect.Descriptor instead.
 func (*Text) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{7}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Text) GetText() []byte {
@@ -648,7 +721,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +733,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +746,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{8}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ToolCall) GetId() string {
@@ -710,7 +783,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +795,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +808,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{9}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ToolResult) GetId() string {
@@ -775,7 +848,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +860,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +873,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -848,7 +921,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +933,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +946,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Session) GetId() string {
@@ -895,7 +968,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +980,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +993,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Notice) GetText() string {
@@ -930,11 +1003,449 @@ func (x *Notice) GetText() string {
 	return ""
 }
 
+type PrepareRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Config    *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Situation *Situation             `protobuf:"bytes,2,opt,name=situation,proto3" json:"situation,omitempty"`
+	// The agent's terminal interface is next, instead of Run.
+	Interactive   bool `protobuf:"varint,3,opt,name=interactive,proto3" json:"interactive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrepareRequest) Reset() {
+	*x = PrepareRequest{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrepareRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrepareRequest) ProtoMessage() {}
+
+func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
+func (*PrepareRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PrepareRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *PrepareRequest) GetSituation() *Situation {
+	if x != nil {
+		return x.Situation
+	}
+	return nil
+}
+
+func (x *PrepareRequest) GetInteractive() bool {
+	if x != nil {
+		return x.Interactive
+	}
+	return false
+}
+
+type PrepareResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Files []*HomeFile            `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	// Values in those files that must be kept out of logs, events and errors.
+	Secrets       []string `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrepareResponse) Reset() {
+	*x = PrepareResponse{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrepareResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrepareResponse) ProtoMessage() {}
+
+func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
+func (*PrepareResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *PrepareResponse) GetFiles() []*HomeFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *PrepareResponse) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+// HomeFile is a file in the agent's home, readable by the agent alone.
+type HomeFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Relative to the home.
+	Path    []byte `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Content []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// Remove it when the run ends, so that no later agent in the sandbox finds it.
+	Temporary bool `protobuf:"varint,3,opt,name=temporary,proto3" json:"temporary,omitempty"`
+	// Leave a file that is there already.
+	IfAbsent      bool `protobuf:"varint,4,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HomeFile) Reset() {
+	*x = HomeFile{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HomeFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HomeFile) ProtoMessage() {}
+
+func (x *HomeFile) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HomeFile.ProtoReflect.Descriptor instead.
+func (*HomeFile) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *HomeFile) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *HomeFile) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *HomeFile) GetTemporary() bool {
+	if x != nil {
+		return x.Temporary
+	}
+	return false
+}
+
+func (x *HomeFile) GetIfAbsent() bool {
+	if x != nil {
+		return x.IfAbsent
+	}
+	return false
+}
+
+type InteractRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Config    *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Situation *Situation             `protobuf:"bytes,2,opt,name=situation,proto3" json:"situation,omitempty"`
+	// The first prompt, which may be empty. At most 120 KiB.
+	Prompt        []byte `protobuf:"bytes,3,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InteractRequest) Reset() {
+	*x = InteractRequest{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InteractRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InteractRequest) ProtoMessage() {}
+
+func (x *InteractRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InteractRequest.ProtoReflect.Descriptor instead.
+func (*InteractRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *InteractRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *InteractRequest) GetSituation() *Situation {
+	if x != nil {
+		return x.Situation
+	}
+	return nil
+}
+
+func (x *InteractRequest) GetPrompt() []byte {
+	if x != nil {
+		return x.Prompt
+	}
+	return nil
+}
+
+type InteractResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host sets its terminal.
+	Command *ExecStart `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	// The id that the session will have, if it is known beforehand.
+	SessionId     string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InteractResponse) Reset() {
+	*x = InteractResponse{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InteractResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InteractResponse) ProtoMessage() {}
+
+func (x *InteractResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InteractResponse.ProtoReflect.Descriptor instead.
+func (*InteractResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *InteractResponse) GetCommand() *ExecStart {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *InteractResponse) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+type LocateSessionRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Config    *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Situation *Situation             `protobuf:"bytes,2,opt,name=situation,proto3" json:"situation,omitempty"`
+	// Up to 128 letters, digits, dots, dashes and underscores, starting with a
+	// letter or a digit.
+	Id            string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocateSessionRequest) Reset() {
+	*x = LocateSessionRequest{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocateSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocateSessionRequest) ProtoMessage() {}
+
+func (x *LocateSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocateSessionRequest.ProtoReflect.Descriptor instead.
+func (*LocateSessionRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *LocateSessionRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *LocateSessionRequest) GetSituation() *Situation {
+	if x != nil {
+		return x.Situation
+	}
+	return nil
+}
+
+func (x *LocateSessionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// To the host, a session is an opaque stream of bytes, in which it may overwrite
+// a secret with as many asterisks.
+type LocateSessionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Writes the session to its standard output, or fails if there is none.
+	Export *ExecStart `protobuf:"bytes,1,opt,name=export,proto3" json:"export,omitempty"`
+	// Reads it from standard input, so that it can be resumed in this workspace.
+	Import *ExecStart `protobuf:"bytes,2,opt,name=import,proto3" json:"import,omitempty"`
+	// The file in which the agent's own program on the host keeps, or would look
+	// for, those same bytes. Empty if there is no such file.
+	HostPath      []byte `protobuf:"bytes,3,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocateSessionResponse) Reset() {
+	*x = LocateSessionResponse{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocateSessionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocateSessionResponse) ProtoMessage() {}
+
+func (x *LocateSessionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocateSessionResponse.ProtoReflect.Descriptor instead.
+func (*LocateSessionResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *LocateSessionResponse) GetExport() *ExecStart {
+	if x != nil {
+		return x.Export
+	}
+	return nil
+}
+
+func (x *LocateSessionResponse) GetImport() *ExecStart {
+	if x != nil {
+		return x.Import
+	}
+	return nil
+}
+
+func (x *LocateSessionResponse) GetHostPath() []byte {
+	if x != nil {
+		return x.HostPath
+	}
+	return nil
+}
+
 var File_sandcastle_plugin_v1_agent_proto protoreflect.FileDescriptor
 
 const file_sandcastle_plugin_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	" sandcastle/plugin/v1/agent.proto\x12\x14sandcastle.plugin.v1\x1a\x1fsandcastle/plugin/v1/exec.proto\x1a!sandcastle/plugin/v1/plugin.proto\"\xe8\x01\n" +
+	" sandcastle/plugin/v1/agent.proto\x12\x14sandcastle.plugin.v1\x1a\x1fsandcastle/plugin/v1/exec.proto\x1a!sandcastle/plugin/v1/plugin.proto\"\x9b\x01\n" +
+	"\tSituation\x12\x1c\n" +
+	"\tworkspace\x18\x01 \x01(\fR\tworkspace\x12\x12\n" +
+	"\x04home\x18\x02 \x01(\fR\x04home\x12\x10\n" +
+	"\x03env\x18\x03 \x03(\fR\x03env\x12\x16\n" +
+	"\x06resume\x18\x04 \x01(\tR\x06resume\x12\x12\n" +
+	"\x04fork\x18\x05 \x01(\bR\x04fork\x12\x1e\n" +
+	"\n" +
+	"unconfined\x18\x06 \x01(\bR\n" +
+	"unconfined\"\xe8\x01\n" +
 	"\n" +
 	"RunRequest\x126\n" +
 	"\x05start\x18\x01 \x01(\v2\x1e.sandcastle.plugin.v1.RunStartH\x00R\x05start\x12\x18\n" +
@@ -942,12 +1453,10 @@ const file_sandcastle_plugin_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"prompt_end\x18\x03 \x01(\v2\x1f.sandcastle.plugin.v1.PromptEndH\x00R\tpromptEnd\x12;\n" +
 	"\x04exec\x18\x04 \x01(\v2%.sandcastle.plugin.v1.AgentExecOutputH\x00R\x04execB\t\n" +
-	"\arequest\"\x84\x01\n" +
+	"\arequest\"\x7f\n" +
 	"\bRunStart\x124\n" +
-	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x1c\n" +
-	"\tworkspace\x18\x02 \x01(\fR\tworkspace\x12\x12\n" +
-	"\x04home\x18\x03 \x01(\fR\x04home\x12\x10\n" +
-	"\x03env\x18\x04 \x03(\fR\x03env\"\v\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12=\n" +
+	"\tsituation\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.SituationR\tsituation\"\v\n" +
 	"\tPromptEnd\"\x8f\x01\n" +
 	"\vRunResponse\x128\n" +
 	"\x05event\x18\x01 \x01(\v2 .sandcastle.plugin.v1.AgentEventH\x00R\x05event\x12:\n" +
@@ -992,9 +1501,40 @@ const file_sandcastle_plugin_v1_agent_proto_rawDesc = "" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x1c\n" +
 	"\x06Notice\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text2^\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\xa7\x01\n" +
+	"\x0ePrepareRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12=\n" +
+	"\tsituation\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.SituationR\tsituation\x12 \n" +
+	"\vinteractive\x18\x03 \x01(\bR\vinteractive\"a\n" +
+	"\x0fPrepareResponse\x124\n" +
+	"\x05files\x18\x01 \x03(\v2\x1e.sandcastle.plugin.v1.HomeFileR\x05files\x12\x18\n" +
+	"\asecrets\x18\x02 \x03(\tR\asecrets\"s\n" +
+	"\bHomeFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1c\n" +
+	"\ttemporary\x18\x03 \x01(\bR\ttemporary\x12\x1b\n" +
+	"\tif_absent\x18\x04 \x01(\bR\bifAbsent\"\x9e\x01\n" +
+	"\x0fInteractRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12=\n" +
+	"\tsituation\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.SituationR\tsituation\x12\x16\n" +
+	"\x06prompt\x18\x03 \x01(\fR\x06prompt\"l\n" +
+	"\x10InteractResponse\x129\n" +
+	"\acommand\x18\x01 \x01(\v2\x1f.sandcastle.plugin.v1.ExecStartR\acommand\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\tR\tsessionId\"\x9b\x01\n" +
+	"\x14LocateSessionRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12=\n" +
+	"\tsituation\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.SituationR\tsituation\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\"\xa6\x01\n" +
+	"\x15LocateSessionResponse\x127\n" +
+	"\x06export\x18\x01 \x01(\v2\x1f.sandcastle.plugin.v1.ExecStartR\x06export\x127\n" +
+	"\x06import\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.ExecStartR\x06import\x12\x1b\n" +
+	"\thost_path\x18\x03 \x01(\fR\bhostPath2\xfb\x02\n" +
 	"\fAgentService\x12N\n" +
-	"\x03Run\x12 .sandcastle.plugin.v1.RunRequest\x1a!.sandcastle.plugin.v1.RunResponse(\x010\x01BIZGgithub.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1;pluginv1b\x06proto3"
+	"\x03Run\x12 .sandcastle.plugin.v1.RunRequest\x1a!.sandcastle.plugin.v1.RunResponse(\x010\x01\x12V\n" +
+	"\aPrepare\x12$.sandcastle.plugin.v1.PrepareRequest\x1a%.sandcastle.plugin.v1.PrepareResponse\x12Y\n" +
+	"\bInteract\x12%.sandcastle.plugin.v1.InteractRequest\x1a&.sandcastle.plugin.v1.InteractResponse\x12h\n" +
+	"\rLocateSession\x12*.sandcastle.plugin.v1.LocateSessionRequest\x1a+.sandcastle.plugin.v1.LocateSessionResponseBIZGgithub.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1;pluginv1b\x06proto3"
 
 var (
 	file_sandcastle_plugin_v1_agent_proto_rawDescOnce sync.Once
@@ -1008,47 +1548,73 @@ func file_sandcastle_plugin_v1_agent_proto_rawDescGZIP() []byte {
 	return file_sandcastle_plugin_v1_agent_proto_rawDescData
 }
 
-var file_sandcastle_plugin_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_sandcastle_plugin_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_sandcastle_plugin_v1_agent_proto_goTypes = []any{
-	(*RunRequest)(nil),      // 0: sandcastle.plugin.v1.RunRequest
-	(*RunStart)(nil),        // 1: sandcastle.plugin.v1.RunStart
-	(*PromptEnd)(nil),       // 2: sandcastle.plugin.v1.PromptEnd
-	(*RunResponse)(nil),     // 3: sandcastle.plugin.v1.RunResponse
-	(*AgentExecInput)(nil),  // 4: sandcastle.plugin.v1.AgentExecInput
-	(*AgentExecOutput)(nil), // 5: sandcastle.plugin.v1.AgentExecOutput
-	(*AgentEvent)(nil),      // 6: sandcastle.plugin.v1.AgentEvent
-	(*Text)(nil),            // 7: sandcastle.plugin.v1.Text
-	(*ToolCall)(nil),        // 8: sandcastle.plugin.v1.ToolCall
-	(*ToolResult)(nil),      // 9: sandcastle.plugin.v1.ToolResult
-	(*Usage)(nil),           // 10: sandcastle.plugin.v1.Usage
-	(*Session)(nil),         // 11: sandcastle.plugin.v1.Session
-	(*Notice)(nil),          // 12: sandcastle.plugin.v1.Notice
-	(*Config)(nil),          // 13: sandcastle.plugin.v1.Config
-	(*ExecInput)(nil),       // 14: sandcastle.plugin.v1.ExecInput
-	(*ExecOutput)(nil),      // 15: sandcastle.plugin.v1.ExecOutput
+	(*Situation)(nil),             // 0: sandcastle.plugin.v1.Situation
+	(*RunRequest)(nil),            // 1: sandcastle.plugin.v1.RunRequest
+	(*RunStart)(nil),              // 2: sandcastle.plugin.v1.RunStart
+	(*PromptEnd)(nil),             // 3: sandcastle.plugin.v1.PromptEnd
+	(*RunResponse)(nil),           // 4: sandcastle.plugin.v1.RunResponse
+	(*AgentExecInput)(nil),        // 5: sandcastle.plugin.v1.AgentExecInput
+	(*AgentExecOutput)(nil),       // 6: sandcastle.plugin.v1.AgentExecOutput
+	(*AgentEvent)(nil),            // 7: sandcastle.plugin.v1.AgentEvent
+	(*Text)(nil),                  // 8: sandcastle.plugin.v1.Text
+	(*ToolCall)(nil),              // 9: sandcastle.plugin.v1.ToolCall
+	(*ToolResult)(nil),            // 10: sandcastle.plugin.v1.ToolResult
+	(*Usage)(nil),                 // 11: sandcastle.plugin.v1.Usage
+	(*Session)(nil),               // 12: sandcastle.plugin.v1.Session
+	(*Notice)(nil),                // 13: sandcastle.plugin.v1.Notice
+	(*PrepareRequest)(nil),        // 14: sandcastle.plugin.v1.PrepareRequest
+	(*PrepareResponse)(nil),       // 15: sandcastle.plugin.v1.PrepareResponse
+	(*HomeFile)(nil),              // 16: sandcastle.plugin.v1.HomeFile
+	(*InteractRequest)(nil),       // 17: sandcastle.plugin.v1.InteractRequest
+	(*InteractResponse)(nil),      // 18: sandcastle.plugin.v1.InteractResponse
+	(*LocateSessionRequest)(nil),  // 19: sandcastle.plugin.v1.LocateSessionRequest
+	(*LocateSessionResponse)(nil), // 20: sandcastle.plugin.v1.LocateSessionResponse
+	(*Config)(nil),                // 21: sandcastle.plugin.v1.Config
+	(*ExecInput)(nil),             // 22: sandcastle.plugin.v1.ExecInput
+	(*ExecOutput)(nil),            // 23: sandcastle.plugin.v1.ExecOutput
+	(*ExecStart)(nil),             // 24: sandcastle.plugin.v1.ExecStart
 }
 var file_sandcastle_plugin_v1_agent_proto_depIdxs = []int32{
-	1,  // 0: sandcastle.plugin.v1.RunRequest.start:type_name -> sandcastle.plugin.v1.RunStart
-	2,  // 1: sandcastle.plugin.v1.RunRequest.prompt_end:type_name -> sandcastle.plugin.v1.PromptEnd
-	5,  // 2: sandcastle.plugin.v1.RunRequest.exec:type_name -> sandcastle.plugin.v1.AgentExecOutput
-	13, // 3: sandcastle.plugin.v1.RunStart.config:type_name -> sandcastle.plugin.v1.Config
-	6,  // 4: sandcastle.plugin.v1.RunResponse.event:type_name -> sandcastle.plugin.v1.AgentEvent
-	4,  // 5: sandcastle.plugin.v1.RunResponse.exec:type_name -> sandcastle.plugin.v1.AgentExecInput
-	14, // 6: sandcastle.plugin.v1.AgentExecInput.input:type_name -> sandcastle.plugin.v1.ExecInput
-	15, // 7: sandcastle.plugin.v1.AgentExecOutput.output:type_name -> sandcastle.plugin.v1.ExecOutput
-	7,  // 8: sandcastle.plugin.v1.AgentEvent.text:type_name -> sandcastle.plugin.v1.Text
-	8,  // 9: sandcastle.plugin.v1.AgentEvent.tool_call:type_name -> sandcastle.plugin.v1.ToolCall
-	9,  // 10: sandcastle.plugin.v1.AgentEvent.tool_result:type_name -> sandcastle.plugin.v1.ToolResult
-	10, // 11: sandcastle.plugin.v1.AgentEvent.usage:type_name -> sandcastle.plugin.v1.Usage
-	11, // 12: sandcastle.plugin.v1.AgentEvent.session:type_name -> sandcastle.plugin.v1.Session
-	12, // 13: sandcastle.plugin.v1.AgentEvent.notice:type_name -> sandcastle.plugin.v1.Notice
-	0,  // 14: sandcastle.plugin.v1.AgentService.Run:input_type -> sandcastle.plugin.v1.RunRequest
-	3,  // 15: sandcastle.plugin.v1.AgentService.Run:output_type -> sandcastle.plugin.v1.RunResponse
-	15, // [15:16] is the sub-list for method output_type
-	14, // [14:15] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	2,  // 0: sandcastle.plugin.v1.RunRequest.start:type_name -> sandcastle.plugin.v1.RunStart
+	3,  // 1: sandcastle.plugin.v1.RunRequest.prompt_end:type_name -> sandcastle.plugin.v1.PromptEnd
+	6,  // 2: sandcastle.plugin.v1.RunRequest.exec:type_name -> sandcastle.plugin.v1.AgentExecOutput
+	21, // 3: sandcastle.plugin.v1.RunStart.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 4: sandcastle.plugin.v1.RunStart.situation:type_name -> sandcastle.plugin.v1.Situation
+	7,  // 5: sandcastle.plugin.v1.RunResponse.event:type_name -> sandcastle.plugin.v1.AgentEvent
+	5,  // 6: sandcastle.plugin.v1.RunResponse.exec:type_name -> sandcastle.plugin.v1.AgentExecInput
+	22, // 7: sandcastle.plugin.v1.AgentExecInput.input:type_name -> sandcastle.plugin.v1.ExecInput
+	23, // 8: sandcastle.plugin.v1.AgentExecOutput.output:type_name -> sandcastle.plugin.v1.ExecOutput
+	8,  // 9: sandcastle.plugin.v1.AgentEvent.text:type_name -> sandcastle.plugin.v1.Text
+	9,  // 10: sandcastle.plugin.v1.AgentEvent.tool_call:type_name -> sandcastle.plugin.v1.ToolCall
+	10, // 11: sandcastle.plugin.v1.AgentEvent.tool_result:type_name -> sandcastle.plugin.v1.ToolResult
+	11, // 12: sandcastle.plugin.v1.AgentEvent.usage:type_name -> sandcastle.plugin.v1.Usage
+	12, // 13: sandcastle.plugin.v1.AgentEvent.session:type_name -> sandcastle.plugin.v1.Session
+	13, // 14: sandcastle.plugin.v1.AgentEvent.notice:type_name -> sandcastle.plugin.v1.Notice
+	21, // 15: sandcastle.plugin.v1.PrepareRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 16: sandcastle.plugin.v1.PrepareRequest.situation:type_name -> sandcastle.plugin.v1.Situation
+	16, // 17: sandcastle.plugin.v1.PrepareResponse.files:type_name -> sandcastle.plugin.v1.HomeFile
+	21, // 18: sandcastle.plugin.v1.InteractRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 19: sandcastle.plugin.v1.InteractRequest.situation:type_name -> sandcastle.plugin.v1.Situation
+	24, // 20: sandcastle.plugin.v1.InteractResponse.command:type_name -> sandcastle.plugin.v1.ExecStart
+	21, // 21: sandcastle.plugin.v1.LocateSessionRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 22: sandcastle.plugin.v1.LocateSessionRequest.situation:type_name -> sandcastle.plugin.v1.Situation
+	24, // 23: sandcastle.plugin.v1.LocateSessionResponse.export:type_name -> sandcastle.plugin.v1.ExecStart
+	24, // 24: sandcastle.plugin.v1.LocateSessionResponse.import:type_name -> sandcastle.plugin.v1.ExecStart
+	1,  // 25: sandcastle.plugin.v1.AgentService.Run:input_type -> sandcastle.plugin.v1.RunRequest
+	14, // 26: sandcastle.plugin.v1.AgentService.Prepare:input_type -> sandcastle.plugin.v1.PrepareRequest
+	17, // 27: sandcastle.plugin.v1.AgentService.Interact:input_type -> sandcastle.plugin.v1.InteractRequest
+	19, // 28: sandcastle.plugin.v1.AgentService.LocateSession:input_type -> sandcastle.plugin.v1.LocateSessionRequest
+	4,  // 29: sandcastle.plugin.v1.AgentService.Run:output_type -> sandcastle.plugin.v1.RunResponse
+	15, // 30: sandcastle.plugin.v1.AgentService.Prepare:output_type -> sandcastle.plugin.v1.PrepareResponse
+	18, // 31: sandcastle.plugin.v1.AgentService.Interact:output_type -> sandcastle.plugin.v1.InteractResponse
+	20, // 32: sandcastle.plugin.v1.AgentService.LocateSession:output_type -> sandcastle.plugin.v1.LocateSessionResponse
+	29, // [29:33] is the sub-list for method output_type
+	25, // [25:29] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_agent_proto_init() }
@@ -1058,17 +1624,17 @@ func file_sandcastle_plugin_v1_agent_proto_init() {
 	}
 	file_sandcastle_plugin_v1_exec_proto_init()
 	file_sandcastle_plugin_v1_plugin_proto_init()
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[0].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[1].OneofWrappers = []any{
 		(*RunRequest_Start)(nil),
 		(*RunRequest_Prompt)(nil),
 		(*RunRequest_PromptEnd)(nil),
 		(*RunRequest_Exec)(nil),
 	}
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[3].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[4].OneofWrappers = []any{
 		(*RunResponse_Event)(nil),
 		(*RunResponse_Exec)(nil),
 	}
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[6].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[7].OneofWrappers = []any{
 		(*AgentEvent_Text)(nil),
 		(*AgentEvent_ToolCall)(nil),
 		(*AgentEvent_ToolResult)(nil),
@@ -1076,14 +1642,14 @@ func file_sandcastle_plugin_v1_agent_proto_init() {
 		(*AgentEvent_Session)(nil),
 		(*AgentEvent_Notice)(nil),
 	}
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[10].OneofWrappers = []any{}
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_agent_proto_rawDesc), len(file_sandcastle_plugin_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

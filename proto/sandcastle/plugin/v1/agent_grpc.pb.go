@@ -19,7 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AgentService_Run_FullMethodName = "/sandcastle.plugin.v1.AgentService/Run"
+	AgentService_Run_FullMethodName           = "/sandcastle.plugin.v1.AgentService/Run"
+	AgentService_Prepare_FullMethodName       = "/sandcastle.plugin.v1.AgentService/Prepare"
+	AgentService_Interact_FullMethodName      = "/sandcastle.plugin.v1.AgentService/Interact"
+	AgentService_LocateSession_FullMethodName = "/sandcastle.plugin.v1.AgentService/LocateSession"
 )
 
 // AgentServiceClient is the client API for AgentService service.
@@ -33,6 +36,14 @@ type AgentServiceClient interface {
 	// the agent does as events. It ends the stream with OK if the agent
 	// succeeded, and otherwise with a status that carries a Failure.
 	Run(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RunRequest, RunResponse], error)
+	// Prepare names the files that the agent needs in its home. The host writes
+	// them before each run and each interactive use, unless the sandbox is unconfined.
+	Prepare(ctx context.Context, in *PrepareRequest, opts ...grpc.CallOption) (*PrepareResponse, error)
+	// Interact gives the command line of the agent's own terminal interface, which
+	// the host runs on the user's terminal.
+	Interact(ctx context.Context, in *InteractRequest, opts ...grpc.CallOption) (*InteractResponse, error)
+	// LocateSession says how to move a session out of a sandbox, and into one.
+	LocateSession(ctx context.Context, in *LocateSessionRequest, opts ...grpc.CallOption) (*LocateSessionResponse, error)
 }
 
 type agentServiceClient struct {
@@ -56,6 +67,36 @@ func (c *agentServiceClient) Run(ctx context.Context, opts ...grpc.CallOption) (
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AgentService_RunClient = grpc.BidiStreamingClient[RunRequest, RunResponse]
 
+func (c *agentServiceClient) Prepare(ctx context.Context, in *PrepareRequest, opts ...grpc.CallOption) (*PrepareResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PrepareResponse)
+	err := c.cc.Invoke(ctx, AgentService_Prepare_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentServiceClient) Interact(ctx context.Context, in *InteractRequest, opts ...grpc.CallOption) (*InteractResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(InteractResponse)
+	err := c.cc.Invoke(ctx, AgentService_Interact_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentServiceClient) LocateSession(ctx context.Context, in *LocateSessionRequest, opts ...grpc.CallOption) (*LocateSessionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LocateSessionResponse)
+	err := c.cc.Invoke(ctx, AgentService_LocateSession_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AgentServiceServer is the server API for AgentService service.
 // All implementations must embed UnimplementedAgentServiceServer
 // for forward compatibility.
@@ -67,6 +108,14 @@ type AgentServiceServer interface {
 	// the agent does as events. It ends the stream with OK if the agent
 	// succeeded, and otherwise with a status that carries a Failure.
 	Run(grpc.BidiStreamingServer[RunRequest, RunResponse]) error
+	// Prepare names the files that the agent needs in its home. The host writes
+	// them before each run and each interactive use, unless the sandbox is unconfined.
+	Prepare(context.Context, *PrepareRequest) (*PrepareResponse, error)
+	// Interact gives the command line of the agent's own terminal interface, which
+	// the host runs on the user's terminal.
+	Interact(context.Context, *InteractRequest) (*InteractResponse, error)
+	// LocateSession says how to move a session out of a sandbox, and into one.
+	LocateSession(context.Context, *LocateSessionRequest) (*LocateSessionResponse, error)
 	mustEmbedUnimplementedAgentServiceServer()
 }
 
@@ -79,6 +128,15 @@ type UnimplementedAgentServiceServer struct{}
 
 func (UnimplementedAgentServiceServer) Run(grpc.BidiStreamingServer[RunRequest, RunResponse]) error {
 	return status.Error(codes.Unimplemented, "method Run not implemented")
+}
+func (UnimplementedAgentServiceServer) Prepare(context.Context, *PrepareRequest) (*PrepareResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Prepare not implemented")
+}
+func (UnimplementedAgentServiceServer) Interact(context.Context, *InteractRequest) (*InteractResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Interact not implemented")
+}
+func (UnimplementedAgentServiceServer) LocateSession(context.Context, *LocateSessionRequest) (*LocateSessionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LocateSession not implemented")
 }
 func (UnimplementedAgentServiceServer) mustEmbedUnimplementedAgentServiceServer() {}
 func (UnimplementedAgentServiceServer) testEmbeddedByValue()                      {}
@@ -108,13 +166,80 @@ func _AgentService_Run_Handler(srv interface{}, stream grpc.ServerStream) error 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AgentService_RunServer = grpc.BidiStreamingServer[RunRequest, RunResponse]
 
+func _AgentService_Prepare_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PrepareRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentServiceServer).Prepare(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AgentService_Prepare_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentServiceServer).Prepare(ctx, req.(*PrepareRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AgentService_Interact_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(InteractRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentServiceServer).Interact(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AgentService_Interact_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentServiceServer).Interact(ctx, req.(*InteractRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AgentService_LocateSession_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LocateSessionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentServiceServer).LocateSession(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AgentService_LocateSession_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentServiceServer).LocateSession(ctx, req.(*LocateSessionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AgentService_ServiceDesc is the grpc.ServiceDesc for AgentService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var AgentService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "sandcastle.plugin.v1.AgentService",
 	HandlerType: (*AgentServiceServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Prepare",
+			Handler:    _AgentService_Prepare_Handler,
+		},
+		{
+			MethodName: "Interact",
+			Handler:    _AgentService_Interact_Handler,
+		},
+		{
+			MethodName: "LocateSession",
+			Handler:    _AgentService_LocateSession_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Run",

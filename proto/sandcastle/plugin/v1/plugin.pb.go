@@ -349,7 +349,9 @@ type SandboxTraits struct {
 	// ExecStart.terminal is honoured.
 	Terminal bool `protobuf:"varint,3,opt,name=terminal,proto3" json:"terminal,omitempty"`
 	// The modes that the provider can enforce, beside its own default.
-	NetworkModes  []NetworkMode `protobuf:"varint,4,rep,packed,name=network_modes,json=networkModes,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"network_modes,omitempty"`
+	NetworkModes []NetworkMode `protobuf:"varint,4,rep,packed,name=network_modes,json=networkModes,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"network_modes,omitempty"`
+	// BuildImage and RemoveImage are served.
+	Images        bool `protobuf:"varint,5,opt,name=images,proto3" json:"images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -412,13 +414,34 @@ func (x *SandboxTraits) GetNetworkModes() []NetworkMode {
 	return nil
 }
 
+func (x *SandboxTraits) GetImages() bool {
+	if x != nil {
+		return x.Images
+	}
+	return false
+}
+
 // AgentTraits are the needs and capabilities of an agent provider.
 type AgentTraits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The variables that the agent inherits from the host.
 	Env []*Variable `protobuf:"bytes,1,rep,name=env,proto3" json:"env,omitempty"`
 	// The hosts that the agent must reach to work.
-	Hosts         []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Hosts []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// The program that must be on the sandbox's PATH, if any, and the command that
+	// installs it.
+	Program string `protobuf:"bytes,3,opt,name=program,proto3" json:"program,omitempty"`
+	Install string `protobuf:"bytes,4,opt,name=install,proto3" json:"install,omitempty"`
+	// The longest prompt that Run takes, if that is less than the host's limit.
+	MaxPromptBytes uint32 `protobuf:"varint,5,opt,name=max_prompt_bytes,json=maxPromptBytes,proto3" json:"max_prompt_bytes,omitempty"`
+	// Prepare is served.
+	Prepare bool `protobuf:"varint,6,opt,name=prepare,proto3" json:"prepare,omitempty"`
+	// Interact is served.
+	Interactive bool `protobuf:"varint,7,opt,name=interactive,proto3" json:"interactive,omitempty"`
+	// LocateSession is served, and Situation.resume is honoured.
+	Sessions bool `protobuf:"varint,8,opt,name=sessions,proto3" json:"sessions,omitempty"`
+	// Situation.fork is honoured.
+	Fork          bool `protobuf:"varint,9,opt,name=fork,proto3" json:"fork,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -465,6 +488,55 @@ func (x *AgentTraits) GetHosts() []string {
 		return x.Hosts
 	}
 	return nil
+}
+
+func (x *AgentTraits) GetProgram() string {
+	if x != nil {
+		return x.Program
+	}
+	return ""
+}
+
+func (x *AgentTraits) GetInstall() string {
+	if x != nil {
+		return x.Install
+	}
+	return ""
+}
+
+func (x *AgentTraits) GetMaxPromptBytes() uint32 {
+	if x != nil {
+		return x.MaxPromptBytes
+	}
+	return 0
+}
+
+func (x *AgentTraits) GetPrepare() bool {
+	if x != nil {
+		return x.Prepare
+	}
+	return false
+}
+
+func (x *AgentTraits) GetInteractive() bool {
+	if x != nil {
+		return x.Interactive
+	}
+	return false
+}
+
+func (x *AgentTraits) GetSessions() bool {
+	if x != nil {
+		return x.Sessions
+	}
+	return false
+}
+
+func (x *AgentTraits) GetFork() bool {
+	if x != nil {
+		return x.Fork
+	}
+	return false
 }
 
 // Variable is an environment variable that an agent reads.
@@ -775,6 +847,95 @@ func (*CheckResponse) Descriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
 }
 
+type ExplainRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainRequest) Reset() {
+	*x = ExplainRequest{}
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainRequest) ProtoMessage() {}
+
+func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
+func (*ExplainRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ExplainRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+type ExplainResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One line each.
+	Facts         []string `protobuf:"bytes,1,rep,name=facts,proto3" json:"facts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainResponse) Reset() {
+	*x = ExplainResponse{}
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainResponse) ProtoMessage() {}
+
+func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
+func (*ExplainResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ExplainResponse) GetFacts() []string {
+	if x != nil {
+		return x.Facts
+	}
+	return nil
+}
+
 var File_sandcastle_plugin_v1_plugin_proto protoreflect.FileDescriptor
 
 const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
@@ -791,15 +952,23 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\bhost_env\x18\x04 \x03(\tR\ahostEnv\x12?\n" +
 	"\asandbox\x18\x05 \x01(\v2#.sandcastle.plugin.v1.SandboxTraitsH\x00R\asandbox\x129\n" +
 	"\x05agent\x18\x06 \x01(\v2!.sandcastle.plugin.v1.AgentTraitsH\x00R\x05agentB\x06\n" +
-	"\x04kind\"\xc6\x01\n" +
+	"\x04kind\"\xde\x01\n" +
 	"\rSandboxTraits\x12=\n" +
 	"\tisolation\x18\x01 \x01(\x0e2\x1f.sandcastle.plugin.v1.IsolationR\tisolation\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\bR\x04root\x12\x1a\n" +
 	"\bterminal\x18\x03 \x01(\bR\bterminal\x12F\n" +
-	"\rnetwork_modes\x18\x04 \x03(\x0e2!.sandcastle.plugin.v1.NetworkModeR\fnetworkModes\"U\n" +
+	"\rnetwork_modes\x18\x04 \x03(\x0e2!.sandcastle.plugin.v1.NetworkModeR\fnetworkModes\x12\x16\n" +
+	"\x06images\x18\x05 \x01(\bR\x06images\"\x9f\x02\n" +
 	"\vAgentTraits\x120\n" +
 	"\x03env\x18\x01 \x03(\v2\x1e.sandcastle.plugin.v1.VariableR\x03env\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"R\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x18\n" +
+	"\aprogram\x18\x03 \x01(\tR\aprogram\x12\x18\n" +
+	"\ainstall\x18\x04 \x01(\tR\ainstall\x12(\n" +
+	"\x10max_prompt_bytes\x18\x05 \x01(\rR\x0emaxPromptBytes\x12\x18\n" +
+	"\aprepare\x18\x06 \x01(\bR\aprepare\x12 \n" +
+	"\vinteractive\x18\a \x01(\bR\vinteractive\x12\x1a\n" +
+	"\bsessions\x18\b \x01(\bR\bsessions\x12\x12\n" +
+	"\x04fork\x18\t \x01(\bR\x04fork\"R\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\bR\x06secret\x12\x1a\n" +
@@ -817,7 +986,11 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x06powers\x18\x01 \x03(\tR\x06powers\"D\n" +
 	"\fCheckRequest\x124\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\"\x0f\n" +
-	"\rCheckResponse*l\n" +
+	"\rCheckResponse\"F\n" +
+	"\x0eExplainRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\"'\n" +
+	"\x0fExplainResponse\x12\x14\n" +
+	"\x05facts\x18\x01 \x03(\tR\x05facts*l\n" +
 	"\tIsolation\x12\x19\n" +
 	"\x15ISOLATION_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14ISOLATION_BIND_MOUNT\x10\x01\x12\x16\n" +
@@ -826,11 +999,12 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\vNetworkMode\x12\x1c\n" +
 	"\x18NETWORK_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11NETWORK_MODE_OPEN\x10\x01\x12\x15\n" +
-	"\x11NETWORK_MODE_NONE\x10\x022\x97\x02\n" +
+	"\x11NETWORK_MODE_NONE\x10\x022\xef\x02\n" +
 	"\rPluginService\x12Y\n" +
 	"\bDescribe\x12%.sandcastle.plugin.v1.DescribeRequest\x1a&.sandcastle.plugin.v1.DescribeResponse\x12Y\n" +
 	"\bValidate\x12%.sandcastle.plugin.v1.ValidateRequest\x1a&.sandcastle.plugin.v1.ValidateResponse\x12P\n" +
-	"\x05Check\x12\".sandcastle.plugin.v1.CheckRequest\x1a#.sandcastle.plugin.v1.CheckResponseBIZGgithub.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1;pluginv1b\x06proto3"
+	"\x05Check\x12\".sandcastle.plugin.v1.CheckRequest\x1a#.sandcastle.plugin.v1.CheckResponse\x12V\n" +
+	"\aExplain\x12$.sandcastle.plugin.v1.ExplainRequest\x1a%.sandcastle.plugin.v1.ExplainResponseBIZGgithub.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1;pluginv1b\x06proto3"
 
 var (
 	file_sandcastle_plugin_v1_plugin_proto_rawDescOnce sync.Once
@@ -845,7 +1019,7 @@ func file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_sandcastle_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandcastle_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_sandcastle_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_sandcastle_plugin_v1_plugin_proto_goTypes = []any{
 	(Isolation)(0),           // 0: sandcastle.plugin.v1.Isolation
 	(NetworkMode)(0),         // 1: sandcastle.plugin.v1.NetworkMode
@@ -860,6 +1034,8 @@ var file_sandcastle_plugin_v1_plugin_proto_goTypes = []any{
 	(*ValidateResponse)(nil), // 10: sandcastle.plugin.v1.ValidateResponse
 	(*CheckRequest)(nil),     // 11: sandcastle.plugin.v1.CheckRequest
 	(*CheckResponse)(nil),    // 12: sandcastle.plugin.v1.CheckResponse
+	(*ExplainRequest)(nil),   // 13: sandcastle.plugin.v1.ExplainRequest
+	(*ExplainResponse)(nil),  // 14: sandcastle.plugin.v1.ExplainResponse
 }
 var file_sandcastle_plugin_v1_plugin_proto_depIdxs = []int32{
 	4,  // 0: sandcastle.plugin.v1.DescribeResponse.providers:type_name -> sandcastle.plugin.v1.Provider
@@ -870,17 +1046,20 @@ var file_sandcastle_plugin_v1_plugin_proto_depIdxs = []int32{
 	7,  // 5: sandcastle.plugin.v1.AgentTraits.env:type_name -> sandcastle.plugin.v1.Variable
 	8,  // 6: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
 	8,  // 7: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
-	2,  // 8: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
-	9,  // 9: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
-	11, // 10: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
-	3,  // 11: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
-	10, // 12: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
-	12, // 13: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
-	11, // [11:14] is the sub-list for method output_type
-	8,  // [8:11] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	8,  // 8: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
+	2,  // 9: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
+	9,  // 10: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
+	11, // 11: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
+	13, // 12: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
+	3,  // 13: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
+	10, // 14: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
+	12, // 15: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
+	14, // 16: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
+	13, // [13:17] is the sub-list for method output_type
+	9,  // [9:13] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_plugin_proto_init() }
@@ -898,7 +1077,7 @@ func file_sandcastle_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_plugin_proto_rawDesc), len(file_sandcastle_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

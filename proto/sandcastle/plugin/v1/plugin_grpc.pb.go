@@ -22,6 +22,7 @@ const (
 	PluginService_Describe_FullMethodName = "/sandcastle.plugin.v1.PluginService/Describe"
 	PluginService_Validate_FullMethodName = "/sandcastle.plugin.v1.PluginService/Validate"
 	PluginService_Check_FullMethodName    = "/sandcastle.plugin.v1.PluginService/Check"
+	PluginService_Explain_FullMethodName  = "/sandcastle.plugin.v1.PluginService/Explain"
 )
 
 // PluginServiceClient is the client API for PluginService service.
@@ -41,6 +42,9 @@ type PluginServiceClient interface {
 	// Check finds out, before anything is made, whether the provider can work
 	// here with these options: is its engine up, is its image there?
 	Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error)
+	// Explain tells a person how the provider would work here: which engine it
+	// found, what it would mount. It need not be quick, and may be unimplemented.
+	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 }
 
 type pluginServiceClient struct {
@@ -81,6 +85,16 @@ func (c *pluginServiceClient) Check(ctx context.Context, in *CheckRequest, opts 
 	return out, nil
 }
 
+func (c *pluginServiceClient) Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExplainResponse)
+	err := c.cc.Invoke(ctx, PluginService_Explain_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PluginServiceServer is the server API for PluginService service.
 // All implementations must embed UnimplementedPluginServiceServer
 // for forward compatibility.
@@ -98,6 +112,9 @@ type PluginServiceServer interface {
 	// Check finds out, before anything is made, whether the provider can work
 	// here with these options: is its engine up, is its image there?
 	Check(context.Context, *CheckRequest) (*CheckResponse, error)
+	// Explain tells a person how the provider would work here: which engine it
+	// found, what it would mount. It need not be quick, and may be unimplemented.
+	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	mustEmbedUnimplementedPluginServiceServer()
 }
 
@@ -116,6 +133,9 @@ func (UnimplementedPluginServiceServer) Validate(context.Context, *ValidateReque
 }
 func (UnimplementedPluginServiceServer) Check(context.Context, *CheckRequest) (*CheckResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Check not implemented")
+}
+func (UnimplementedPluginServiceServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
 }
 func (UnimplementedPluginServiceServer) mustEmbedUnimplementedPluginServiceServer() {}
 func (UnimplementedPluginServiceServer) testEmbeddedByValue()                       {}
@@ -192,6 +212,24 @@ func _PluginService_Check_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PluginService_Explain_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExplainRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PluginServiceServer).Explain(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PluginService_Explain_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PluginServiceServer).Explain(ctx, req.(*ExplainRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PluginService_ServiceDesc is the grpc.ServiceDesc for PluginService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -210,6 +248,10 @@ var PluginService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Check",
 			Handler:    _PluginService_Check_Handler,
+		},
+		{
+			MethodName: "Explain",
+			Handler:    _PluginService_Explain_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -521,6 +521,268 @@ func (*DestroyResponse) Descriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{7}
 }
 
+type BuildImageRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Config *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	// Empty for the image that the options name, or else the provider's default.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The host folder that the build may read. No .env, worktrees or logs of a
+	// .sandcastle folder may enter the build.
+	ContextDir []byte `protobuf:"bytes,3,opt,name=context_dir,json=contextDir,proto3" json:"context_dir,omitempty"`
+	// Empty for the provider's usual file in context_dir.
+	Dockerfile    []byte `protobuf:"bytes,4,opt,name=dockerfile,proto3" json:"dockerfile,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BuildImageRequest) Reset() {
+	*x = BuildImageRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BuildImageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BuildImageRequest) ProtoMessage() {}
+
+func (x *BuildImageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BuildImageRequest.ProtoReflect.Descriptor instead.
+func (*BuildImageRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *BuildImageRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *BuildImageRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *BuildImageRequest) GetContextDir() []byte {
+	if x != nil {
+		return x.ContextDir
+	}
+	return nil
+}
+
+func (x *BuildImageRequest) GetDockerfile() []byte {
+	if x != nil {
+		return x.Dockerfile
+	}
+	return nil
+}
+
+type BuildImageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Response:
+	//
+	//	*BuildImageResponse_Progress
+	//	*BuildImageResponse_Image
+	Response      isBuildImageResponse_Response `protobuf_oneof:"response"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BuildImageResponse) Reset() {
+	*x = BuildImageResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BuildImageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BuildImageResponse) ProtoMessage() {}
+
+func (x *BuildImageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BuildImageResponse.ProtoReflect.Descriptor instead.
+func (*BuildImageResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *BuildImageResponse) GetResponse() isBuildImageResponse_Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *BuildImageResponse) GetProgress() []byte {
+	if x != nil {
+		if x, ok := x.Response.(*BuildImageResponse_Progress); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
+func (x *BuildImageResponse) GetImage() string {
+	if x != nil {
+		if x, ok := x.Response.(*BuildImageResponse_Image); ok {
+			return x.Image
+		}
+	}
+	return ""
+}
+
+type isBuildImageResponse_Response interface {
+	isBuildImageResponse_Response()
+}
+
+type BuildImageResponse_Progress struct {
+	// Text for a person, at most 64 KiB, cut anywhere.
+	Progress []byte `protobuf:"bytes,1,opt,name=progress,proto3,oneof"`
+}
+
+type BuildImageResponse_Image struct {
+	// The name of the image that was built.
+	Image string `protobuf:"bytes,2,opt,name=image,proto3,oneof"`
+}
+
+func (*BuildImageResponse_Progress) isBuildImageResponse_Response() {}
+
+func (*BuildImageResponse_Image) isBuildImageResponse_Response() {}
+
+type RemoveImageRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Config *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	// As in BuildImageRequest.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveImageRequest) Reset() {
+	*x = RemoveImageRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveImageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveImageRequest) ProtoMessage() {}
+
+func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveImageRequest.ProtoReflect.Descriptor instead.
+func (*RemoveImageRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RemoveImageRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *RemoveImageRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RemoveImageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Image string                 `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
+	// False if there was no such image.
+	Removed       bool `protobuf:"varint,2,opt,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveImageResponse) Reset() {
+	*x = RemoveImageResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveImageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveImageResponse) ProtoMessage() {}
+
+func (x *RemoveImageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveImageResponse.ProtoReflect.Descriptor instead.
+func (*RemoveImageResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RemoveImageResponse) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *RemoveImageResponse) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
 var File_sandcastle_plugin_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
@@ -557,11 +819,33 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
 	"\x06handle\x18\x03 \x01(\fR\x06handle\x12\x1b\n" +
 	"\tstate_dir\x18\x04 \x01(\fR\bstateDir\"\x11\n" +
-	"\x0fDestroyResponse2\x92\x02\n" +
+	"\x0fDestroyResponse\"\x9e\x01\n" +
+	"\x11BuildImageRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
+	"\vcontext_dir\x18\x03 \x01(\fR\n" +
+	"contextDir\x12\x1e\n" +
+	"\n" +
+	"dockerfile\x18\x04 \x01(\fR\n" +
+	"dockerfile\"V\n" +
+	"\x12BuildImageResponse\x12\x1c\n" +
+	"\bprogress\x18\x01 \x01(\fH\x00R\bprogress\x12\x16\n" +
+	"\x05image\x18\x02 \x01(\tH\x00R\x05imageB\n" +
+	"\n" +
+	"\bresponse\"^\n" +
+	"\x12RemoveImageRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"E\n" +
+	"\x13RemoveImageResponse\x12\x14\n" +
+	"\x05image\x18\x01 \x01(\tR\x05image\x12\x18\n" +
+	"\aremoved\x18\x02 \x01(\bR\aremoved2\xd9\x03\n" +
 	"\x0eSandboxService\x12U\n" +
 	"\x06Create\x12#.sandcastle.plugin.v1.CreateRequest\x1a$.sandcastle.plugin.v1.CreateResponse0\x01\x12Q\n" +
 	"\x04Exec\x12!.sandcastle.plugin.v1.ExecRequest\x1a\".sandcastle.plugin.v1.ExecResponse(\x010\x01\x12V\n" +
-	"\aDestroy\x12$.sandcastle.plugin.v1.DestroyRequest\x1a%.sandcastle.plugin.v1.DestroyResponseBIZGgithub.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1;pluginv1b\x06proto3"
+	"\aDestroy\x12$.sandcastle.plugin.v1.DestroyRequest\x1a%.sandcastle.plugin.v1.DestroyResponse\x12a\n" +
+	"\n" +
+	"BuildImage\x12'.sandcastle.plugin.v1.BuildImageRequest\x1a(.sandcastle.plugin.v1.BuildImageResponse0\x01\x12b\n" +
+	"\vRemoveImage\x12(.sandcastle.plugin.v1.RemoveImageRequest\x1a).sandcastle.plugin.v1.RemoveImageResponseBIZGgithub.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1;pluginv1b\x06proto3"
 
 var (
 	file_sandcastle_plugin_v1_sandbox_proto_rawDescOnce sync.Once
@@ -575,40 +859,50 @@ func file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP() []byte {
 	return file_sandcastle_plugin_v1_sandbox_proto_rawDescData
 }
 
-var file_sandcastle_plugin_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_sandcastle_plugin_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_sandcastle_plugin_v1_sandbox_proto_goTypes = []any{
-	(*CreateRequest)(nil),   // 0: sandcastle.plugin.v1.CreateRequest
-	(*Mount)(nil),           // 1: sandcastle.plugin.v1.Mount
-	(*CreateResponse)(nil),  // 2: sandcastle.plugin.v1.CreateResponse
-	(*Created)(nil),         // 3: sandcastle.plugin.v1.Created
-	(*ExecRequest)(nil),     // 4: sandcastle.plugin.v1.ExecRequest
-	(*ExecResponse)(nil),    // 5: sandcastle.plugin.v1.ExecResponse
-	(*DestroyRequest)(nil),  // 6: sandcastle.plugin.v1.DestroyRequest
-	(*DestroyResponse)(nil), // 7: sandcastle.plugin.v1.DestroyResponse
-	(*Config)(nil),          // 8: sandcastle.plugin.v1.Config
-	(NetworkMode)(0),        // 9: sandcastle.plugin.v1.NetworkMode
-	(*ExecInput)(nil),       // 10: sandcastle.plugin.v1.ExecInput
-	(*ExecOutput)(nil),      // 11: sandcastle.plugin.v1.ExecOutput
+	(*CreateRequest)(nil),       // 0: sandcastle.plugin.v1.CreateRequest
+	(*Mount)(nil),               // 1: sandcastle.plugin.v1.Mount
+	(*CreateResponse)(nil),      // 2: sandcastle.plugin.v1.CreateResponse
+	(*Created)(nil),             // 3: sandcastle.plugin.v1.Created
+	(*ExecRequest)(nil),         // 4: sandcastle.plugin.v1.ExecRequest
+	(*ExecResponse)(nil),        // 5: sandcastle.plugin.v1.ExecResponse
+	(*DestroyRequest)(nil),      // 6: sandcastle.plugin.v1.DestroyRequest
+	(*DestroyResponse)(nil),     // 7: sandcastle.plugin.v1.DestroyResponse
+	(*BuildImageRequest)(nil),   // 8: sandcastle.plugin.v1.BuildImageRequest
+	(*BuildImageResponse)(nil),  // 9: sandcastle.plugin.v1.BuildImageResponse
+	(*RemoveImageRequest)(nil),  // 10: sandcastle.plugin.v1.RemoveImageRequest
+	(*RemoveImageResponse)(nil), // 11: sandcastle.plugin.v1.RemoveImageResponse
+	(*Config)(nil),              // 12: sandcastle.plugin.v1.Config
+	(NetworkMode)(0),            // 13: sandcastle.plugin.v1.NetworkMode
+	(*ExecInput)(nil),           // 14: sandcastle.plugin.v1.ExecInput
+	(*ExecOutput)(nil),          // 15: sandcastle.plugin.v1.ExecOutput
 }
 var file_sandcastle_plugin_v1_sandbox_proto_depIdxs = []int32{
-	8,  // 0: sandcastle.plugin.v1.CreateRequest.config:type_name -> sandcastle.plugin.v1.Config
+	12, // 0: sandcastle.plugin.v1.CreateRequest.config:type_name -> sandcastle.plugin.v1.Config
 	1,  // 1: sandcastle.plugin.v1.CreateRequest.mounts:type_name -> sandcastle.plugin.v1.Mount
-	9,  // 2: sandcastle.plugin.v1.CreateRequest.network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
+	13, // 2: sandcastle.plugin.v1.CreateRequest.network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
 	3,  // 3: sandcastle.plugin.v1.CreateResponse.created:type_name -> sandcastle.plugin.v1.Created
-	10, // 4: sandcastle.plugin.v1.ExecRequest.input:type_name -> sandcastle.plugin.v1.ExecInput
-	11, // 5: sandcastle.plugin.v1.ExecResponse.output:type_name -> sandcastle.plugin.v1.ExecOutput
-	8,  // 6: sandcastle.plugin.v1.DestroyRequest.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 7: sandcastle.plugin.v1.SandboxService.Create:input_type -> sandcastle.plugin.v1.CreateRequest
-	4,  // 8: sandcastle.plugin.v1.SandboxService.Exec:input_type -> sandcastle.plugin.v1.ExecRequest
-	6,  // 9: sandcastle.plugin.v1.SandboxService.Destroy:input_type -> sandcastle.plugin.v1.DestroyRequest
-	2,  // 10: sandcastle.plugin.v1.SandboxService.Create:output_type -> sandcastle.plugin.v1.CreateResponse
-	5,  // 11: sandcastle.plugin.v1.SandboxService.Exec:output_type -> sandcastle.plugin.v1.ExecResponse
-	7,  // 12: sandcastle.plugin.v1.SandboxService.Destroy:output_type -> sandcastle.plugin.v1.DestroyResponse
-	10, // [10:13] is the sub-list for method output_type
-	7,  // [7:10] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	14, // 4: sandcastle.plugin.v1.ExecRequest.input:type_name -> sandcastle.plugin.v1.ExecInput
+	15, // 5: sandcastle.plugin.v1.ExecResponse.output:type_name -> sandcastle.plugin.v1.ExecOutput
+	12, // 6: sandcastle.plugin.v1.DestroyRequest.config:type_name -> sandcastle.plugin.v1.Config
+	12, // 7: sandcastle.plugin.v1.BuildImageRequest.config:type_name -> sandcastle.plugin.v1.Config
+	12, // 8: sandcastle.plugin.v1.RemoveImageRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 9: sandcastle.plugin.v1.SandboxService.Create:input_type -> sandcastle.plugin.v1.CreateRequest
+	4,  // 10: sandcastle.plugin.v1.SandboxService.Exec:input_type -> sandcastle.plugin.v1.ExecRequest
+	6,  // 11: sandcastle.plugin.v1.SandboxService.Destroy:input_type -> sandcastle.plugin.v1.DestroyRequest
+	8,  // 12: sandcastle.plugin.v1.SandboxService.BuildImage:input_type -> sandcastle.plugin.v1.BuildImageRequest
+	10, // 13: sandcastle.plugin.v1.SandboxService.RemoveImage:input_type -> sandcastle.plugin.v1.RemoveImageRequest
+	2,  // 14: sandcastle.plugin.v1.SandboxService.Create:output_type -> sandcastle.plugin.v1.CreateResponse
+	5,  // 15: sandcastle.plugin.v1.SandboxService.Exec:output_type -> sandcastle.plugin.v1.ExecResponse
+	7,  // 16: sandcastle.plugin.v1.SandboxService.Destroy:output_type -> sandcastle.plugin.v1.DestroyResponse
+	9,  // 17: sandcastle.plugin.v1.SandboxService.BuildImage:output_type -> sandcastle.plugin.v1.BuildImageResponse
+	11, // 18: sandcastle.plugin.v1.SandboxService.RemoveImage:output_type -> sandcastle.plugin.v1.RemoveImageResponse
+	14, // [14:19] is the sub-list for method output_type
+	9,  // [9:14] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_sandbox_proto_init() }
@@ -622,13 +916,17 @@ func file_sandcastle_plugin_v1_sandbox_proto_init() {
 		(*CreateResponse_Notice)(nil),
 		(*CreateResponse_Created)(nil),
 	}
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9].OneofWrappers = []any{
+		(*BuildImageResponse_Progress)(nil),
+		(*BuildImageResponse_Image)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_sandbox_proto_rawDesc), len(file_sandcastle_plugin_v1_sandbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

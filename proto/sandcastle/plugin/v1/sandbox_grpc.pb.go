@@ -19,9 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	SandboxService_Create_FullMethodName  = "/sandcastle.plugin.v1.SandboxService/Create"
-	SandboxService_Exec_FullMethodName    = "/sandcastle.plugin.v1.SandboxService/Exec"
-	SandboxService_Destroy_FullMethodName = "/sandcastle.plugin.v1.SandboxService/Destroy"
+	SandboxService_Create_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Create"
+	SandboxService_Exec_FullMethodName        = "/sandcastle.plugin.v1.SandboxService/Exec"
+	SandboxService_Destroy_FullMethodName     = "/sandcastle.plugin.v1.SandboxService/Destroy"
+	SandboxService_BuildImage_FullMethodName  = "/sandcastle.plugin.v1.SandboxService/BuildImage"
+	SandboxService_RemoveImage_FullMethodName = "/sandcastle.plugin.v1.SandboxService/RemoveImage"
 )
 
 // SandboxServiceClient is the client API for SandboxService service.
@@ -40,6 +42,11 @@ type SandboxServiceClient interface {
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
 	Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (*DestroyResponse, error)
+	// BuildImage builds the image that sandboxes are made from. Its last message
+	// has `image`.
+	BuildImage(ctx context.Context, in *BuildImageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BuildImageResponse], error)
+	// RemoveImage removes it, and succeeds if there is none.
+	RemoveImage(ctx context.Context, in *RemoveImageRequest, opts ...grpc.CallOption) (*RemoveImageResponse, error)
 }
 
 type sandboxServiceClient struct {
@@ -92,6 +99,35 @@ func (c *sandboxServiceClient) Destroy(ctx context.Context, in *DestroyRequest, 
 	return out, nil
 }
 
+func (c *sandboxServiceClient) BuildImage(ctx context.Context, in *BuildImageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BuildImageResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[2], SandboxService_BuildImage_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BuildImageRequest, BuildImageResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_BuildImageClient = grpc.ServerStreamingClient[BuildImageResponse]
+
+func (c *sandboxServiceClient) RemoveImage(ctx context.Context, in *RemoveImageRequest, opts ...grpc.CallOption) (*RemoveImageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveImageResponse)
+	err := c.cc.Invoke(ctx, SandboxService_RemoveImage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // SandboxServiceServer is the server API for SandboxService service.
 // All implementations must embed UnimplementedSandboxServiceServer
 // for forward compatibility.
@@ -108,6 +144,11 @@ type SandboxServiceServer interface {
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
 	Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error)
+	// BuildImage builds the image that sandboxes are made from. Its last message
+	// has `image`.
+	BuildImage(*BuildImageRequest, grpc.ServerStreamingServer[BuildImageResponse]) error
+	// RemoveImage removes it, and succeeds if there is none.
+	RemoveImage(context.Context, *RemoveImageRequest) (*RemoveImageResponse, error)
 	mustEmbedUnimplementedSandboxServiceServer()
 }
 
@@ -126,6 +167,12 @@ func (UnimplementedSandboxServiceServer) Exec(grpc.BidiStreamingServer[ExecReque
 }
 func (UnimplementedSandboxServiceServer) Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Destroy not implemented")
+}
+func (UnimplementedSandboxServiceServer) BuildImage(*BuildImageRequest, grpc.ServerStreamingServer[BuildImageResponse]) error {
+	return status.Error(codes.Unimplemented, "method BuildImage not implemented")
+}
+func (UnimplementedSandboxServiceServer) RemoveImage(context.Context, *RemoveImageRequest) (*RemoveImageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveImage not implemented")
 }
 func (UnimplementedSandboxServiceServer) mustEmbedUnimplementedSandboxServiceServer() {}
 func (UnimplementedSandboxServiceServer) testEmbeddedByValue()                        {}
@@ -184,6 +231,35 @@ func _SandboxService_Destroy_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SandboxService_BuildImage_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BuildImageRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(SandboxServiceServer).BuildImage(m, &grpc.GenericServerStream[BuildImageRequest, BuildImageResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_BuildImageServer = grpc.ServerStreamingServer[BuildImageResponse]
+
+func _SandboxService_RemoveImage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveImageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServiceServer).RemoveImage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SandboxService_RemoveImage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServiceServer).RemoveImage(ctx, req.(*RemoveImageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // SandboxService_ServiceDesc is the grpc.ServiceDesc for SandboxService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -194,6 +270,10 @@ var SandboxService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Destroy",
 			Handler:    _SandboxService_Destroy_Handler,
+		},
+		{
+			MethodName: "RemoveImage",
+			Handler:    _SandboxService_RemoveImage_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
@@ -207,6 +287,11 @@ var SandboxService_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _SandboxService_Exec_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "BuildImage",
+			Handler:       _SandboxService_BuildImage_Handler,
+			ServerStreams: true,
 		},
 	},
 	Metadata: "sandcastle/plugin/v1/sandbox.proto",
