@@ -8,9 +8,39 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// ClaudeCode is Anthropic's Claude Code. It takes [Model], [Effort] and [Env].
+// ClaudeCode is Anthropic's Claude Code. It takes [Model], [Effort], [Login] and [Env].
 func ClaudeCode(options ...Option) sdk.AgentSpec {
 	return spec("claude-code", settings{}, options)
+}
+
+// Codex is OpenAI's Codex CLI. It takes [Model], [Effort], [Login] and [Env].
+func Codex(options ...Option) sdk.AgentSpec {
+	return spec("codex", settings{}, options)
+}
+
+// OpenCode is the OpenCode CLI. It takes [Model], [Effort], [Login] and [Env].
+func OpenCode(options ...Option) sdk.AgentSpec {
+	return spec("opencode", settings{}, options)
+}
+
+// Pi is the pi coding agent. It takes [Model], [Effort], [Login] and [Env].
+func Pi(options ...Option) sdk.AgentSpec {
+	return spec("pi", settings{}, options)
+}
+
+// Gemini is Google's Gemini CLI. It takes [Model], [Login] and [Env].
+func Gemini(options ...Option) sdk.AgentSpec {
+	return spec("gemini", settings{}, options)
+}
+
+// Cursor is Cursor's CLI. Its options are in docs/agents/cursor.md.
+func Cursor(options ...Option) sdk.AgentSpec {
+	return spec("cursor", settings{}, options)
+}
+
+// Copilot is GitHub's Copilot CLI. Its options are in docs/agents/copilot.md.
+func Copilot(options ...Option) sdk.AgentSpec {
+	return spec("copilot", settings{}, options)
 }
 
 // Command is any program, as a command for `sh -c`. It gets the prompt on its
@@ -33,6 +63,12 @@ func Effort(level string) Option {
 	return func(s *settings) { s.Effort = level }
 }
 
+// Login lends the agent the subscription that its own program is logged in to
+// on the host. The sandbox gets that login, and none of the program's settings.
+func Login() Option {
+	return func(s *settings) { s.Login = true }
+}
+
 // Env adds variables to the agent's environment. Later ones win.
 func Env(variables map[string]string) Option {
 	return func(s *settings) { maps.Copy(s.Env, variables) }
@@ -42,6 +78,7 @@ type settings struct {
 	Run    string            `json:"run,omitempty"`
 	Model  string            `json:"model,omitempty"`
 	Effort string            `json:"effort,omitempty"`
+	Login  bool              `json:"login,omitempty"`
 	Env    map[string]string `json:"env,omitempty"`
 }
 

@@ -18,6 +18,10 @@ type Outcome struct {
 
 // Run runs one iteration, whose Emit it supplies.
 func Run[O any](t testing.TB, provider sdk.AgentProvider[O], options O, iteration sdk.Iteration) Outcome {
+	return run(t, provider, sdk.Config[O]{Options: options}, iteration)
+}
+
+func run[O any](t testing.TB, provider sdk.AgentProvider[O], config sdk.Config[O], iteration sdk.Iteration) Outcome {
 	var outcome Outcome
 	var mu sync.Mutex
 	iteration.Emit = func(event sdk.Event) {
@@ -25,7 +29,7 @@ func Run[O any](t testing.TB, provider sdk.AgentProvider[O], options O, iteratio
 		defer mu.Unlock()
 		outcome.Events = append(outcome.Events, event)
 	}
-	outcome.Err = provider.Run(t.Context(), sdk.Config[O]{Options: options}, &iteration)
+	outcome.Err = provider.Run(t.Context(), config, &iteration)
 	return outcome
 }
 
@@ -47,6 +51,16 @@ func (o Outcome) Words() string {
 		words.WriteString(text.Text)
 	}
 	return words.String()
+}
+
+// Session returns the id that the host would capture, and ends the test if there is none.
+func (o Outcome) Session(t testing.TB) string {
+	t.Helper()
+	sessions := Events[sdk.Session](o)
+	if len(sessions) == 0 {
+		t.Fatalf("no session was named; the error is %v", o.Err)
+	}
+	return sessions[len(sessions)-1].ID
 }
 
 // Spent adds the usage up as the host does, with the cost apart.

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/internal/scriptedmodel"
-	"github.com/sandcastle-go/sandcastle/internal/testenv"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/agenttest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -114,13 +113,13 @@ func checkSpent(t *testing.T, o agenttest.Outcome, replies int64) {
 func (s scenario) fixture() string { return filepath.Join("testdata", s.name+".jsonl") }
 
 func TestRealCLI(t *testing.T) {
-	box := agenttest.NewBox(t, "claude", testenv.Setting(t, "SANDCASTLE_TEST_CLAUDE", "Claude Code, from scripts/agents/install"))
+	box := agenttest.NewBox(t)
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			var stdout bytes.Buffer
-			box := box
-			box.Workspace, box.Script, box.Record = t.TempDir(), s.script, &stdout
+			box := box.Fresh(t)
+			box.Script, box.Record = s.script, &stdout
 			box.Env = map[string]string{"ANTHROPIC_BASE_URL": agenttest.ModelURL}
 			maps.Copy(box.Env, s.env)
 			outcome := agenttest.Run(t, Provider, Options{Effort: "high"}, sdk.Iteration{Executor: box, Situation: sdk.Situation{Env: box.Env}, Prompt: "Work. Then say " + words})
@@ -131,7 +130,7 @@ func TestRealCLI(t *testing.T) {
 			}
 			s.check(t, outcome)
 			if s.name == "commit" {
-				log, err := exec.Command("git", "-C", box.Workspace, "log", "--format=%s").CombinedOutput()
+				log, err := exec.Command("git", "-C", box.WorkspaceDir, "log", "--format=%s").CombinedOutput()
 				if string(log) != "Add f\n" {
 					t.Errorf("git log: %s (%v)", log, err)
 				}
@@ -148,7 +147,7 @@ func TestRecordings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s.check(t, agenttest.Run(t, Provider, Options{}, sdk.Iteration{Executor: &agenttest.Replay{Stdout: string(stdout)}, Env: s.env}))
+			s.check(t, agenttest.Run(t, Provider, Options{}, sdk.Iteration{Executor: &agenttest.Replay{Stdout: string(stdout)}, Situation: sdk.Situation{Env: s.env}}))
 		})
 	}
 }
