@@ -24,15 +24,18 @@ type anthropicRequest struct {
 	} `json:"tools"`
 }
 
-// turn counts the model's replies so far.
-func (r anthropicRequest) turn() int {
-	n := 0
+// place counts the model's replies so far, and its calls since it last only spoke.
+func (r anthropicRequest) place() (replies, calls int) {
 	for _, message := range r.Messages {
-		if message.Role == "assistant" {
-			n++
+		if message.Role != "assistant" {
+			continue
+		}
+		replies++
+		if calls++; !bytes.Contains(message.Content, []byte(`"tool_use"`)) {
+			calls = 0
 		}
 	}
-	return n
+	return replies, calls
 }
 
 // tool gives the agent's spelling of a tool's name, or "" if the request does not
@@ -59,52 +62,43 @@ type anthropicReply struct {
 }
 
 func (m *model) serveAnthropic(w http.ResponseWriter, r *http.Request) {
-	var request anthropicRequest
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		m.failAnthropic(w, http.StatusBadRequest, err.Error())
+	request, words := admit[anthropicRequest](m, w, r, m.failAnthropic)
+	if request == nil {
 		return
 	}
-	if status := m.status(r); status != http.StatusOK {
-		m.failAnthropic(w, status, fmt.Sprintf("scripted failure %d", status))
-		return
-	}
-	reply := m.replyAnthropic(request)
+	reply := m.replyAnthropic(request, words)
 	message := func(content, stopReason string, output int) string {
 		return fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,`+
 			`"usage":{"input_tokens":%d,"output_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d}}`,
 			quote(m.newID("msg")), quote(request.Model), content, stopReason, InputTokens, output, CacheReadTokens, CacheWriteTokens)
 	}
 	if !request.Stream {
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, message(reply.whole, reply.stopReason, OutputTokens))
+		sendJSON(w, http.StatusOK, message(reply.whole, reply.stopReason, OutputTokens))
 		return
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	event := func(name, fields string) {
-		fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", name, name, fields)
-	}
 	// Like the real API, a stream gives the output's size only at its end.
-	event("message_start", `,"message":`+message("", "null", 1))
-	event("content_block_start", `,"index":0,"content_block":`+reply.start)
-	event("content_block_delta", `,"index":0,"delta":`+reply.delta)
-	event("content_block_stop", `,"index":0`)
-	event("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%s},"usage":{"output_tokens":%d}`, reply.stopReason, OutputTokens))
-	event("message_stop", "")
+	sendEvent(w, "message_start", `,"message":`+message("", "null", 1))
+	sendEvent(w, "content_block_start", `,"index":0,"content_block":`+reply.start)
+	sendEvent(w, "content_block_delta", `,"index":0,"delta":`+reply.delta)
+	sendEvent(w, "content_block_stop", `,"index":0`)
+	sendEvent(w, "message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%s},"usage":{"output_tokens":%d}`, reply.stopReason, OutputTokens))
+	sendEvent(w, "message_stop", "")
 }
 
-func (m *model) replyAnthropic(request anthropicRequest) anthropicReply {
-	turn, shell, subagent := request.turn(), request.tool("bash"), request.tool("agent")
+func (m *model) replyAnthropic(request *anthropicRequest, words string) anthropicReply {
+	replies, calls := request.place()
+	shell, subagent := request.tool("bash"), request.tool("agent")
 	delegating := m.Delegate != "" && !request.opensWith(m.Delegate)
 	switch {
-	case delegating && turn == 0 && subagent != "":
+	case delegating && replies == 0 && subagent != "":
 		return m.callAnthropic(subagent, `{"description":"Delegate","subagent_type":"general-purpose","prompt":`+quote(m.Delegate)+`}`)
-	case !delegating && turn < len(m.Commands) && shell != "":
-		return m.callAnthropic(shell, `{"command":`+quote(m.Commands[turn])+`}`)
+	case !delegating && calls < len(m.Commands) && shell != "":
+		return m.callAnthropic(shell, `{"command":`+quote(m.Commands[calls])+`}`)
 	}
 	return anthropicReply{
-		whole:      `{"type":"text","text":` + quote(m.Words) + `}`,
+		whole:      `{"type":"text","text":` + quote(words) + `}`,
 		start:      `{"type":"text","text":""}`,
-		delta:      `{"type":"text_delta","text":` + quote(m.Words) + `}`,
+		delta:      `{"type":"text_delta","text":` + quote(words) + `}`,
 		stopReason: `"end_turn"`,
 	}
 }
@@ -134,12 +128,5 @@ func (m *model) failAnthropic(w http.ResponseWriter, status int, message string)
 		w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
 		w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(m.ResetAt.Unix(), 10))
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"type":"error","error":{"type":%s,"message":%s}}`, quote(cmp.Or(anthropicErrors[status], "api_error")), quote(message))
-}
-
-func quote(text string) string {
-	encoded, _ := json.Marshal(text) // A string always encodes.
-	return string(encoded)
+	sendJSON(w, status, fmt.Sprintf(`{"type":"error","error":{"type":%s,"message":%s}}`, quote(cmp.Or(anthropicErrors[status], "api_error")), quote(message)))
 }

@@ -39,6 +39,7 @@ func parseFlags() options {
 	flag.DurationVar(&o.lifetime, "lifetime", 10*time.Minute, "exit after this long, so that a forgotten server goes away")
 	flag.StringVar(&o.script.Key, "key", "", "answer 401 to any other key or token (default: accept all)")
 	flag.StringVar(&o.script.Words, "words", "Done. <promise>COMPLETE</promise>", "the model's last reply")
+	flag.StringVar(&o.script.Expect, "expect", "", "open the last reply with the line \"Remembered.\" if its request holds this `text`, or else \"Forgot.\"")
 	flag.StringVar(&o.script.Delegate, "delegate", "", "have a subagent with this `prompt` run the commands")
 	flag.BoolVar(&o.script.KeepFailing, "keep-failing", false, "repeat the last -fail for ever")
 	flag.Func("command", "a shell `command` for the model to ask for; repeat it for more turns", func(command string) error {
