@@ -1,0 +1,62 @@
+package pi
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/opencode/vendors"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+const (
+	// folder is pi's own, in a home. On the host, folderVariable may move it.
+	folder         = ".pi/agent"
+	folderVariable = "PI_CODING_AGENT_DIR"
+
+	renewLogin = "Use `pi` with that model on the host, which renews a login, or type /login there"
+)
+
+func prepare(config sdk.Config[Options], situation sdk.Situation, _ bool) (preparation sdk.Preparation, err error) {
+	if config.Options.Login {
+		logins := vendors.Logins{HostFolder: cliagent.HostFolder(config.HostEnv, folderVariable, folder), SandboxFolder: folder, Cure: renewLogin}
+		if preparation, err = logins.Lend(vendors.Model(config.Options.Model)); err != nil {
+			return preparation, err
+		}
+	}
+	preparation.Files = append(preparation.Files, gateways(situation.Env)...)
+	return preparation, nil
+}
+
+// gateways stands in for the variables, which pi does not read. It is an
+// extension, since writing models.json would replace one that the image has.
+func gateways(env map[string]string) []sdk.HomeFile {
+	var calls string
+	for _, gateway := range [][2]string{{"anthropic", vendors.Root(env[vendors.AnthropicURL])}, {"openai", env[vendors.OpenAIURL]}} {
+		if vendor, address := gateway[0], gateway[1]; address != "" {
+			calls += fmt.Sprintf("  pi.registerProvider(%s, { baseUrl: %s });\n", quote(vendor), quote(address))
+		}
+	}
+	if calls == "" {
+		return nil
+	}
+	source := "export default function (pi) {\n" + calls + "}\n"
+	return []sdk.HomeFile{{Path: folder + "/extensions/sandcastle-gateways.js", Content: []byte(source), Temporary: true}}
+}
+
+func loginCure(o Options, env map[string]string) string {
+	model := vendors.Model(o.Model)
+	switch {
+	case o.Login:
+		return renewLogin
+	case env[oauthToken] != "" && strings.HasPrefix(model, "anthropic/"):
+		return "Set a valid " + oauthToken + " " + cliagent.WhereToSet + ", or unset it so that " + keys.Key(model) + " is used"
+	}
+	return keys.KeyCure(model)
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return string(quoted)
+}
