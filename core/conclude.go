@@ -3,10 +3,41 @@ package core
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 
+	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/redact"
+	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 )
+
+// end completes the result from the worktree's report, and records it.
+func (l *runLog) end(ctx context.Context, report worktree.Report, err error) (*Result, error) {
+	result := l.result
+	result.Branch, result.SavedRefs, result.PreservedWorktreePath = report.Branch, report.Saved, report.Preserved
+	result.Merge, result.MergeReason = MergeStatus(report.Outcome.Status), l.redact(report.Outcome.Reason)
+	for _, commit := range report.Commits {
+		result.Commits = append(result.Commits, Commit{SHA: commit})
+	}
+	var cut bool
+	if result.Stdout, cut = l.words.Text(); cut {
+		result.Stdout = cutMark + result.Stdout
+	}
+	if broken := context.Cause(l.broken); broken != nil && err == nil {
+		l.warn(broken.Error())
+	}
+	err = result.conclude(ctx, err, l.redactor())
+
+	l.record(event.Event{Kind: event.KindEnd, End: &event.End{Status: string(result.Status), Merge: string(result.Merge), Branch: result.Branch, Error: result.Error}})
+	stored := *result
+	stored.Stdout = "" // The event log has it.
+	encoded, recordErr := json.Marshal(stored)
+	if recordErr = errors.Join(recordErr, l.db.EndRun(result.RunID, string(result.Status), encoded), l.journal.Close()); recordErr != nil {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the end of the run could not be recorded: %v", recordErr))
+	}
+	return result, err
+}
 
 // conclude sets the result's status by how the run ended, and returns the error
 // for the caller.

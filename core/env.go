@@ -38,16 +38,25 @@ func readEnvFiles(p project.Project, tree *worktree.Worktree, warn func(string))
 }
 
 // env is the environment of hooks and shell expressions: all but the agent's own.
-func (s *sandbox) env(r *request, iteration int) environment.Vars {
+func (s *liveSandbox) env(r *request, iteration int) environment.Vars {
 	return environment.Merge(s.baseEnv(), s.request.Env, r.Env, runEnv(r.id, iteration))
 }
 
-func (s *sandbox) agentEnv(r *request, iteration int) environment.Vars {
+func (s *liveSandbox) agentEnv(r *request, iteration int) environment.Vars {
 	return environment.Merge(environment.Inherited(r.declared()), s.baseEnv(), r.agent.options.Env, s.request.Env, r.Env, runEnv(r.id, iteration))
 }
 
-func (s *sandbox) baseEnv() environment.Vars {
-	return environment.Merge(environment.Terminal(), s.fileEnv, s.request.sandbox.options.Env)
+// secrets are those that the sandbox itself was given.
+func (s *liveSandbox) secrets(r *request) []string {
+	return environment.Secrets(r.declared(), s.fileEnv, s.request.sandbox.options.Env, s.request.Env)
+}
+
+func (s *liveSandbox) baseEnv() environment.Vars {
+	host := environment.Terminal()
+	if s.request.sandbox.unconfined() {
+		host = environment.Host()
+	}
+	return environment.Merge(host, s.fileEnv, s.request.sandbox.options.Env)
 }
 
 func runEnv(id string, iteration int) environment.Vars {

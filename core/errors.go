@@ -5,10 +5,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/gate"
 	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
 	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+var (
+	// ErrBusy is wrapped by the error for a second run in a [Sandbox], or a second
+	// run or sandbox in a [Worktree].
+	ErrBusy = gate.ErrBusy
+	// ErrClosed is wrapped by the error for using either after Close, and is the
+	// cause with which Close cancels what is still running.
+	ErrClosed = gate.ErrClosed
+	// ErrNoSession is wrapped by the error for a session that is not in a store.
+	ErrNoSession = sessions.ErrNotFound
 )
 
 // RefusedError turns down a request that cannot be carried out as it stands. No

@@ -13,7 +13,7 @@ import (
 )
 
 // expandPrompt runs the prompt's shell expressions in the sandbox.
-func (s *sandbox) expandPrompt(ctx context.Context, r *request, log *runLog, iteration int) (string, error) {
+func (s *liveSandbox) expandPrompt(ctx context.Context, r *request, log *runLog, iteration int) (string, error) {
 	log.phase(event.PhasePrompt, "")
 	env := s.env(r, iteration)
 	var used atomic.Int64
@@ -28,7 +28,11 @@ func (s *sandbox) expandPrompt(ctx context.Context, r *request, log *runLog, ite
 		}
 		return stdout.text.String(), nil
 	})
-	return text + r.job.closing, err
+	if err != nil {
+		return "", err
+	}
+	text += r.job.closing
+	return text, r.checkPromptSize(text)
 }
 
 // promptPart gathers one expression's output, within the limit that all share.

@@ -24,7 +24,7 @@ func (w *heldWorktree) hostShell(log *runLog) shell {
 	}}
 }
 
-func (s *sandbox) shell() shell {
+func (s *liveSandbox) shell() shell {
 	return shell{"sandbox hook", func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
 		// A hook may start a server for the agent to use.
 		start := &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", hook.Command}), Root: hook.Sudo, KeepChildren: true}

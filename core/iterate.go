@@ -16,77 +16,65 @@ import (
 )
 
 // iterate runs the agent until it gives its signal or the iterations run out.
-func (s *sandbox) iterate(ctx context.Context, r *request, log *runLog) error {
-	defer log.journal.SetIteration(0)
-	for n := 1; n <= r.MaxIterations && log.result.CompletionSignal == ""; n++ {
-		log.journal.SetIteration(n)
-		text, err := s.expandPrompt(ctx, r, log, n)
+func (a *agent) iterate(ctx context.Context) error {
+	r, result := a.request, a.log.result
+	for len(result.Iterations) < r.MaxIterations && result.CompletionSignal == "" {
+		prompt, err := a.nextIteration(ctx)
 		if err != nil {
 			return err
 		}
-		if err := s.worktree.tree.Begin(); err != nil {
-			return err
-		}
-		log.result.Iterations = append(log.result.Iterations, Iteration{})
-		it := &iteration{sandbox: s, request: r, log: log, number: n}
-		if err := it.ask(ctx, text); err != nil {
+		if err := a.ask(ctx, prompt); err != nil {
 			return err
 		}
 	}
-	if log.result.CompletionSignal == "" && r.MaxIterations > 1 {
-		log.result.Status = StatusExhausted
+	if result.CompletionSignal == "" && r.MaxIterations > 1 {
+		result.Status = StatusExhausted
 	}
 	return nil
 }
 
-// iteration is one turn of the loop, in which the agent may be invoked several
-// times: after a failure that will pass, or to mend its output.
-type iteration struct {
-	sandbox *sandbox
-	request *request
-	log     *runLog
-	number  int
-}
-
 // ask invokes the agent, and again while its structured output is wrong.
-func (it *iteration) ask(ctx context.Context, prompt string) error {
-	r, result := it.request, it.log.result
+func (a *agent) ask(ctx context.Context, prompt string) error {
+	r, result := a.request, a.log.result
 	text := prompt
 	for asked := 0; ; asked++ {
-		heard, err := it.persist(ctx, text)
+		heard, err := a.persist(ctx, text)
 		if err != nil {
 			return err
 		}
 		if signal, ok := heard.signals.Signal(); ok {
 			result.CompletionSignal = signal
 		} else if heard.signals.Mentioned() {
-			it.log.warn("the agent mentioned a completion signal in the middle of a sentence, where it does not count")
+			a.log.warn("the agent mentioned a completion signal in the middle of a sentence, where it does not count")
 		}
 		if r.job.output == nil {
 			return nil
 		}
-		result.Output, err = heard.output.Result()
+		result.Output, err = r.Output.take(heard.output)
 		miss, missed := errors.AsType[*output.Miss](err)
 		if !missed {
 			return err
 		}
 		if asked == r.OutputRetries {
-			return &OutputError{Tag: r.OutputTag, Reason: miss.Reason, Raw: cmp.Or(miss.Raw, it.log.words.String())}
+			return &OutputError{Tag: r.OutputTag, Reason: miss.Reason, Raw: cmp.Or(miss.Raw, a.log.words.String())}
 		}
-		it.log.warn(fmt.Sprintf("asking the agent again for <%s> (%d of %d): %s", r.OutputTag, asked+1, r.OutputRetries, miss.Reason))
-		text = prompt + "\n\n" + r.job.output.Correction(miss)
+		a.log.warn(fmt.Sprintf("asking the agent again for <%s> (%d of %d): %s", r.OutputTag, asked+1, r.OutputRetries, miss.Reason))
+		if text = r.job.output.Correction(miss); a.iteration().SessionFilePath != "" {
+			a.resume, a.fork = a.iteration().SessionID, false
+		} else {
+			text = prompt + "\n\n" + text
+		}
 	}
 }
 
-// persist invokes the agent and collects its commits, and does so again after a
-// rate limit or a transient failure.
-func (it *iteration) persist(ctx context.Context, prompt string) (*listener, error) {
-	r, w := it.request, it.sandbox.worktree
+// persist invokes the agent and collects its work, and does so again after a rate
+// limit or a transient failure.
+func (a *agent) persist(ctx context.Context, prompt string) (*listener, error) {
+	r := a.request
 	for retry := 0; ; retry++ {
-		it.log.phase(event.PhaseAgent, fmt.Sprintf("iteration %d of %d", it.number, r.MaxIterations))
-		heard, err := it.invoke(ctx, prompt)
-		it.log.phase(event.PhaseCollect, "")
-		if collectErr := w.collect(ctx, r, it.log, w.tree.Collect); collectErr != nil {
+		a.log.phase(event.PhaseAgent, fmt.Sprintf("iteration %d of %d", a.number, r.MaxIterations))
+		heard, err := a.invoke(ctx, prompt)
+		if collectErr := a.collect(ctx, err == nil); collectErr != nil {
 			return nil, also(err, collectErr)
 		}
 		failure, _ := errors.AsType[*AgentError](err)
@@ -94,7 +82,7 @@ func (it *iteration) persist(ctx context.Context, prompt string) (*listener, err
 			return heard, err
 		}
 		pause := backOff(failure, retry)
-		it.log.phase(event.PhaseWait, fmt.Sprintf("retry %d of %d in %v, as %s",
+		a.log.phase(event.PhaseWait, fmt.Sprintf("retry %d of %d in %v, as %s",
 			retry+1, *r.Retries, pause.Round(100*time.Millisecond), printable.Line(strings.ReplaceAll(failure.Error(), "\n", " "), 300)))
 		select {
 		case <-time.After(pause):

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,10 +28,10 @@ type job struct {
 }
 
 // compileJob reads the prompt and the schema, once.
-func (r *request) compileJob(source, target string) (err error) {
+func (r *request) compileJob(context.Context) (err error) {
 	r.job = &job{template: prompt.Literal(r.Prompt)}
 	if r.PromptFile != "" {
-		if r.job.template, err = r.readPromptFile(source, target); err != nil {
+		if r.job.template, err = r.readPromptFile(); err != nil {
 			return refusal.Of(err)
 		}
 	}
@@ -49,7 +51,7 @@ func (r *request) compileJob(source, target string) (err error) {
 	return refusal.Of(err)
 }
 
-func (r *request) readPromptFile(source, target string) (*prompt.Template, error) {
+func (r *request) readPromptFile() (*prompt.Template, error) {
 	path := r.path(r.PromptFile)
 	text, err := textfile.Read(path, MaxPromptBytes)
 	switch {
@@ -60,7 +62,7 @@ func (r *request) readPromptFile(source, target string) (*prompt.Template, error
 	case strings.TrimSpace(text) == "":
 		return nil, fmt.Errorf("the prompt file %s is empty: write the agent's task in it", path)
 	}
-	template, err := prompt.Compile(text, r.Args, map[string]string{"SOURCE_BRANCH": source, "TARGET_BRANCH": target})
+	template, err := prompt.Compile(text, r.Args, map[string]string{"SOURCE_BRANCH": r.plan.Source(), "TARGET_BRANCH": r.plan.Target()})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -68,7 +70,7 @@ func (r *request) readPromptFile(source, target string) (*prompt.Template, error
 }
 
 func (r *request) compileOutput() (*output.Spec, error) {
-	spec, err := output.New(r.OutputTag, nil)
+	spec, err := output.New(r.OutputTag, r.Output.schema)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +89,19 @@ func (r *request) compileOutput() (*output.Spec, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return spec, nil
+}
+
+// checkPromptSize refuses a prompt that the agent could not be given. A terminal
+// interface takes its prompt as an argument.
+func (r *request) checkPromptSize(text string) error {
+	limit := int(r.agent.Description.GetAgent().GetMaxPromptBytes())
+	if r.purpose == toInteract {
+		limit = min(cmp.Or(limit, maxCommandBytes), maxCommandBytes)
+	}
+	if limit > 0 && (len(text) > limit || strings.ContainsRune(text, 0)) {
+		return refusal.Errorf("here %s takes its prompt as an argument: at most %d KiB, with no NUL byte. Put the bulk in a file for it to read", r.agent.Name(), limit>>10)
+	}
+	return nil
 }
 
 // path resolves the path of one of the options' files.

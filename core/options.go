@@ -1,6 +1,8 @@
 package core
 
 import (
+	"io"
+	"os"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
@@ -10,7 +12,8 @@ import (
 )
 
 // RunOptions describe a run. All but the prompt have a default. Relative paths
-// of files start from Dir.
+// of files start from Dir. For a run in a [Worktree] or a [Sandbox], leave out
+// what was settled when that was created.
 type RunOptions struct {
 	// Dir is any folder in the repository; by default the current one.
 	Dir string
@@ -59,8 +62,19 @@ type RunOptions struct {
 	OutputTag string
 	// OutputSchema is a file with the JSON Schema that the output must fit.
 	OutputSchema string
-	// OutputRetries is how often the agent is asked again for a missing or wrong output.
+	// Output, made by [Into], takes the place of OutputSchema.
+	Output OutputTarget
+	// OutputRetries is how often the agent is asked again for a missing or wrong
+	// output: in the same session, if it has sessions.
 	OutputRetries int
+
+	// ResumeSession continues the session with that id, from any earlier run in this
+	// repository. With ForkSession it goes on under a new id.
+	ResumeSession string
+	ForkSession   bool
+
+	// Terminal is the one that [Interactive] and [Shell] use; by default the process's own.
+	Terminal *os.File
 
 	// IdleTimeout ends an agent that prints nothing; 10 minutes by default.
 	IdleTimeout time.Duration
@@ -75,8 +89,12 @@ type RunOptions struct {
 	// to set up git, 1 minute to copy, and 30 seconds to collect commits or merge.
 	GitTimeout, CopyTimeout, CollectTimeout, MergeTimeout time.Duration
 
-	// OnEvent is called for each event, one at a time. The run waits for it.
+	// OnEvent is called for each event, one at a time. The run waits for it, so a
+	// slow consumer slows the agent down and no memory grows.
 	OnEvent func(event.Event)
+	// Log, such as os.Stderr or a file, gets the events as plain lines. It is in
+	// addition to the run's own log file.
+	Log io.Writer
 	// Trust lets the repository's files have power over the host for this run,
 	// without the agreement that [Trust] records.
 	Trust bool

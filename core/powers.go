@@ -31,6 +31,9 @@ func (r *request) powers(ctx context.Context) ([]string, error) {
 			powers = append(powers, p.powers...)
 		}
 	}
+	if r.sandbox.unconfined() && r.configured.Sandbox.Name == r.sandbox.Name() {
+		powers = append(powers, "run the agent on the host, with no sandbox")
+	}
 	powers = slices.Concat(powers,
 		r.configuredEndpoints(),
 		r.readingPower(ctx, r.PromptFile, r.configured.PromptFile),

@@ -19,8 +19,9 @@ import (
 type provider struct {
 	*pluginhost.Provider
 	options pluginhost.Options
-	// powers are those over the host that the repository's config gives it.
-	powers []string
+	// asked are the powers over the host that its options ask for, and powers those
+	// of them that come from the repository's config.
+	asked, powers []string
 }
 
 // openProvider finds a provider and has it judge its options, of which those
@@ -31,27 +32,26 @@ func openProvider(ctx context.Context, p project.Project, kind pluginhost.Kind, 
 		return nil, err
 	}
 	opened := &provider{Provider: found}
-	if err := opened.accept(ctx, kind, given, configured); err != nil {
+	if err := opened.accept(ctx, given, configured); err != nil {
 		found.Close()
 		return nil, err
 	}
 	return opened, nil
 }
 
-func (p *provider) accept(ctx context.Context, kind pluginhost.Kind, given, configured sdk.Options) (err error) {
+func (p *provider) accept(ctx context.Context, given, configured sdk.Options) (err error) {
 	if p.options, err = p.Fit(given); err != nil {
 		return err
 	}
 	if err := environment.Vars(p.options.Env).Check(); err != nil {
-		return refusal.Errorf("the %s %s: %w", kind, p.Name(), err)
+		return refusal.Errorf("the %s %s: %w", p.Kind, p.Name(), err)
 	}
-	powers, err := p.Validate(ctx, p.options.JSON)
-	if err != nil {
-		return fmt.Errorf("the %s %s: %w", kind, p.Name(), err)
+	if p.asked, err = p.Validate(ctx, p.options.JSON); err != nil {
+		return fmt.Errorf("the %s %s: %w", p.Kind, p.Name(), err)
 	}
 	own := maps.Clone(given)
 	maps.DeleteFunc(own, func(name string, value json.RawMessage) bool { return bytes.Equal(value, configured[name]) })
-	if len(powers) == 0 || len(own) == len(given) {
+	if len(p.asked) == 0 || len(own) == len(given) {
 		return nil
 	}
 	// What the caller's options ask for by themselves needs no question.
@@ -59,9 +59,9 @@ func (p *provider) accept(ctx context.Context, kind pluginhost.Kind, given, conf
 	if options, err := p.Fit(own); err == nil {
 		granted, _ = p.Validate(ctx, options.JSON) // If they make no sense alone, all is asked.
 	}
-	for _, power := range powers {
+	for _, power := range p.asked {
 		if !slices.Contains(granted, power) {
-			p.powers = append(p.powers, fmt.Sprintf("%s (%s %s)", power, kind, p.Name()))
+			p.powers = append(p.powers, fmt.Sprintf("%s (%s %s)", power, p.Kind, p.Name()))
 		}
 	}
 	return nil
@@ -72,4 +72,8 @@ func (p *provider) close() {
 	if p != nil {
 		p.Close()
 	}
+}
+
+func (p *provider) unconfined() bool {
+	return p != nil && p.Description.GetSandbox().GetIsolation() == sdk.Unconfined
 }

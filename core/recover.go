@@ -19,7 +19,7 @@ var errDied = errors.New("the run's process died")
 // the worktree. It returns those runs' results, whose warnings say what became of
 // the work. Outside a repository it does nothing. [Run] does this first by itself.
 func Recover(ctx context.Context, dir string) ([]*Result, error) {
-	r := newRequest(RunOptions{Dir: dir})
+	r := newRequest(toKeepWorktree, RunOptions{Dir: dir})
 	if err := r.locate(ctx); errors.Is(err, git.ErrNoRepository) {
 		return nil, nil
 	} else if err != nil || !store.Exists(r.project.Repo.StatePath()) {
@@ -45,7 +45,7 @@ func recoverDead(ctx context.Context, r *request, db *store.Store) ([]*Result, e
 	}
 	defer turn.Release()
 
-	dead := &recovery{request: newRequest(RunOptions{}), db: db}
+	dead := &recovery{request: newRequest(toKeepWorktree, RunOptions{}), db: db}
 	dead.request.project = r.project
 	var results []*Result
 	var errs []error
@@ -89,14 +89,11 @@ func (d *recovery) recover(ctx context.Context, worktreeID string) ([]*Result, e
 		tree.WarnTo(func(text string) { warnings = append(warnings, text) })
 		salvageErr = errors.Join(d.destroySandboxes(ctx, tree), tree.Salvage(d.request.collecting(ctx)))
 		report = tree.Report()
-		if len(runs) == 0 && report.Preserved != "" { // It died between runs.
-			runs = []string{worktreeID}
-		}
 	}
 
 	var results []*Result
 	for _, id := range runs {
-		ctx, log, err := openLog(ctx, d.request, d.db, id)
+		log, err := openLog(d.request, d.db, id)
 		if err != nil {
 			return results, errors.Join(salvageErr, err)
 		}

@@ -5,17 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
-	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 // request is options on their way through every check that can be made before
@@ -23,7 +19,10 @@ import (
 type request struct {
 	RunOptions
 	id      string
+	purpose purpose
 	project project.Project
+	// inSandbox is set if the sandbox exists already, as plan is if the worktree does.
+	inSandbox bool
 
 	agent, sandbox *provider
 	// fallbacks are the sandboxes to try if this one cannot work here.
@@ -34,43 +33,58 @@ type request struct {
 	warnings []string
 }
 
+// purpose is what a request is for.
+type purpose int
+
+const (
+	toIterate purpose = iota
+	toInteract
+	toShell
+	toKeepSandbox
+	toKeepWorktree
+)
+
+func (p purpose) hasAgent() bool    { return p <= toShell }
+func (p purpose) hasTerminal() bool { return p == toInteract || p == toShell }
+
 func newID() string {
 	id := make([]byte, 6)
 	rand.Read(id)
 	return hex.EncodeToString(id)
 }
 
-func newRequest(options RunOptions) *request {
-	r := &request{RunOptions: options.withDefaults(), id: newID()}
+func newRequest(purpose purpose, options RunOptions) *request {
+	r := &request{RunOptions: options.withDefaults(), id: newID(), purpose: purpose}
 	r.configured = cmp.Or(r.configured, &RunOptions{})
 	return r
 }
 
-// prepare checks a whole run.
+// prepare makes each check that applies.
 func (r *request) prepare(ctx context.Context) error {
-	if err := r.locate(ctx); err != nil {
-		return err
+	hasWorktree := r.plan != nil
+	for _, step := range []struct {
+		applies bool
+		do      func(context.Context) error
+	}{
+		{!hasWorktree, r.locate},
+		{true, r.validate},
+		{true, r.openProviders},
+		{!hasWorktree, r.planWorktree},
+		{true, r.checkTrust},
+		{r.purpose.hasAgent(), r.compileJob},
+		{r.purpose.hasAgent(), r.checkAgent},
+		{r.makesSandbox(), r.checkSandbox},
+	} {
+		if step.applies {
+			if err := step.do(ctx); err != nil {
+				return err
+			}
+		}
 	}
-	if err := refusal.Of(cmp.Or(r.validateSetUp(), r.validateJob())); err != nil {
-		return err
-	}
-	if err := r.openProviders(ctx); err != nil {
-		return err
-	}
-	if err := r.planWorktree(ctx); err != nil {
-		return err
-	}
-	if err := r.checkTrust(ctx); err != nil {
-		return err
-	}
-	if err := r.compileJob(r.plan.Source(), r.plan.Target()); err != nil {
-		return err
-	}
-	if err := r.agent.Check(ctx, r.agent.options.JSON); err != nil {
-		return fmt.Errorf("the agent %s: %w", r.agent.Name(), err)
-	}
-	return r.checkSandbox(ctx)
+	return nil
 }
+
+func (r *request) makesSandbox() bool { return !r.inSandbox && r.purpose != toKeepWorktree }
 
 func (r *request) settingUpGit(ctx context.Context) context.Context {
 	return watchdog.With(ctx, timeout("git set-up", "git-timeout", r.GitTimeout))
@@ -81,78 +95,17 @@ func (r *request) locate(ctx context.Context) (err error) {
 	return err
 }
 
-// openProviders starts both plugins at once.
-func (r *request) openProviders(ctx context.Context) error {
-	var agentErr error
-	var opening sync.WaitGroup
-	opening.Go(func() { agentErr = r.openAgent(ctx) })
-	r.fallbacks = sandboxCandidates(r.project, r.Sandbox.Name)
-	sandboxErr := r.openNextSandbox(ctx)
-	opening.Wait()
-	return cmp.Or(agentErr, sandboxErr)
-}
-
-func (r *request) openAgent(ctx context.Context) (err error) {
-	r.agent, err = openProvider(ctx, r.project, pluginhost.Agent, r.Agent.Name, r.Agent.Options, r.configured.Agent.Options)
-	return err
-}
-
-func (r *request) openNextSandbox(ctx context.Context) (err error) {
-	r.sandbox.close()
-	name := r.fallbacks[0]
-	r.fallbacks = r.fallbacks[1:]
-	if r.sandbox, err = openProvider(ctx, r.project, pluginhost.Sandbox, name, r.Sandbox.Options, r.configured.Sandbox.Options); err != nil {
-		return err
-	}
-	traits := r.sandbox.Description.GetSandbox()
-	switch {
-	case traits.GetIsolation() == sdk.Unconfined:
-		return refusal.Errorf("the sandbox %s confines nothing, so it is only for interactive use: choose another", name)
-	case traits.GetIsolation() == sdk.Isolated && r.Strategy == StrategyHead:
-		return refusal.Errorf("the sandbox %s shares no folder with the host, so it cannot work in yours: use --strategy merge-to-head", name)
-	case traits.GetIsolation() != sdk.BindMount:
-		return refusal.Errorf("the sandbox %s shares no folder with the host, and this Sandcastle cannot sync files: choose another", name)
-	case r.NetworkMode != "" && !slices.Contains(traits.GetNetworkModes(), networkModes[r.NetworkMode]):
-		return refusal.Errorf("the sandbox %s cannot enforce the network mode %s: choose another of either", name, r.NetworkMode)
-	case !traits.GetRoot() && slices.ContainsFunc(r.Hooks.Sandbox.OnSandboxReady, func(h Hook) bool { return h.Sudo }):
-		return refusal.Errorf("the sandbox %s has no root, so it cannot run a hook with sudo: drop sudo, or choose a container sandbox", name)
-	}
-	return nil
-}
-
-// checkSandbox finds out whether the sandbox can work here. If it is a default
-// that cannot, the next one takes its place.
-func (r *request) checkSandbox(ctx context.Context) error {
-	var passedOver []error
-	for {
-		err := r.sandbox.Check(ctx, r.sandbox.options.JSON)
-		if err == nil {
-			break
-		}
-		passedOver = append(passedOver, &SandboxError{Sandbox: r.sandbox.Name(), Err: err})
-		if pluginhost.Class(err) != sdk.FailureUnavailable || len(r.fallbacks) == 0 {
-			return errors.Join(passedOver...)
-		}
-		if err = r.openNextSandbox(ctx); err == nil {
-			err = r.checkTrust(ctx)
-		}
-		if errors.Is(err, pluginhost.ErrNotFound) {
-			return errors.Join(passedOver...)
-		} else if err != nil {
-			return errors.Join(append(passedOver, err)...)
-		}
-	}
-	for _, err := range passedOver {
-		r.warnings = append(r.warnings, fmt.Sprintf("using %s instead of %v", r.sandbox.Name(), err))
-	}
-	return nil
-}
-
 func (r *request) planWorktree(ctx context.Context) (err error) {
 	switch {
+	case r.Strategy == StrategyHead && r.purpose == toKeepWorktree:
+		return refusal.Errorf("the strategy head works in your own folder and makes no worktree: use merge-to-head or a branch")
+	case r.Branch == "" && r.purpose == toKeepSandbox:
+		return refusal.Errorf("a sandbox that is kept works on a named branch: set Branch, or make it from a Worktree")
 	case r.Strategy != "":
 	case r.Branch != "":
 		r.Strategy = StrategyBranch
+	case r.purpose == toKeepWorktree:
+		r.Strategy = StrategyMergeToHead
 	default:
 		r.Strategy = StrategyHead
 	}

@@ -32,6 +32,9 @@ type Result struct {
 	Output     json.RawMessage `json:"output,omitempty"`
 	Iterations []Iteration     `json:"iterations"`
 
+	// ExitCode is that of the agent's terminal interface, or of the shell.
+	ExitCode *int `json:"exitCode,omitempty"`
+
 	LogFilePath string `json:"logFilePath,omitempty"`
 	// PreservedWorktreePath is set if the worktree was kept, with work in it.
 	PreservedWorktreePath string `json:"preservedWorktreePath,omitempty"`
@@ -47,8 +50,11 @@ type Commit struct {
 
 // Iteration is one invocation of the agent, with its retries.
 type Iteration struct {
-	SessionID string      `json:"sessionId,omitempty"`
-	Usage     event.Usage `json:"usage"`
+	// SessionID is for [RunOptions.ResumeSession], and SessionFilePath is where the
+	// host keeps that session.
+	SessionID       string      `json:"sessionId,omitempty"`
+	SessionFilePath string      `json:"sessionFilePath,omitempty"`
+	Usage           event.Usage `json:"usage"`
 }
 
 // Status is how a run ended.

@@ -12,30 +12,34 @@ import (
 // [Result.Merge]. If ctx ends, the agent and its children are stopped, their work
 // is kept, and the error wraps the cause.
 func Run(ctx context.Context, options RunOptions) (*Result, error) {
-	r := newRequest(options)
-	defer r.close()
-	if err := r.prepare(ctx); err != nil {
-		return r.unstarted(ctx, err)
-	}
-	w, err := claimWorktree(ctx, r)
-	if err != nil {
-		return r.unstarted(ctx, err)
-	}
-	defer w.release()
-	ctx, log, err := startLog(ctx, w, r)
-	if err != nil {
-		return r.unstarted(ctx, errors.Join(err, w.close(ctx, true)))
-	}
+	return once(ctx, newRequest(toIterate, options))
+}
 
-	err = w.open(ctx, log)
-	if err == nil {
-		err = w.inSandbox(ctx, r, log, func(s *sandbox) error { return s.iterate(ctx, r, log) })
+// Interactive is [Run] with the agent's own interface on the user's terminal, in
+// place of the iterations. The prompt is optional. The sandbox may be none.
+func Interactive(ctx context.Context, options RunOptions) (*Result, error) {
+	return once(ctx, newRequest(toInteract, options))
+}
+
+// Shell is [Interactive] with a shell in place of the agent, in the sandbox and
+// with the environment that the agent would get. Its exit code is no error.
+func Shell(ctx context.Context, options RunOptions) (*Result, error) {
+	return once(ctx, newRequest(toShell, options))
+}
+
+func once(ctx context.Context, r *request) (*Result, error) {
+	defer r.close()
+	w, log, err := begin(ctx, r)
+	if err != nil {
+		return r.unstarted(ctx, err)
 	}
-	if err == nil {
-		err = w.land(ctx, log)
-	}
-	err = also(err, w.close(ctx, err != nil))
-	return log.end(ctx, w.tree.Report(), err)
+	err = log.while(ctx, func(ctx context.Context) error {
+		if err := w.open(ctx, log); err != nil {
+			return err
+		}
+		return w.work(ctx, r, log)
+	})
+	return w.end(ctx, log, err, false)
 }
 
 // also adds an error from cleaning up to the one that came first, if it is news.

@@ -2,10 +2,8 @@ package core
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/journal"
 	"github.com/sandcastle-go/sandcastle/core/internal/redact"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
-	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 )
 
@@ -28,9 +25,9 @@ type runLog struct {
 	db      *store.Store
 	journal *journal.Journal
 	result  *Result
-	// caller is the context that the user can cancel.
-	caller context.Context
-	cancel context.CancelCauseFunc
+	// broken ends if the log cannot be written.
+	broken context.Context
+	breaks context.CancelCauseFunc
 
 	words *tail.Buffer
 	// midLine is set while the agent's words lack a final newline, and owesBreak
@@ -43,39 +40,62 @@ type runLog struct {
 	hider   *redact.Redactor
 }
 
-// openLog opens a run's log. The context that it returns also ends if the log
-// cannot be written, so that no agent goes on unrecorded.
-func openLog(ctx context.Context, r *request, db *store.Store, runID string) (context.Context, *runLog, error) {
-	log := &runLog{db: db, result: newResult(runID), caller: ctx, words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
-	logged, cancel := context.WithCancelCause(ctx)
+// openLog opens a run's log.
+func openLog(r *request, db *store.Store, runID string) (*runLog, error) {
+	log := &runLog{db: db, result: newResult(runID), words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
+	log.broken, log.breaks = context.WithCancelCause(context.Background())
 	var err error
-	if log.journal, err = journal.Open(r.project, runID, r.OnEvent, cancel); err != nil {
-		cancel(nil)
-		return ctx, nil, err
+	if log.journal, err = journal.Open(r.project, runID, r.observer(), log.breaks); err != nil {
+		return nil, err
 	}
-	log.cancel, log.result.LogFilePath = cancel, log.journal.LogPath
-	return logged, log, nil
+	log.result.LogFilePath = log.journal.LogPath
+	return log, nil
+}
+
+func (r *request) observer() func(event.Event) {
+	printer := event.NewPrinter(r.Log)
+	return func(e event.Event) {
+		if r.Log != nil {
+			_ = printer.Print(e) // The run's own log has it all the same.
+		}
+		if r.OnEvent != nil {
+			r.OnEvent(e)
+		}
+	}
 }
 
 // startLog is openLog for a run that begins now.
-func startLog(ctx context.Context, w *heldWorktree, r *request) (context.Context, *runLog, error) {
-	logged, log, err := openLog(ctx, r, w.db, r.id)
+func startLog(w *heldWorktree, r *request) (*runLog, error) {
+	log, err := openLog(r, w.db, r.id)
 	if err != nil {
-		return ctx, nil, err
+		return nil, err
 	}
 	if err := w.db.StartRun(r.id, r.Name, w.tree.ID()); err != nil {
-		return ctx, nil, also(err, log.close())
+		return nil, also(err, log.journal.Close())
 	}
 	log.hide(r.secrets())
 	w.tree.WarnTo(log.warn)
-	log.record(event.Event{Kind: event.KindStart, Start: &event.Start{
-		Name: r.Name, Agent: r.agent.Name(), Sandbox: r.sandbox.Name(), Strategy: string(r.Strategy),
-		SourceBranch: r.plan.Source(), TargetBranch: r.plan.Target(), MaxIterations: r.MaxIterations, LogFilePath: log.result.LogFilePath,
-	}})
+	start := &event.Start{
+		Name: r.Name, Sandbox: r.Sandbox.Name, Strategy: string(r.Strategy), MaxIterations: r.MaxIterations,
+		SourceBranch: r.plan.Source(), TargetBranch: r.plan.Target(), LogFilePath: log.result.LogFilePath,
+	}
+	if r.purpose.hasAgent() && r.purpose != toShell {
+		start.Agent = r.agent.Name()
+	}
+	log.record(event.Event{Kind: event.KindStart, Start: start})
 	for _, warning := range r.warnings {
 		log.warn(warning)
 	}
-	return logged, log, nil
+	return log, nil
+}
+
+// while calls work with a context that also ends if the log breaks, so that no
+// agent goes on unrecorded.
+func (l *runLog) while(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(l.broken, func() { cancel(context.Cause(l.broken)) })()
+	return work(ctx)
 }
 
 func (l *runLog) hide(secrets []string) {
@@ -83,6 +103,12 @@ func (l *runLog) hide(secrets []string) {
 	defer l.mu.Unlock()
 	l.secrets = append(l.secrets, secrets...)
 	l.hider = redact.New(l.secrets)
+}
+
+func (l *runLog) secretValues() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.secrets)
 }
 
 func (l *runLog) redactor() *redact.Redactor {
@@ -143,36 +169,4 @@ func (l *runLog) commits(all []string) {
 	if len(fresh) > 0 {
 		l.record(event.Event{Kind: event.KindCommits, Commits: fresh})
 	}
-}
-
-// end completes the result from the worktree's report, and records it.
-func (l *runLog) end(ctx context.Context, report worktree.Report, err error) (*Result, error) {
-	result := l.result
-	result.Branch, result.SavedRefs, result.PreservedWorktreePath = report.Branch, report.Saved, report.Preserved
-	result.Merge, result.MergeReason = MergeStatus(report.Outcome.Status), l.redact(report.Outcome.Reason)
-	for _, commit := range report.Commits {
-		result.Commits = append(result.Commits, Commit{SHA: commit})
-	}
-	var cut bool
-	if result.Stdout, cut = l.words.Text(); cut {
-		result.Stdout = cutMark + result.Stdout
-	}
-	if ctx.Err() != nil && l.caller.Err() == nil && err == nil {
-		l.warn(context.Cause(ctx).Error())
-	}
-	err = result.conclude(l.caller, err, l.redactor())
-
-	l.record(event.Event{Kind: event.KindEnd, End: &event.End{Status: string(result.Status), Merge: string(result.Merge), Branch: result.Branch, Error: result.Error}})
-	stored := *result
-	stored.Stdout = "" // The event log has it.
-	encoded, recordErr := json.Marshal(stored)
-	if recordErr = errors.Join(recordErr, l.db.EndRun(result.RunID, string(result.Status), encoded), l.close()); recordErr != nil {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the end of the run could not be recorded: %v", recordErr))
-	}
-	return result, err
-}
-
-func (l *runLog) close() error {
-	l.cancel(nil)
-	return l.journal.Close()
 }

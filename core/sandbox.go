@@ -3,99 +3,198 @@ package core
 import (
 	"context"
 	"fmt"
-	"os"
-
-	"golang.org/x/sync/errgroup"
+	"io"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
-	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
-	"github.com/sandcastle-go/sandcastle/core/internal/store"
-	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/core/internal/gate"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
-// sandbox is a sandbox on a worktree, with the request that describes it.
-type sandbox struct {
-	worktree *heldWorktree
-	request  *request
-	// record is set from just before the sandbox is made.
-	record *store.Sandbox
-	box    *pluginhost.Box
-	// fileEnv are the variables of the .env files.
-	fileEnv environment.Vars
+// SandboxOptions describe a sandbox and the worktree that it is on. Each field is
+// as in [RunOptions]. The runs in it take from here whatever they leave out.
+type SandboxOptions struct {
+	Dir, Name   string
+	Sandbox     sdk.SandboxSpec
+	NetworkMode NetworkMode
+	Env         map[string]string
+	// Branch is required, unless the sandbox is made from a [Worktree].
+	Branch, BaseBranch string
+	Copy               []string
+	Hooks              Hooks
+
+	HookTimeout, GitTimeout, CopyTimeout, CollectTimeout time.Duration
+
+	OnEvent func(event.Event)
+	Log     io.Writer
+	Trust   bool
 }
 
-// create makes the sandbox and runs its hooks. Destroy must follow, even if it fails.
-func (s *sandbox) create(ctx context.Context, log *runLog) (err error) {
-	w, r := s.worktree, s.request
-	if s.fileEnv, err = readEnvFiles(r.project, w.tree, log.warn); err != nil {
-		return err
+func (o SandboxOptions) run() RunOptions {
+	return RunOptions{
+		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env,
+		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
+		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout,
 	}
-	log.hide(environment.Secrets(r.declared(), s.fileEnv))
-	log.phase(event.PhaseSandbox, "")
-	mounts, err := w.tree.Share(r.settingUpGit(ctx))
+}
+
+// Sandbox is a sandbox that is kept until Close. Its hooks run once, and its files
+// and installed packages last from one run to the next, whatever their agents.
+type Sandbox struct {
+	live *liveSandbox
+	// life is the record of the sandbox itself, as a run that lasts until Close.
+	life *runLog
+	gate *gate.Gate
+	// agents keep their plugins running between runs.
+	agents map[string]*provider
+	// leaveWorktree is set if the worktree is not the sandbox's own.
+	leaveWorktree func()
+	end           ending
+}
+
+// CreateSandbox makes a worktree on a named branch, and a sandbox on that. Only
+// the making is bound to ctx.
+func CreateSandbox(ctx context.Context, options SandboxOptions) (*Sandbox, error) {
+	r := newRequest(toKeepSandbox, options.run())
+	w, log, err := begin(ctx, r)
 	if err != nil {
-		return err
+		r.close()
+		return nil, errorOf(r.unstarted(ctx, err))
 	}
-	if err := s.start(ctx, mounts, log); err != nil {
-		return err
+	s := newSandbox(w, r, log)
+	if err := log.while(ctx, func(ctx context.Context) error { return w.open(ctx, log) }); err != nil {
+		return nil, errorOf(s.close(ctx, err))
 	}
-	hooks, ctx := errgroup.WithContext(ctx)
-	hooks.Go(func() error { return runHooks(ctx, r.Hooks.Host.OnSandboxReady, r.HookTimeout, log, w.hostShell(log)) })
-	hooks.Go(func() error { return runHooks(ctx, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell()) })
-	return hooks.Wait()
+	return s.created(ctx)
 }
 
-func (s *sandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog) (err error) {
-	w, provider := s.worktree, s.request.sandbox
-	record := &store.Sandbox{ID: newID(), WorktreeID: w.tree.ID(), Provider: provider.Name(), Options: provider.options.JSON}
-	if err := w.db.SaveSandbox(*record); err != nil {
-		return err
-	}
-	s.record = record
-	stateDir := sandboxStateDir(w.tree, record.ID)
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return err
-	}
-	s.box, err = provider.Create(ctx, record.Options, &pb.CreateRequest{
-		Id: record.ID, Workspace: []byte(w.tree.Dir()), Mounts: mounts,
-		NetworkMode: networkModes[s.request.NetworkMode], StateDir: []byte(stateDir),
-	}, log.notice)
+// CreateSandbox makes a sandbox on this worktree, which is busy until that is
+// closed. Closing the sandbox leaves the worktree open.
+func (w *Worktree) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sandbox, error) {
+	r, err := w.held.requestWithin(toKeepSandbox, options.run())
 	if err != nil {
-		return &SandboxError{Sandbox: provider.Name(), Err: err}
+		return nil, err
 	}
-	record.Handle = s.box.GetHandle()
-	return w.db.SaveSandbox(*record)
+	ctx, leave, err := w.gate.Enter(ctx, true)
+	if err != nil {
+		return nil, fmt.Errorf("the worktree: %w", err)
+	}
+	log, err := w.held.beginWithin(ctx, r)
+	if err != nil {
+		defer leave()
+		r.close()
+		return nil, errorOf(r.unstarted(ctx, err))
+	}
+	s := newSandbox(w.held, r, log)
+	s.leaveWorktree = leave
+	if _, err := s.created(ctx); err != nil {
+		return nil, err
+	}
+	// What goes wrong then is in the sandbox's log, and what its own Close returns.
+	w.gate.OnClose(func() { _, _ = s.Close(context.WithoutCancel(ctx)) })
+	return s, nil
 }
 
-// exec runs a command with env beneath its own variables.
-func (s *sandbox) exec(ctx context.Context, env environment.Vars, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
-	start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
-	exit, err := s.box.Exec(ctx, start, stdio)
-	if pluginhost.Lost(err) {
-		err = &SandboxError{Sandbox: s.record.Provider, Err: err}
-	}
-	return exit, err
+func newSandbox(w *heldWorktree, r *request, log *runLog) *Sandbox {
+	return &Sandbox{live: &liveSandbox{worktree: w, request: r}, life: log, gate: gate.New(), agents: map[string]*provider{}}
 }
 
-func (s *sandbox) destroy(ctx context.Context) error {
-	if s.record == nil {
-		return nil
+func (s *Sandbox) created(ctx context.Context) (*Sandbox, error) {
+	err := s.life.while(ctx, func(ctx context.Context) error { return s.live.create(ctx, s.life) })
+	if err == nil {
+		err = s.live.worktree.tree.Begin()
 	}
-	return destroySandbox(context.WithoutCancel(ctx), s.request.sandbox.Provider, s.worktree.db, s.worktree.tree, *s.record)
+	if err != nil {
+		return nil, errorOf(s.close(ctx, err))
+	}
+	return s, nil
 }
 
-func destroySandbox(ctx context.Context, provider *pluginhost.Provider, db *store.Store, tree *worktree.Worktree, record store.Sandbox) error {
-	stateDir := sandboxStateDir(tree, record.ID)
-	if err := provider.Destroy(ctx, record.Options, &pb.DestroyRequest{Id: record.ID, Handle: record.Handle, StateDir: []byte(stateDir)}); err != nil {
-		return &SandboxError{Sandbox: record.Provider, Err: fmt.Errorf("%s could not be removed: %w", record.ID, err)}
-	}
-	return also(files.RemoveAll(stateDir), db.ForgetSandbox(record.ID))
+// Path is the folder on the host that the sandbox works in.
+func (s *Sandbox) Path() string { return s.live.worktree.tree.Dir() }
+
+// Branch is the branch that the sandbox is on.
+func (s *Sandbox) Branch() string { return s.live.request.plan.Source() }
+
+// Run is [Run] in this sandbox.
+func (s *Sandbox) Run(ctx context.Context, options RunOptions) (*Result, error) {
+	return s.do(ctx, toIterate, options)
 }
 
-func sandboxStateDir(tree *worktree.Worktree, id string) string {
-	return tree.StatePath("sandbox-" + id)
+// Interactive is [Interactive] in this sandbox.
+func (s *Sandbox) Interactive(ctx context.Context, options RunOptions) (*Result, error) {
+	return s.do(ctx, toInteract, options)
+}
+
+func (s *Sandbox) do(ctx context.Context, purpose purpose, options RunOptions) (*Result, error) {
+	r, err := s.live.requestWithin(purpose, options)
+	if err != nil {
+		return r.unstarted(ctx, err)
+	}
+	ctx, leave, err := s.gate.Enter(ctx, true)
+	if err != nil {
+		return r.unstarted(ctx, fmt.Errorf("the sandbox: %w", err))
+	}
+	defer leave()
+	defer s.keepAgent(r)
+	w := s.live.worktree
+	return w.runWithin(ctx, r, func(ctx context.Context, log *runLog) error {
+		log.hide(s.live.secrets(r))
+		if err := w.tree.Refresh(r.settingUpGit(ctx)); err != nil {
+			return err
+		}
+		if err := s.live.perform(ctx, r, log); err != nil {
+			return err
+		}
+		return w.land(ctx, r, log)
+	})
+}
+
+func (s *Sandbox) keepAgent(r *request) {
+	if r.agent != nil {
+		s.agents[r.agent.Name()].close()
+		s.agents[r.agent.Name()] = r.agent
+	}
+}
+
+// Exec runs a command in the sandbox, with the environment that its hooks had.
+// Any number may run at once, also beside a run. A code other than 0 is no error.
+// What it commits reaches the branch at the next run, or at Close.
+func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
+	ctx, leave, err := s.gate.Enter(ctx, false)
+	if err != nil {
+		return sdk.Exit{}, fmt.Errorf("the sandbox: %w", err)
+	}
+	defer leave()
+	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), &pb.ExecStart{
+		Argv: wire.Bytes(cmd.Argv), Env: wire.Bytes(cmd.Env), Dir: []byte(cmd.Dir),
+		Root: cmd.Root, KeepChildren: cmd.KeepChildren, Terminal: cmd.Terminal,
+	}, wire.Stdio{Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, Signals: cmd.Signals, Resizes: cmd.Resizes})
+	return sdk.Exit{Code: int(exit.GetCode())}, err
+}
+
+// Close stops what is running, removes the sandbox, and collects the last commits.
+// If the worktree is the sandbox's own it goes too, unless it has uncommitted
+// changes or the last run failed. A second Close returns the same.
+func (s *Sandbox) Close(ctx context.Context) (*Result, error) { return s.close(ctx, nil) }
+
+func (s *Sandbox) close(ctx context.Context, cause error) (*Result, error) {
+	return s.end.once(func() (*Result, error) {
+		s.gate.Close()
+		defer s.live.request.close()
+		for _, agent := range s.agents {
+			defer agent.close()
+		}
+		w := s.live.worktree
+		w.tree.NextRun()
+		w.tree.WarnTo(s.life.warn)
+		err := also(cause, s.live.close(ctx, s.life))
+		if s.leaveWorktree == nil {
+			return w.end(ctx, s.life, err, w.failed)
+		}
+		defer s.leaveWorktree()
+		return w.endWithin(ctx, s.life, also(err, w.tree.Unshare(cleaningUp(ctx))))
+	})
 }

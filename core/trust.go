@@ -20,7 +20,7 @@ func (c *Config) Powers(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		powers, err := newRequest(options).survey(ctx)
+		powers, err := newRequest(toInteract, options).survey(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,7 +10,10 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/completion"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
 	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -26,8 +31,18 @@ var networkModes = map[NetworkMode]pb.NetworkMode{
 	NetworkNone: pb.NetworkMode_NETWORK_MODE_NONE,
 }
 
-// validateSetUp finds what is wrong with the options of a worktree and a sandbox,
-// taken by themselves.
+// validate finds what is wrong with the options, taken by themselves.
+func (r *request) validate(context.Context) error {
+	err := r.validateSetUp()
+	switch r.purpose {
+	case toIterate:
+		err = cmp.Or(err, r.validatePrompt(), r.validateJob())
+	case toInteract, toShell:
+		err = cmp.Or(err, r.validatePrompt(), r.validateTerminal())
+	}
+	return refusal.Of(err)
+}
+
 func (o RunOptions) validateSetUp() error {
 	if _, known := networkModes[o.NetworkMode]; !known {
 		return fmt.Errorf("unknown network mode %q: %s", o.NetworkMode, suggest.Hint(string(o.NetworkMode), []string{string(NetworkOpen), string(NetworkNone)}))
@@ -52,22 +67,49 @@ func (o RunOptions) validateSetUp() error {
 	return environment.Vars(o.Env).Check()
 }
 
-// validateJob does the same for the options of the agent's job.
-func (o RunOptions) validateJob() error {
+func (o RunOptions) validatePrompt() error {
 	switch {
 	case o.Prompt != "" && o.PromptFile != "":
 		return errors.New("there is both a prompt and a prompt file: give only one")
-	case o.Prompt == "" && o.PromptFile == "":
-		return errors.New("there is no prompt: give --prompt or --prompt-file, or write .sandcastle/prompt.md")
 	case len(o.Prompt) > MaxPromptBytes:
 		return fmt.Errorf("the prompt is above the limit of %d MiB: put the bulk in a file for the agent to read", MaxPromptBytes>>20)
-	case o.Prompt != "" && len(o.Args) > 0:
+	case o.PromptFile == "" && len(o.Args) > 0:
 		return errors.New("arguments fill the placeholders of a prompt file, and an inline prompt has none: use --prompt-file, or drop --arg")
+	case o.ForkSession && o.ResumeSession == "":
+		return errors.New("there is no session to fork: add --resume-session ID")
+	case o.ResumeSession != "":
+		return sessions.CheckID(o.ResumeSession)
+	}
+	return nil
+}
+
+func (r *request) validateTerminal() error {
+	switch {
+	case r.MaxIterations > 1 || r.OutputTag != "" || r.OutputSchema != "" || r.Output.decode != nil:
+		return errors.New("iterations and structured output do not apply at a terminal: drop them, or use `sandcastle run`")
+	case r.purpose == toShell && (r.Prompt != "" || r.PromptFile != ""):
+		return errors.New("a shell takes no prompt: drop it, or use `sandcastle interactive`")
+	case r.purpose == toInteract && !terminal.Of(r.Terminal).IsReal():
+		return errors.New("an agent's own interface needs a terminal on standard input: start it from one, or use `sandcastle run`")
+	}
+	return nil
+}
+
+func (o RunOptions) validateJob() error {
+	switch {
+	case o.Prompt == "" && o.PromptFile == "":
+		return errors.New("there is no prompt: give --prompt or --prompt-file, or write .sandcastle/prompt.md")
+	case o.ResumeSession != "" && o.MaxIterations > 1:
+		return errors.New("a session is resumed for one iteration: drop --resume-session, or set max-iterations to 1")
+	case o.Output.err != nil:
+		return o.Output.err
+	case o.Output.decode != nil && o.OutputSchema != "":
+		return errors.New("there is both an output type and an output schema: give only one")
 	case o.MaxIterations < 1 || o.MaxIterations > maxIterations:
 		return fmt.Errorf("max-iterations must be from 1 to %d", maxIterations)
 	case min(*o.Retries, o.OutputRetries) < 0 || max(*o.Retries, o.OutputRetries) > maxRetries:
 		return fmt.Errorf("retries and output-retries must be from 0 to %d", maxRetries)
-	case o.OutputTag == "" && (o.OutputSchema != "" || o.OutputRetries > 0):
+	case o.OutputTag == "" && (o.OutputSchema != "" || o.Output.decode != nil || o.OutputRetries > 0):
 		return errors.New("an output schema or output retries need an output tag: add --output-tag, and name that tag in the prompt")
 	case o.OutputTag != "" && o.MaxIterations > 1:
 		return errors.New("structured output is the answer of one iteration: drop the output tag, or set max-iterations to 1")

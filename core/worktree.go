@@ -2,104 +2,127 @@ package core
 
 import (
 	"context"
-	"errors"
-	"strings"
+	"fmt"
+	"io"
+	"sync"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
-	"github.com/sandcastle-go/sandcastle/core/internal/store"
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
-	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/core/internal/gate"
 )
 
-// heldWorktree is a worktree that this process holds, with the request that
-// describes it.
-type heldWorktree struct {
-	request *request
-	db      *store.Store
-	tree    *worktree.Worktree
+// WorktreeOptions describe a worktree. Each field is as in [RunOptions]. The runs
+// and sandboxes in it take from here whatever they leave out.
+type WorktreeOptions struct {
+	Dir, Name string
+	// Strategy is StrategyBranch if Branch is set, and otherwise StrategyMergeToHead.
+	Strategy           Strategy
+	Branch, BaseBranch string
+	Copy, Protected    []string
+	Hooks              Hooks
+
+	HookTimeout, GitTimeout, CopyTimeout, CollectTimeout, MergeTimeout time.Duration
+
+	OnEvent func(event.Event)
+	Log     io.Writer
+	Trust   bool
 }
 
-// claimWorktree takes the request's branch or folder, once the runs that died
-// have given theirs up. The worktree must be closed, and then released.
-func claimWorktree(ctx context.Context, r *request) (*heldWorktree, error) {
-	db, err := store.Open(ctx, r.project.Repo.StatePath())
-	if err != nil {
-		return nil, err
+func (o WorktreeOptions) run() RunOptions {
+	return RunOptions{
+		Dir: o.Dir, Name: o.Name, Strategy: o.Strategy, Branch: o.Branch, BaseBranch: o.BaseBranch,
+		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
+		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 	}
-	recovered, err := recoverDead(ctx, r, db)
-	if err != nil {
-		r.warnings = append(r.warnings, err.Error())
-	}
-	for _, result := range recovered {
-		r.warnings = append(r.warnings, result.Warnings...)
-	}
-	tree, err := worktree.Claim(r.settingUpGit(ctx), db, r.plan)
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return &heldWorktree{request: r, db: db, tree: tree}, nil
 }
 
-// open makes the working tree, copies into it, and runs the hooks that follow.
-func (w *heldWorktree) open(ctx context.Context, log *runLog) error {
-	r := w.request
-	log.phase(event.PhaseWorktree, "")
-	if err := w.tree.Open(r.settingUpGit(ctx), r.plan); err != nil {
-		return err
+// Worktree is a worktree that is kept until Close, for one run or sandbox after
+// another. Under StrategyMergeToHead, each run that succeeds merges the branch.
+type Worktree struct {
+	held *heldWorktree
+	// life is the record of the worktree itself, as a run that lasts until Close.
+	life *runLog
+	gate *gate.Gate
+	end  ending
+}
+
+// CreateWorktree makes a worktree, copies into it, and runs its OnWorktreeReady
+// hooks. Only the making is bound to ctx.
+func CreateWorktree(ctx context.Context, options WorktreeOptions) (*Worktree, error) {
+	r := newRequest(toKeepWorktree, options.run())
+	w, log, err := begin(ctx, r)
+	if err != nil {
+		return nil, errorOf(r.unstarted(ctx, err))
 	}
-	if len(r.Copy) > 0 {
-		log.phase(event.PhaseCopy, strings.Join(r.Copy, ", "))
-		if err := w.tree.Copy(watchdog.With(ctx, timeout("copying", "copy-timeout", r.CopyTimeout)), r.plan); err != nil {
-			return err
+	if err = log.while(ctx, func(ctx context.Context) error { return w.open(ctx, log) }); err == nil {
+		err = w.tree.Begin()
+	}
+	if err != nil {
+		return nil, errorOf(w.end(ctx, log, err, true))
+	}
+	return &Worktree{held: w, life: log, gate: gate.New()}, nil
+}
+
+func errorOf(_ *Result, err error) error { return err }
+
+// Path is the worktree's folder on the host.
+func (w *Worktree) Path() string { return w.held.tree.Dir() }
+
+// Branch is the branch that the worktree is on.
+func (w *Worktree) Branch() string { return w.held.request.plan.Source() }
+
+// Run is [Run] in this worktree, in a sandbox that lasts for the run.
+func (w *Worktree) Run(ctx context.Context, options RunOptions) (*Result, error) {
+	return w.do(ctx, toIterate, options)
+}
+
+// Interactive is [Interactive] in this worktree.
+func (w *Worktree) Interactive(ctx context.Context, options RunOptions) (*Result, error) {
+	return w.do(ctx, toInteract, options)
+}
+
+func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) (*Result, error) {
+	r, err := w.held.requestWithin(purpose, options)
+	if err != nil {
+		return r.unstarted(ctx, err)
+	}
+	ctx, leave, err := w.gate.Enter(ctx, true)
+	if err != nil {
+		return r.unstarted(ctx, fmt.Errorf("the worktree: %w", err))
+	}
+	defer leave()
+	defer r.close()
+	return w.held.runWithin(ctx, r, func(ctx context.Context, log *runLog) error {
+		return also(w.held.work(ctx, r, log), w.held.tree.Unshare(cleaningUp(ctx)))
+	})
+}
+
+// Close stops what is running, closes a sandbox that was made from the worktree,
+// and under StrategyMergeToHead merges what is left. It then removes the worktree,
+// unless that has uncommitted changes or its last run failed. A second Close
+// returns the same.
+func (w *Worktree) Close(ctx context.Context) (*Result, error) {
+	return w.end.once(func() (*Result, error) {
+		w.gate.Close()
+		held, r := w.held, w.held.request
+		held.tree.NextRun()
+		held.tree.WarnTo(w.life.warn)
+		err := held.collect(ctx, r, w.life, held.tree.Settle)
+		if err == nil && !held.failed {
+			err = held.land(ctx, r, w.life)
 		}
-	}
-	return runHooks(ctx, r.Hooks.Host.OnWorktreeReady, r.HookTimeout, log, w.hostShell(log))
+		return held.end(ctx, w.life, err, held.failed)
+	})
 }
 
-// inSandbox makes a sandbox, uses it, destroys it, and then takes stock of the
-// worktree, whatever has gone wrong on the way.
-func (w *heldWorktree) inSandbox(ctx context.Context, r *request, log *runLog, use func(*sandbox) error) error {
-	s := &sandbox{worktree: w, request: r}
-	err := s.create(ctx, log)
-	if err == nil {
-		err = use(s)
-	}
-	log.phase(event.PhaseCleanUp, "")
-	err = also(err, s.destroy(ctx))
-	return also(err, w.collect(ctx, r, log, w.tree.Settle))
+// ending remembers what came of the first Close.
+type ending struct {
+	do     sync.Once
+	result *Result
+	err    error
 }
 
-// collect runs one of the tree's ways of collecting, which no cancellation stops.
-func (w *heldWorktree) collect(ctx context.Context, r *request, log *runLog, how func(context.Context) error) error {
-	err := how(r.collecting(ctx))
-	log.commits(w.tree.Report().Commits)
-	return err
-}
-
-func (r *request) collecting(ctx context.Context) context.Context {
-	return watchdog.With(context.WithoutCancel(ctx), timeout("collecting commits", "collect-timeout", r.CollectTimeout))
-}
-
-func (w *heldWorktree) land(ctx context.Context, log *runLog) error {
-	if !w.tree.Merges() {
-		return nil
-	}
-	log.phase(event.PhaseMerge, "")
-	return w.tree.Land(watchdog.With(ctx, timeout("the merge", "merge-timeout", w.request.MergeTimeout)))
-}
-
-// close removes the worktree, or preserves it. It is not held to the run's git
-// timeout, which may be the very thing that failed.
-func (w *heldWorktree) close(ctx context.Context, failed bool) error {
-	return w.tree.Close(cleaningUp(ctx), failed)
-}
-
-func cleaningUp(ctx context.Context) context.Context {
-	return watchdog.With(context.WithoutCancel(ctx), watchdog.Limit{After: time.Minute, Cause: errors.New("git hung for a minute while cleaning up")})
-}
-
-func (w *heldWorktree) release() {
-	w.tree.Release()
-	_ = w.db.Close() // Every write has been committed.
+func (e *ending) once(end func() (*Result, error)) (*Result, error) {
+	e.do.Do(func() { e.result, e.err = end() })
+	return e.result, e.err
 }

@@ -63,13 +63,16 @@ const (
 	PhaseSandbox  Phase = "sandbox"
 	PhasePrompt   Phase = "prompt"
 	PhaseAgent    Phase = "agent"
+	// PhaseTerminal lasts while an agent or a shell has the user's terminal.
+	PhaseTerminal Phase = "terminal"
 	PhaseCollect  Phase = "collect"
 	PhaseWait     Phase = "wait"
 	PhaseCleanUp  Phase = "clean-up"
 	PhaseMerge    Phase = "merge"
 )
 
-// Start describes a run.
+// Start describes a run. The life of a kept worktree or sandbox is recorded as a
+// run too, which has no Agent.
 type Start struct {
 	Name          string `json:"name,omitempty"`
 	Agent         string `json:"agent"`

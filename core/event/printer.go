@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -71,7 +72,8 @@ func (p *Printer) describe(e Event) string {
 	switch e.Kind {
 	case KindStart:
 		s := e.Start
-		return fmt.Sprintf("run %s: %s in %s, on %s (%s)", e.RunID, s.Agent, s.Sandbox, s.SourceBranch, s.Strategy)
+		what := strings.TrimPrefix(s.Agent+" in "+cmp.Or(s.Sandbox, "a worktree"), " ")
+		return fmt.Sprintf("run %s: %s, on %s (%s)", e.RunID, what, s.SourceBranch, s.Strategy)
 	case KindPhase:
 		if e.Text == "" && !p.Verbose {
 			return ""

@@ -65,15 +65,20 @@ func (v Vars) Check() error {
 	return nil
 }
 
-// Terminal returns the host's terminal type and locale, which every sandbox gets.
-func Terminal() Vars {
+// Host returns the host's whole environment.
+func Host() Vars {
 	vars := Vars{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if slices.Contains(terminalNames, name) {
-			vars[name] = value
-		}
+		vars[name] = value
 	}
+	return vars
+}
+
+// Terminal returns the host's terminal type and locale, which every sandbox gets.
+func Terminal() Vars {
+	vars := Host()
+	maps.DeleteFunc(vars, func(name, _ string) bool { return !slices.Contains(terminalNames, name) })
 	return vars
 }
 

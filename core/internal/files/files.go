@@ -86,6 +86,18 @@ func ReadIn(dir, name string, limit int64) ([]byte, error) {
 	return Read(root, name, limit)
 }
 
+// Create writes a new file under root, in place of whatever had its name.
+func Create(root *os.Root, name string, content []byte) error {
+	return replacing(root, name, func() error {
+		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(content)
+		return errors.Join(err, file.Close())
+	})
+}
+
 // List returns the entries of a folder under root, in no order.
 func List(root *os.Root, name string) ([]fs.DirEntry, error) {
 	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)

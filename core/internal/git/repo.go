@@ -41,7 +41,7 @@ func Discover(ctx context.Context, dir string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkVersion(ctx); err != nil {
+	if _, err := r.checkVersion(ctx); err != nil {
 		return nil, err
 	}
 	paths, err := r.paths(ctx, "--show-toplevel", "--git-dir", "--git-common-dir")
@@ -88,16 +88,25 @@ func outside(dir string) (*Repo, error) {
 // The first version with `merge-tree --write-tree`.
 const minMajor, minMinor = 2, 38
 
-func (r *Repo) checkVersion(ctx context.Context) error {
+// Version describes the git that would be used at dir, or refuses it.
+func Version(ctx context.Context, dir string) (string, error) {
+	r, err := outside(dir)
+	if err != nil {
+		return "", err
+	}
+	return r.checkVersion(ctx)
+}
+
+func (r *Repo) checkVersion(ctx context.Context) (string, error) {
 	out, err := r.run(ctx, "version")
 	if err != nil {
-		return err
+		return "", err
 	}
 	var major, minor int
 	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < minMajor || major == minMajor && minor < minMinor {
-		return refusal.Errorf("%s is %q: install git %d.%d or later", r.program, out, minMajor, minMinor)
+		return "", refusal.Errorf("%s is %q: install git %d.%d or later", r.program, out, minMajor, minMinor)
 	}
-	return nil
+	return out + ", at " + r.program, nil
 }
 
 // paths asks rev-parse for absolute paths.

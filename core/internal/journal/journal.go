@@ -92,9 +92,7 @@ func (j *Journal) Record(e event.Event) {
 	if err := errors.Join(j.encoder.Encode(e), j.printer.Print(e)); err != nil {
 		j.failed(fmt.Errorf("writing the run's log: %w", err))
 	}
-	if j.observe != nil {
-		j.observe(e)
-	}
+	j.observe(e)
 }
 
 // Close closes the files.

@@ -31,7 +31,7 @@ func (p *Provider) Invoke(ctx context.Context, invocation Invocation) error {
 	r := &relay{exec: invocation.Exec, commands: map[uint64]*wire.Callee{}}
 	defer r.running.Wait()
 	defer cancel()
-	stream, err := pb.NewAgentServiceClient(p.plugin.process.conn).Run(streaming)
+	stream, err := p.agents().Run(streaming)
 	if err != nil {
 		return p.explain(ctx, err)
 	}

@@ -59,7 +59,7 @@ func Open(ctx context.Context, kind Kind, name, checkout string) (*Provider, err
 		}
 		for _, description := range plugin.process.info.GetProviders() {
 			if kind.matches(description) && description.GetName() == name {
-				return &Provider{Description: description, kind: kind, plugin: plugin, checkout: checkout}, nil
+				return &Provider{Description: description, Kind: kind, plugin: plugin, checkout: checkout}, nil
 			} else if kind.matches(description) {
 				known = append(known, description.GetName())
 			}

@@ -40,7 +40,7 @@ func (p *Provider) Fit(given sdk.Options) (Options, error) {
 	}
 	options, err := fit(&schema, given)
 	if err != nil {
-		return Options{}, refusal.Errorf("the %s %s: %w", p.kind, p.Name(), err)
+		return Options{}, refusal.Errorf("the %s %s: %w", p.Kind, p.Name(), err)
 	}
 	return options, nil
 }

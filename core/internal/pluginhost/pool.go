@@ -52,6 +52,14 @@ func acquire(ctx context.Context, path string, searchPath []string) (*shared, er
 	return s, nil
 }
 
+// retain adds a user to a plugin that has one.
+func (s *shared) retain() *shared {
+	running.Lock()
+	defer running.Unlock()
+	s.users++
+	return s
+}
+
 func (s *shared) broken() bool {
 	select {
 	case <-s.ready:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -26,8 +27,8 @@ var (
 // Provider is a provider in a running plugin.
 type Provider struct {
 	Description *pb.Provider
+	Kind        Kind
 
-	kind     Kind
 	plugin   *shared
 	checkout string
 }
@@ -48,22 +49,37 @@ func (p *Provider) config(options []byte) *pb.Config {
 // Validate has the provider judge its options, and returns the powers over the
 // host that they ask for.
 func (p *Provider) Validate(ctx context.Context, options []byte) ([]string, error) {
-	ctx, cancel := p.quick(ctx)
-	defer cancel()
-	response, err := pb.NewPluginServiceClient(p.plugin.process.conn).Validate(ctx, &pb.ValidateRequest{Config: p.config(options)})
-	return response.GetPowers(), p.explain(ctx, err)
+	response, err := ask(ctx, p, p.common().Validate, &pb.ValidateRequest{Config: p.config(options)})
+	return response.GetPowers(), err
 }
 
 // Check finds out whether the provider can work here.
 func (p *Provider) Check(ctx context.Context, options []byte) error {
-	ctx, cancel := p.quick(ctx)
-	defer cancel()
-	_, err := pb.NewPluginServiceClient(p.plugin.process.conn).Check(ctx, &pb.CheckRequest{Config: p.config(options)})
-	return p.explain(ctx, err)
+	_, err := ask(ctx, p, p.common().Check, &pb.CheckRequest{Config: p.config(options)})
+	return err
 }
 
-func (p *Provider) quick(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, answerLimit, p.plugin.process.failed("hangs", errNoAnswer))
+func (p *Provider) common() pb.PluginServiceClient {
+	return pb.NewPluginServiceClient(p.plugin.process.conn)
+}
+func (p *Provider) agents() pb.AgentServiceClient {
+	return pb.NewAgentServiceClient(p.plugin.process.conn)
+}
+func (p *Provider) sandboxes() pb.SandboxServiceClient {
+	return pb.NewSandboxServiceClient(p.plugin.process.conn)
+}
+
+// ask makes a call that should be quick.
+func ask[Request, Response any](
+	ctx context.Context, p *Provider, call func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,
+) (Response, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, answerLimit, p.plugin.process.failed("hangs", errNoAnswer))
+	defer cancel()
+	response, err := call(ctx, request)
+	if status.Code(err) == codes.Unimplemented {
+		return response, p.plugin.process.failed("lacks a call", errors.ErrUnsupported)
+	}
+	return response, p.explain(ctx, err)
 }
 
 // explain turns an error of gRPC's into one for a person.

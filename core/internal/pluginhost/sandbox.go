@@ -9,10 +9,6 @@ import (
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
-func (p *Provider) sandboxes() pb.SandboxServiceClient {
-	return pb.NewSandboxServiceClient(p.plugin.process.conn)
-}
-
 // Box is a live sandbox.
 type Box struct {
 	*pb.Created
@@ -50,10 +46,8 @@ func (p *Provider) Destroy(ctx context.Context, options []byte, request *pb.Dest
 			return err
 		}
 		defer release()
-		ctx, cancel := p.quick(ctx)
-		defer cancel()
-		_, err = p.sandboxes().Destroy(ctx, request)
-		return p.explain(ctx, err)
+		_, err = ask(ctx, p, p.sandboxes().Destroy, request)
+		return err
 	}
 	wasAlive := !p.plugin.broken()
 	err := destroy()

@@ -22,6 +22,7 @@ const (
 	sharedName     = "git"
 	seedName       = "seed" // the refs as the host gave them; written last
 	pointerName    = "pointer"
+	nextName       = "next" // a file on its way to replacing another
 	emptyName      = "empty"
 	quarantineName = "quarantine"
 )

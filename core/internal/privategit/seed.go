@@ -2,11 +2,9 @@ package privategit
 
 import (
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -60,7 +58,11 @@ func (d *Dir) Seed(ctx context.Context, seed Seed) error {
 	if err := d.seedIndex(ctx, seed); err != nil {
 		return err
 	}
-	return d.giveRefs(ctx, seed.Commit, nil, nil)
+	hostRefs, err := d.HostRefs(ctx)
+	if err != nil {
+		return err
+	}
+	return d.giveRefs(ctx, seed.Commit, hostRefs, nil)
 }
 
 func (d *Dir) seedIndex(ctx context.Context, seed Seed) error {
@@ -96,63 +98,4 @@ func under(roots []string) func(string) bool {
 		}
 		return false
 	}
-}
-
-// Refresh brings the directory's copy of the host's refs up to date. The refs
-// that the agent has moved, and the branch that it is on, stay as they are.
-func (d *Dir) Refresh(ctx context.Context, branch string) error {
-	seed, now, err := d.readRefs()
-	if err != nil {
-		return err
-	}
-	kept := now.changedFrom(seed)
-	if own := git.BranchRef(branch); now[own] != "" {
-		kept[own] = now[own]
-	}
-	maps.DeleteFunc(kept, func(name, _ string) bool { return !strings.HasPrefix(name, "refs/") })
-	pinned, err := d.Repo.Resolve(ctx, d.pin())
-	if err != nil {
-		return err
-	}
-	return d.giveRefs(ctx, seed[headName], strings.Fields(pinned), kept)
-}
-
-// giveRefs pins the host's refs, head and the commits, and writes the refs into
-// the directory, beneath those to be kept.
-func (d *Dir) giveRefs(ctx context.Context, head string, commits []string, kept refs) error {
-	hostRefs, err := d.Repo.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes")
-	if err != nil {
-		return err
-	}
-	seed := refs{}
-	for _, ref := range hostRefs {
-		if ref.Commit != "" {
-			seed[ref.Name] = ref.ID
-			commits = append(commits, ref.Commit)
-		}
-	}
-	pinned, err := d.Repo.Gather(ctx, append(commits, head), time.Now().Unix())
-	if err != nil {
-		return err
-	}
-	if err := d.Repo.UpdateRefs(ctx, "pin", git.RefUpdate{Name: d.pin(), To: pinned}); err != nil {
-		return err
-	}
-	packed := maps.Clone(seed)
-	maps.Copy(packed, kept)
-	seed[headName], d.imported = head, nil
-	if err := d.replace(filepath.Join(sharedName, "packed-refs"), packed.format()); err != nil {
-		return err
-	}
-	return d.replace(seedName, seed.format())
-}
-
-// replace writes a file in one step. A rename does not follow a link that the
-// agent has put at its destination.
-func (d *Dir) replace(name string, content []byte) error {
-	next := d.file("next")
-	if err := os.WriteFile(next, content, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(next, d.file(name))
 }

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (w *Worktree) advanceBranch(ctx context.Context, tip string) error {
 		// Either a process that then died had got this far, or somebody else moved it.
 		if has, _ := top.repo.Contains(ctx, current, tip); !has {
 			w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the branch " + w.record.Branch + " was moved while the agent worked"}
-			return w.parkAt(ctx, temporaryBranch(w.record.ID)+"-parked", tip)
+			return w.parkAt(ctx, cmp.Or(w.parked, temporaryBranch(w.record.ID+"-"+tip[:10])), tip)
 		}
 	} else if err != nil {
 		return err

@@ -21,7 +21,7 @@ func (w *Worktree) Close(ctx context.Context, failed bool) error {
 	}
 	keep := w.uncollected
 	if !w.InPlace() {
-		keep = keep || w.begun && (failed || w.unfinished) || w.reused && !w.begun
+		keep = keep || w.begun && (failed || w.unfinished || w.strayed) || w.reused && !w.begun
 	}
 	if keep {
 		return errors.Join(append(errs, w.preserve(ctx))...)
@@ -33,13 +33,8 @@ func (w *Worktree) Close(ctx context.Context, failed bool) error {
 func (w *Worktree) Release() { w.alive.Remove() }
 
 func (w *Worktree) preserve(ctx context.Context) error {
-	for _, p := range w.parts {
-		// A half-done rebase lives in the private git directory, and stays there.
-		if w.begun && !w.uncollected && p.private.Operation() == "" || !w.begun && !p.inherited {
-			if err := p.private.Remove(ctx); err != nil {
-				return err
-			}
-		}
+	if err := w.Unshare(ctx); err != nil {
+		return err
 	}
 	w.record.State = store.Preserved
 	return w.store.Save(w.record)

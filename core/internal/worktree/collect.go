@@ -63,6 +63,9 @@ func (w *Worktree) examine(ctx context.Context, position int) error {
 		slices.ContainsFunc(edits, func(e git.Edit) bool { return position > 0 || !w.isCopy(e.Path) }) {
 		w.unfinished = true
 	}
+	if !p.private.Exists() {
+		return nil // No sandbox has been here since the last time.
+	}
 	return w.disarm(position, folders(tracked, edits))
 }
 
@@ -89,6 +92,8 @@ func (w *Worktree) collect(ctx context.Context) error {
 	for position, p := range slices.Backward(w.parts) {
 		if p.private.Exists() {
 			errs = append(errs, w.collectPart(ctx, position))
+		} else {
+			errs = append(errs, w.observe(ctx, position))
 		}
 	}
 	err := errors.Join(errs...)
@@ -108,7 +113,7 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 		}
 	}
 	if position == 0 {
-		w.commits = work.Commits
+		w.commits = slices.DeleteFunc(slices.Clone(work.Commits), func(commit string) bool { return w.past[commit] })
 	}
 	if work.Tip == p.collected {
 		return nil

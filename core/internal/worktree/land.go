@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
@@ -56,7 +57,7 @@ func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.
 		return nil
 	}
 	request.Target, request.Start, request.Protected = w.record.Target, w.record.Start, w.record.Protected
-	request.Source, request.Commits = w.record.Branch, w.commits
+	request.Source, request.Commits = w.record.Branch, slices.Concat(w.earlier, w.commits)
 	outcome, err := mergequeue.Land(ctx, repo, request)
 	if outcome.Status == mergequeue.Nothing && len(w.commits) > 0 {
 		outcome.Status = mergequeue.Merged // by an earlier try, or a run that made the very same commits

@@ -22,7 +22,7 @@ func branchClaim(branch string) string { return "branch " + branch }
 // makes only a record; the worktree must then be opened, and in any case closed.
 func Claim(ctx context.Context, db *store.Store, plan *Plan) (*Worktree, error) {
 	repo, options := plan.project.Repo, plan.options
-	w := &Worktree{project: plan.project, store: db, warn: func(string) {}, record: &store.Worktree{
+	w := &Worktree{project: plan.project, store: db, warn: func(string) {}, past: map[string]bool{}, record: &store.Worktree{
 		ID: options.ID, State: store.Disposable, Holder: options.Holder, Strategy: string(options.Strategy),
 		Target: plan.target, Start: plan.start, Protected: options.Protected,
 	}}
@@ -163,23 +163,17 @@ func (w *Worktree) reopen(ctx context.Context) error {
 	if err := w.load(ctx); err != nil {
 		return err
 	}
-	top, record := w.parts[0], &w.record.Repositories[0]
+	top := w.parts[0]
 	for _, busy := range []string{top.private.Operation(), git.Operation(top.repo.GitDir)} {
 		if busy != "" {
 			w.warn(fmt.Sprintf("the preserved worktree %s is in the middle of a %s, and the agent finds it that way", w.record.Dir, busy))
 			return nil
 		}
 	}
-	tip, err := top.repo.Resolve(ctx, git.BranchRef(w.record.Branch))
-	if err != nil || tip == record.Tip || top.inherited {
-		return err
+	if top.inherited {
+		return nil
 	}
-	if err := top.repo.MoveFiles(ctx, record.Tip, tip); err != nil {
-		return refusal.Errorf("the branch %s has moved, and the edits in its preserved worktree %s are in the way: commit, stash or drop them there (%w)",
-			w.record.Branch, w.record.Dir, err)
-	}
-	record.Tip = tip
-	return w.store.Save(w.record)
+	return w.catchUp(ctx)
 }
 
 // load opens the working trees that the record names.

@@ -15,6 +15,11 @@ import (
 // Share readies the worktree for a sandbox, and returns the mounts that keep that
 // sandbox away from the host's git directories, parents first.
 func (w *Worktree) Share(ctx context.Context) ([]*pb.Mount, error) {
+	if top := w.parts[0]; w.begun && !top.private.Exists() && git.Operation(top.repo.GitDir) == "" {
+		if err := w.catchUp(ctx); err != nil {
+			return nil, err
+		}
+	}
 	var mounts []*pb.Mount
 	// Under head, surveying a part finds its submodules and adds them as parts.
 	for position := 0; position < len(w.parts); position++ {
@@ -44,7 +49,11 @@ func (w *Worktree) Share(ctx context.Context) ([]*pb.Mount, error) {
 func (w *Worktree) seed(ctx context.Context, position int, unseen []string) error {
 	p, record := w.parts[position], &w.record.Repositories[position]
 	if p.private.Exists() {
-		return p.private.Refresh(ctx, record.Branch)
+		refs, err := p.private.HostRefs(ctx)
+		if err != nil {
+			return err
+		}
+		return p.private.Refresh(ctx, record.Branch, refs)
 	}
 	branch, commit, err := p.repo.Head(ctx)
 	if err != nil {
@@ -63,7 +72,7 @@ func (w *Worktree) seed(ctx context.Context, position int, unseen []string) erro
 			}
 		}
 	}
-	record.Branch, record.Base, record.Tip = branch, commit, commit
+	record.Branch, record.Base, record.Tip, p.collected, w.parked = branch, commit, commit, commit, ""
 	return p.private.Seed(ctx, seed)
 }
 

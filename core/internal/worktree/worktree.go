@@ -2,7 +2,8 @@
 //
 //	Prepare → Open → Copy → Share → Begin → Collect… → Settle → Land → Close
 //
-// Each step records what it is about to make, so that Salvage can finish for a
+// A worktree that is kept goes round again from Share, or from Refresh while its
+// sandbox lives. Each step records what it is about to make, so that Salvage can finish for a
 // process that has died.
 package worktree
 
@@ -37,11 +38,17 @@ type Worktree struct {
 	// parts match record.Repositories.
 	parts []*part
 
-	reused  bool     // an earlier run preserved it
-	begun   bool     // an agent has been started in it
-	copied  []string // paths that Copy brought
-	commits []string // the agent's own, since Share
-	saved   []string // refs that keep work which is on no branch
+	reused  bool            // an earlier run preserved it
+	begun   bool            // an agent has been started in it
+	copied  []string        // paths that Copy brought
+	commits []string        // the agent's own, in this run
+	earlier []string        // those of earlier runs, until they land
+	past    map[string]bool // all those of earlier runs
+	saved   []string        // refs that keep work which is on no branch
+	// reported is how many of those were saved before this run.
+	reported int
+	// unconfined is set while an agent works with the host's own git directory.
+	unconfined bool
 	// outcome is the last attempt to bring the commits to where they belong.
 	outcome mergequeue.Outcome
 	// parked is the branch that has the commits, if not the intended one.
@@ -49,6 +56,7 @@ type Worktree struct {
 
 	uncollected bool // a private git directory has work that the host lacks
 	unfinished  bool // there are edits, or a rebase or merge is half done
+	strayed     bool // the host's git has left the worktree's branch there
 }
 
 // part is the top of the worktree or a submodule in it.
@@ -80,6 +88,9 @@ func (w *Worktree) ID() string { return w.record.ID }
 // Dir is the worktree's folder on the host.
 func (w *Worktree) Dir() string { return w.record.Dir }
 
+// Branch is the branch that the worktree is on.
+func (w *Worktree) Branch() string { return w.record.Branch }
+
 // InPlace reports whether the worktree is the user's own folder.
 func (w *Worktree) InPlace() bool { return Strategy(w.record.Strategy) == Head }
 
@@ -110,7 +121,7 @@ type Report struct {
 
 // Report says where things stand.
 func (w *Worktree) Report() Report {
-	report := Report{Branch: w.record.Branch, Commits: w.commits, Outcome: w.outcome, Saved: w.saved}
+	report := Report{Branch: w.record.Branch, Commits: w.commits, Outcome: w.outcome, Saved: w.saved[w.reported:]}
 	switch {
 	case w.parked != "":
 		report.Branch = w.parked

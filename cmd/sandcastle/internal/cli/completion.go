@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandcastle-go/sandcastle/core"
@@ -12,6 +14,14 @@ func (a *app) completeRunFlags(command *cobra.Command) {
 			return []string{string(core.StrategyHead), string(core.StrategyMergeToHead), string(core.StrategyBranch)}
 		},
 		"network-mode": func() []string { return []string{string(core.NetworkOpen), string(core.NetworkNone)} },
+		"agent": func() []string {
+			agents, _ := core.Providers(context.Background(), a.dir)
+			return agents
+		},
+		"sandbox": func() []string {
+			_, sandboxes := core.Providers(context.Background(), a.dir)
+			return sandboxes
+		},
 		"profile": func() []string {
 			if config, err := core.LoadConfig(a.dir); err == nil {
 				return config.Profiles()

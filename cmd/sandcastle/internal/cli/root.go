@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -41,6 +42,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit %d", int(e)) }
 func Main(args []string) int {
 	a := &app{streams: view.Standard()}
 	root := a.rootCommand()
+	a.addImageCommands(root, args)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(context.Background())
 	if code, said := errors.AsType[exitError](err); said || err == nil {
@@ -48,8 +50,8 @@ func Main(args []string) int {
 	}
 	if !a.started {
 		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
-		if command.Name() == "run" && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
-			a.printJSON(unstarted(err))
+		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
+			printJSON(a, unstarted(err))
 		}
 	}
 	a.printError(err)
@@ -70,7 +72,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("sandcastle {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
-	root.AddCommand(a.runCommand(), a.trustCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.interactiveCommand(), a.shellCommand(), a.doctorCommand(), a.trustCommand(), a.versionCommand())
 	return root
 }
 
@@ -105,6 +107,15 @@ func (a *app) printWarnings(warnings ...string) {
 
 func (a *app) printError(err error) {
 	fmt.Fprintln(a.streams.Err, a.streams.Err.Paint(view.Red, "error:"), printable.String(err.Error()))
+}
+
+func printJSON[T any](a *app, value T) {
+	encoder := json.NewEncoder(a.streams.Out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		a.printError(err)
+	}
 }
 
 func refuse(err error) error { return &core.RefusedError{Err: err} }

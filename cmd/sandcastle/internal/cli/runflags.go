@@ -17,6 +17,9 @@ import (
 
 // runFlags are the flags that describe a run.
 type runFlags struct {
+	// prompt and job say whether the command takes a prompt, and an unattended job.
+	prompt, job bool
+
 	profile string
 	// overrides has, for each flag that was given, its change to the config's options.
 	overrides map[string]func(*core.RunOptions) error
@@ -81,6 +84,9 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	text("output-schema", "a `FILE` with the JSON Schema of the output", to(func(o *options) *string { return &o.OutputSchema }))
 	number("output-retries", "ask up to `N` times more for a wrong output", to(func(o *options) *int { return &o.OutputRetries }))
 
+	text("resume-session", "continue the agent's session `ID`", to(func(o *options) *string { return &o.ResumeSession }))
+	bind(f, "fork-session", set.Bool("fork-session", false, "continue it under a new id"), to(func(o *options) *bool { return &o.ForkSession }))
+
 	limit("idle-timeout", "stop an agent that prints nothing for this long (default 10m)", func(o *options) *time.Duration { return &o.IdleTimeout })
 	limit("completion-timeout", "time to exit after the signal (default 60s)", func(o *options) *time.Duration { return &o.CompletionTimeout })
 	limit("hook-timeout", "time for each hook that sets none (default 60s)", func(o *options) *time.Duration { return &o.HookTimeout })
@@ -93,6 +99,15 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	text("name", "a `NAME` for the run, for people", to(func(o *options) *string { return &o.Name }))
 	bind(f, "trust", set.Bool("trust", false, "let the repository's config have power over the host, without asking"), to(func(o *options) *bool { return &o.Trust }))
 	a.completeRunFlags(command)
+
+	// These are still taken, so that one command line can serve all three commands.
+	for name, shown := range map[string]bool{
+		"prompt": f.prompt, "prompt-file": f.prompt, "arg": f.prompt, "expression-timeout": f.prompt, "fork-session": f.prompt,
+		"max-iterations": f.job, "completion-signal": f.job, "retries": f.job, "idle-timeout": f.job, "completion-timeout": f.job,
+		"output-tag": f.job, "output-schema": f.job, "output-retries": f.job,
+	} {
+		set.Lookup(name).Hidden = !shown
+	}
 }
 
 // options lays the flags that were given over the config.
@@ -106,6 +121,12 @@ func (f *runFlags) options(a *app, set *pflag.FlagSet) (core.RunOptions, error) 
 		return o, err
 	}
 	o.Trust = trustedByEnv()
+	if !f.job { // The config's job is for `run`.
+		o.Prompt, o.PromptFile, o.MaxIterations, o.OutputTag, o.OutputSchema = "", "", 0, "", ""
+		if !set.Changed("prompt-file") {
+			o.Args = nil
+		}
+	}
 	// A flag also sets aside what the config has that cannot go with it.
 	if set.Changed("prompt") {
 		o.PromptFile, o.Args = "", nil

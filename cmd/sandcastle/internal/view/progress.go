@@ -60,6 +60,9 @@ func (p *Progress) Show(e event.Event) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.out.Live && p.status.phase == event.PhaseTerminal && e.Kind == event.KindPhase {
+		_, _ = io.WriteString(p.out, "\r\n") // The agent may have left the cursor on a line worth keeping.
+	}
 	p.status.update(e)
 	if e.Kind == event.KindEnd {
 		return // The summary says it better.
@@ -68,6 +71,8 @@ func (p *Progress) Show(e event.Event) {
 	_ = p.printer.Print(e) // The run goes on, and is logged, without its view.
 	switch {
 	case !p.out.Live:
+	case e.Phase == event.PhaseTerminal:
+		_, _ = io.WriteString(p.out, eraseLine+p.takeAll())
 	case e.Kind == event.KindText && p.pending.Len() < lineLength:
 		p.rested = time.Now().Add(lineRest)
 		p.draw(string(p.pending.Next(bytes.LastIndexByte(p.pending.Bytes(), '\n') + 1)))
@@ -152,7 +157,9 @@ func (p *Progress) animate() {
 
 // draw puts lines where the status was, and the status below them.
 func (p *Progress) draw(lines string) {
-	if !p.closed {
+	if p.status.phase == event.PhaseTerminal { // The screen is the agent's.
+		_, _ = io.WriteString(p.out, lines)
+	} else if !p.closed {
 		_, _ = io.WriteString(p.out, eraseLine+lines+wrapOff+p.status.render(p.out, time.Now())+wrapOn)
 	}
 }

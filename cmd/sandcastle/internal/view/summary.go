@@ -23,6 +23,9 @@ func Summarize(out Output, result *core.Result, took time.Duration) {
 	}
 	row("why", result.MergeReason)
 	row("output", string(result.Output))
+	if n := len(result.Iterations); n > 0 && result.Iterations[n-1].SessionFilePath != "" {
+		row("session", result.Iterations[n-1].SessionID+"   # for --resume-session")
+	}
 	row("worktree", result.PreservedWorktreePath)
 	for _, ref := range result.SavedRefs {
 		row("saved", ref)
@@ -53,7 +56,7 @@ func whereabouts(result *core.Result) string {
 	case result.Merge == core.MergeMerged:
 		return commits + " merged into " + result.Branch + "."
 	case len(result.Commits) == 0 && !result.Unmerged():
-		return "The agent made no commits."
+		return "No commits were made."
 	}
 	return commits + " on the branch " + result.Branch + "."
 }

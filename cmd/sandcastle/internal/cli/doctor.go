@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var profile string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check git, the plugins, sandboxes, agents and keys, and say how to mend them",
+		Long: `Check git, the plugins, sandboxes, agents and keys, and say how to mend them.
+
+The exit code is 1 if something stands in the way of a run here. A provider that
+such a run would not use is only noted.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, _ []string) error {
+			a.recoverDead(command.Context())
+			findings := core.Diagnose(command.Context(), a.dir, profile)
+			healthy := !slices.ContainsFunc(findings, func(f core.Finding) bool { return f.Health == core.HealthProblem })
+			if asJSON {
+				printJSON(a, struct {
+					Healthy  bool           `json:"healthy"`
+					Findings []core.Finding `json:"findings"`
+				}{healthy, findings})
+			} else {
+				view.Findings(a.streams.Out, findings)
+			}
+			if !healthy {
+				return exitError(exitFailed)
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&profile, "profile", "", "the config's `PROFILE` to check")
+	command.Flags().BoolVar(&asJSON, "json", false, "print the findings as one JSON object")
+	return command
+}

@@ -1,0 +1,157 @@
+package core
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+
+	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
+	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+// agent is one request's agent at work in a sandbox.
+type agent struct {
+	sandbox *liveSandbox
+	request *request
+	log     *runLog
+
+	// number is the current iteration's.
+	number int
+	// resume and fork are for the next invocation.
+	resume string
+	fork   bool
+	// temporary are files in its home that go when it leaves.
+	temporary []string
+}
+
+// nextIteration readies all that the agent needs, and returns its prompt.
+func (a *agent) nextIteration(ctx context.Context) (string, error) {
+	a.number++
+	a.log.journal.SetIteration(a.number)
+	prompt, err := a.sandbox.expandPrompt(ctx, a.request, a.log, a.number)
+	if err == nil && a.number == 1 {
+		err = a.moveIn(ctx)
+	}
+	if err == nil {
+		err = a.sandbox.worktree.tree.Begin()
+	}
+	if err == nil {
+		a.log.result.Iterations = append(a.log.result.Iterations, Iteration{})
+	}
+	return prompt, err
+}
+
+func (a *agent) iteration() *Iteration { return &a.log.result.Iterations[a.number-1] }
+
+// moveIn puts the agent's files, and the session that it resumes, in its home.
+func (a *agent) moveIn(ctx context.Context) error {
+	r := a.request
+	a.resume, a.fork = r.ResumeSession, r.ForkSession
+	if r.agent.Description.GetAgent().GetPrepare() && !a.sandbox.request.sandbox.unconfined() {
+		preparation, err := r.agent.Prepare(ctx, r.agent.options.JSON, a.situation(), r.purpose.hasTerminal())
+		if err != nil {
+			return fmt.Errorf("the agent %s: %w", r.agent.Name(), err)
+		}
+		a.log.hide(preparation.GetSecrets())
+		for _, file := range preparation.GetFiles() {
+			if err := a.writeHomeFile(ctx, file); err != nil {
+				return fmt.Errorf("writing ~/%s for %s: %w", file.GetPath(), r.agent.Name(), err)
+			}
+		}
+	}
+	return a.restoreSession(ctx)
+}
+
+func (a *agent) writeHomeFile(ctx context.Context, file *pb.HomeFile) error {
+	if !filepath.IsLocal(string(file.GetPath())) {
+		return errors.New("it is outside the agent's home")
+	}
+	target := path.Join(string(a.sandbox.box.GetHome()), string(file.GetPath()))
+	script := `umask 077 && mkdir -p "${1%/*}" && cat >"$1"`
+	if file.GetIfAbsent() {
+		script = `[ -e "$1" ] || { ` + script + `; }`
+	}
+	if file.GetTemporary() {
+		a.temporary = append(a.temporary, target)
+	}
+	return a.errand(ctx, &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", script, "sh", target})}, bytes.NewReader(file.GetContent()), io.Discard)
+}
+
+// leave removes what the next agent in this sandbox must not find.
+func (a *agent) leave(ctx context.Context) {
+	a.log.journal.SetIteration(0)
+	if len(a.temporary) == 0 {
+		return
+	}
+	remove := &pb.ExecStart{Argv: wire.Bytes(append([]string{"rm", "-f", "--"}, a.temporary...))}
+	if err := a.errand(context.WithoutCancel(ctx), remove, nil, io.Discard); err != nil {
+		a.log.warn(fmt.Sprintf("the agent's login stays in the sandbox until that is removed: %v", err))
+	}
+}
+
+// collect brings the session and the commits to the host, however the agent ended.
+func (a *agent) collect(ctx context.Context, expectSession bool) error {
+	a.log.phase(event.PhaseCollect, "")
+	if err := a.captureSession(context.WithoutCancel(ctx)); err != nil {
+		tell := a.log.warn
+		if !expectSession {
+			tell = a.log.notice // An agent that fails early may have saved nothing.
+		}
+		tell(fmt.Sprintf("the session %s was not captured, so it cannot be resumed: %v", a.iteration().SessionID, err))
+	}
+	w := a.sandbox.worktree
+	return w.collect(ctx, a.request, a.log, w.tree.Collect)
+}
+
+func (a *agent) env() environment.Vars { return a.sandbox.agentEnv(a.request, a.number) }
+
+func (a *agent) exec(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
+	return a.sandbox.exec(ctx, a.env(), start, stdio)
+}
+
+// errand runs a command of ours, not the agent's, that must succeed.
+func (a *agent) errand(ctx context.Context, start *pb.ExecStart, stdin io.Reader, stdout io.Writer) error {
+	ctx, watch := timeout("moving the agent's files", "collect-timeout", a.request.CollectTimeout).Start(ctx)
+	defer watch.Stop()
+	said := tail.New(2 << 10)
+	exit, err := a.exec(ctx, start, wire.Stdio{Stdin: progressOf(stdin, watch), Stdout: io.MultiWriter(watch, stdout), Stderr: said})
+	if err == nil && exit.GetCode() != 0 {
+		return &errandError{code: int(exit.GetCode()), said: said.String()}
+	}
+	return err
+}
+
+type errandError struct {
+	code int
+	said string
+}
+
+func (e *errandError) Error() string { return fmt.Sprintf("exit %d: %s", e.code, e.said) }
+
+func progressOf(stdin io.Reader, watch *watchdog.Watch) io.Reader {
+	if stdin == nil {
+		return nil
+	}
+	return io.TeeReader(stdin, watch)
+}
+
+func (a *agent) situation() *pb.Situation {
+	env, declared := a.env(), environment.Vars{}
+	for _, variable := range a.request.declared() {
+		if value, set := env[variable.GetName()]; set {
+			declared[variable.GetName()] = value
+		}
+	}
+	return &pb.Situation{
+		Workspace: a.sandbox.box.GetWorkspace(), Home: a.sandbox.box.GetHome(), Env: wire.Bytes(declared.List()),
+		Resume: a.resume, Fork: a.fork, Unconfined: a.sandbox.request.sandbox.unconfined(),
+	}
+}

@@ -1,0 +1,100 @@
+package privategit
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+)
+
+// HostRefs lists the refs that the directory gets a copy of, and its own pin.
+func (d *Dir) HostRefs(ctx context.Context) ([]git.Ref, error) {
+	return d.Repo.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes", d.pin())
+}
+
+// Refresh brings the directory's copy of the HostRefs up to date. The refs that
+// the agent has moved, and the branch that it is on, stay as they are.
+func (d *Dir) Refresh(ctx context.Context, branch string, hostRefs []git.Ref) error {
+	seed, now, err := d.readRefs()
+	if err != nil {
+		return err
+	}
+	kept, head := now.changedFrom(seed), seed[headName]
+	if own := git.BranchRef(branch); now[own] != "" {
+		kept[own] = now[own]
+	}
+	if slices.ContainsFunc(hostRefs, func(ref git.Ref) bool { return ref.Commit == now[headName] }) {
+		head = now[headName]
+	}
+	maps.DeleteFunc(kept, func(name, _ string) bool { return !strings.HasPrefix(name, "refs/") })
+	return d.giveRefs(ctx, head, hostRefs, kept)
+}
+
+// giveRefs pins head and the host's refs, and writes those into the directory,
+// beneath the ones to be kept.
+func (d *Dir) giveRefs(ctx context.Context, head string, hostRefs []git.Ref, kept refs) error {
+	seed, commits := refs{}, []string{head}
+	for _, ref := range hostRefs {
+		if ref.Commit == "" {
+			continue
+		}
+		if commits = append(commits, ref.Commit); ref.Name != d.pin() {
+			seed[ref.Name] = ref.ID
+		}
+	}
+	pinned, err := d.Repo.Gather(ctx, commits, time.Now().Unix())
+	if err != nil {
+		return err
+	}
+	if err := d.Repo.UpdateRefs(ctx, "pin", git.RefUpdate{Name: d.pin(), To: pinned}); err != nil {
+		return err
+	}
+	packed := maps.Clone(seed)
+	maps.Copy(packed, kept)
+	seed[headName], d.imported = head, nil
+	if err := d.replace(filepath.Join(sharedName, "packed-refs"), packed.format()); err != nil {
+		return err
+	}
+	return d.replace(seedName, seed.format())
+}
+
+// Reset puts the directory on a branch at a commit of the host's, with an index to
+// match. Its tips must have been imported, and Refresh must follow.
+func (d *Dir) Reset(ctx context.Context, branch, commit string) error {
+	next := d.file(nextName)
+	if err := d.Repo.ExportIndex(ctx, next, commit, nil); err != nil {
+		return err
+	}
+	if err := os.Rename(next, d.file(sharedName, "index")); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(d.file(sharedName))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	ref := git.BranchRef(branch)
+	if err := root.MkdirAll(filepath.Dir(ref), 0o777); err != nil {
+		return err
+	}
+	if err := files.Create(root, ref, []byte(commit+"\n")); err != nil {
+		return err
+	}
+	return d.replace(filepath.Join(sharedName, headName), []byte("ref: "+ref+"\n"))
+}
+
+// replace writes a file in one step. A rename does not follow a link that the
+// agent has put at its destination.
+func (d *Dir) replace(name string, content []byte) error {
+	next := d.file(nextName)
+	if err := os.WriteFile(next, content, 0o666); err != nil {
+		return err
+	}
+	return os.Rename(next, d.file(name))
+}

@@ -1,0 +1,103 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+)
+
+// settled is an option that was fixed when a worktree or a sandbox was created.
+type settled struct {
+	name    string
+	differs bool
+}
+
+func fixed[T any](name string, given, own T) settled {
+	return settled{name, !reflect.ValueOf(&given).Elem().IsZero() && !reflect.DeepEqual(given, own)}
+}
+
+func refuseChanges(what string, options ...settled) error {
+	for _, option := range options {
+		if option.differs {
+			return refusal.Errorf("%s was settled when the %s was created: leave it out here, or create another", option.name, what)
+		}
+	}
+	return nil
+}
+
+// requestWithin makes a request in a worktree that exists. What the options leave
+// out comes from the request that made the worktree.
+func (w *heldWorktree) requestWithin(purpose purpose, o RunOptions) (*request, error) {
+	own := w.request
+	err := refuseChanges("worktree",
+		fixed("Strategy", o.Strategy, own.Strategy), fixed("Branch", o.Branch, own.Branch), fixed("BaseBranch", o.BaseBranch, own.BaseBranch),
+		fixed("Copy", o.Copy, own.Copy), fixed("Protected", o.Protected, own.Protected),
+		fixed("Hooks.Host.OnWorktreeReady", o.Hooks.Host.OnWorktreeReady, own.Hooks.Host.OnWorktreeReady))
+	if o.Hooks.Host.OnSandboxReady == nil && o.Hooks.Sandbox.OnSandboxReady == nil {
+		o.Hooks = own.Hooks
+	}
+	r := newRequest(purpose, o.inheriting(own.RunOptions))
+	r.project, r.plan, r.Strategy = own.project, own.plan, own.Strategy
+	return r, err
+}
+
+// requestWithin does the same in a sandbox that exists.
+func (s *liveSandbox) requestWithin(purpose purpose, o RunOptions) (*request, error) {
+	own := s.request
+	sandboxErr := refuseChanges("sandbox",
+		fixed("Sandbox", o.Sandbox.Name, own.Sandbox.Name), fixed("Sandbox", o.Sandbox.Options, own.Sandbox.Options),
+		fixed("NetworkMode", o.NetworkMode, own.NetworkMode),
+		fixed("Hooks.Host.OnSandboxReady", o.Hooks.Host.OnSandboxReady, own.Hooks.Host.OnSandboxReady),
+		fixed("Hooks.Sandbox.OnSandboxReady", o.Hooks.Sandbox.OnSandboxReady, own.Hooks.Sandbox.OnSandboxReady))
+	if purpose.hasTerminal() && !own.sandbox.Description.GetSandbox().GetTerminal() {
+		sandboxErr = refusal.Errorf("the sandbox %s has no terminal: create another", own.Sandbox.Name)
+	}
+	r, err := s.worktree.requestWithin(purpose, o.inheriting(own.RunOptions))
+	r.inSandbox, r.Sandbox = true, own.Sandbox
+	return r, cmp.Or(err, sandboxErr)
+}
+
+func (o RunOptions) inheriting(outer RunOptions) RunOptions {
+	o.Dir, o.Name, o.Trust = cmp.Or(o.Dir, outer.Dir), cmp.Or(o.Name, outer.Name), o.Trust || outer.Trust
+	o.HookTimeout = cmp.Or(o.HookTimeout, outer.HookTimeout)
+	o.GitTimeout = cmp.Or(o.GitTimeout, outer.GitTimeout)
+	o.CollectTimeout = cmp.Or(o.CollectTimeout, outer.CollectTimeout)
+	o.MergeTimeout = cmp.Or(o.MergeTimeout, outer.MergeTimeout)
+	if o.OnEvent == nil {
+		o.OnEvent = outer.OnEvent
+	}
+	if o.Log == nil {
+		o.Log = outer.Log
+	}
+	return o
+}
+
+// runWithin checks a request and records its work as a run, in a worktree that
+// stays open.
+func (w *heldWorktree) runWithin(ctx context.Context, r *request, work func(context.Context, *runLog) error) (*Result, error) {
+	log, err := w.beginWithin(ctx, r)
+	if err != nil {
+		return r.unstarted(ctx, err)
+	}
+	err = log.while(ctx, func(ctx context.Context) error { return work(ctx, log) })
+	w.failed = err != nil
+	return w.endWithin(ctx, log, err)
+}
+
+func (w *heldWorktree) beginWithin(ctx context.Context, r *request) (*runLog, error) {
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	w.tree.NextRun()
+	return startLog(w, r)
+}
+
+func (w *heldWorktree) endWithin(ctx context.Context, log *runLog, err error) (*Result, error) {
+	report := w.tree.Report()
+	if err != nil {
+		report.Preserved = w.tree.Dir()
+	}
+	return log.end(ctx, report, err)
+}
