@@ -16,8 +16,11 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// baseLabel holds the id of the image that an adapted one was made from.
-const baseLabel = "sandcastle.base"
+// These hold the id and the name of the image that an adapted one was made from.
+const (
+	baseLabel     = "sandcastle.base"
+	baseNameLabel = "sandcastle.base-name"
+)
 
 // imageFor returns the id of an image whose home belongs to the agent.
 //
@@ -26,7 +29,7 @@ const baseLabel = "sandcastle.base"
 // over. Doing so once, where nothing of the host's is mounted, keeps starts fast
 // and the user's own files out of chown's reach.
 func (e *engine) imageFor(ctx context.Context, p plan, request sdk.CreateRequest) (string, error) {
-	if uid, ok := p.imageUser(); ok && uid == p.agent.uid && uid != 0 {
+	if built, ok := p.imageUser(); ok && built.uid == p.agent.uid && built.uid != 0 {
 		return p.image.ID, nil
 	}
 	name := adaptedName(p.Image, p.agent)
@@ -88,6 +91,7 @@ func (e *engine) adapt(ctx context.Context, p plan, sandboxID, name string) (str
 	spec.config.User = "0:0"
 	spec.config.Entrypoint = []string{"/bin/sh", "-c", `mkdir -p "$1" && chown -hR "$2" "$1"`, "sh", home, p.agent.String()}
 	spec.config.Labels[baseLabel] = p.image.ID
+	spec.config.Labels[baseNameLabel] = shortName(p.Image)
 	spec.host.NetworkMode = "none"
 	spec.host.AutoRemove = false
 
@@ -106,7 +110,7 @@ func (e *engine) adapt(ctx context.Context, p plan, sandboxID, name string) (str
 	if code != 0 {
 		return "", output.explain(fmt.Errorf("exit code %d", code))
 	}
-	made, err := e.ContainerCommit(ctx, spec.name, container.CommitOptions{Reference: name})
+	made, err := e.ContainerCommit(ctx, spec.name, container.CommitOptions{Reference: e.tag(name), Config: &container.Config{}})
 	if err != nil {
 		return "", err
 	}

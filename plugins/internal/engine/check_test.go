@@ -56,11 +56,11 @@ func TestTLSAndVersionNegotiation(t *testing.T) {
 	defer server.Close()
 	dir := t.TempDir()
 	endpoint := Endpoint{Host: "tcp://" + server.Listener.Addr().String(), TLS: &TLS{Dir: dir}}
-	_, err := kind.dial(t.Context(), endpoint)
+	_, err := kind.dial(t.Context(), config{}, endpoint)
 	wantFailure(t, err, sdk.FailureUnavailable, "certificate")
 
 	must(t, os.WriteFile(dir+"/ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
-	e, err := kind.dial(t.Context(), endpoint)
+	e, err := kind.dial(t.Context(), config{}, endpoint)
 	must(t, err)
 	defer e.Close()
 	if e.ClientVersion() != "1.41" {
@@ -71,18 +71,19 @@ func TestTLSAndVersionNegotiation(t *testing.T) {
 func TestRootlessEngineIsRecognised(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/info") {
-			fmt.Fprint(w, `{"OSType":"linux","SecurityOptions":["name=seccomp,profile=builtin","name=rootless","name=selinux"]}`)
+			fmt.Fprint(w, `{"host":{"os":"linux","security":{"rootless":true}},"OSType":"linux","SecurityOptions":["name=seccomp,profile=builtin","name=rootless","name=selinux"]}`)
 			return
 		}
 		fmt.Fprint(w, `{"Architecture":"s390x","Config":{"User":"77:77"}}`)
 	}))
 	defer server.Close()
-	e, err := kind.dial(t.Context(), Endpoint{Host: "tcp://" + server.Listener.Addr().String()})
+	e, err := kind.dial(t.Context(), config{}, Endpoint{Host: "tcp://" + server.Listener.Addr().String()})
 	must(t, err)
 	defer e.Close()
 	p, err := kind.plan(t.Context(), e, settings{Options: docker.Options{Image: "other"}})
 	wantFailure(t, err, sdk.FailureUnavailable, "the image other is for s390x")
-	if p.agent != (user{}) || !p.selinux || p.remapped {
+	want := map[string]user{"docker": {}, "podman": {77, 77}}[kind.Name]
+	if p.agent != want || !p.selinux || p.remapped {
 		t.Errorf("got %+v", p)
 	}
 }
@@ -91,7 +92,10 @@ func TestMissingImageSaysHowToBuildIt(t *testing.T) {
 	name := "sandcastle:" + newID()
 	f := newFixture(t, docker.Options{Image: name, UID: new(501), GID: new(20)})
 	wantFailure(t, kind.check(t.Context(), f.config), sdk.FailureOther,
-		"docker build -t "+name+" --build-arg AGENT_UID=501 --build-arg AGENT_GID=20 .sandcastle")
+		"  sandcastle "+kind.Name+" build-image --image-name "+name+" --sandbox-opt uid=501 --sandbox-opt gid=20\n")
+
+	f.config.Options, f.config.Repository = docker.Options{}, f.dir+"/"+newID()
+	wantFailure(t, kind.check(t.Context(), f.config), sdk.FailureOther, "  sandcastle "+kind.Name+" build-image\n")
 }
 
 func TestEngineThatCannotSeeTheWorktreeIsRefused(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/client"
 	"github.com/docker/go-connections/tlsconfig"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/engine/service"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -26,6 +27,9 @@ type Endpoint struct {
 	Host string `json:"host"`
 	// TLS is nil for a plain connection.
 	TLS *TLS `json:"tls,omitempty"`
+	// Local stands in for Host where the engine is this machine's Podman, whose
+	// address may last no longer than the plugin.
+	Local *service.Podman `json:"local,omitempty"`
 }
 
 // TLS secures a TCP connection.
@@ -39,18 +43,24 @@ type TLS struct {
 type engine struct {
 	*client.Client
 	endpoint Endpoint
+	podman   bool
 }
 
 // connect reaches the engine that the host's variables choose.
-func (k Kind) connect(ctx context.Context, env map[string]string) (*engine, error) {
-	endpoint, err := k.Locate(ctx, env)
+func (k Kind) connect(ctx context.Context, c config) (*engine, error) {
+	endpoint, err := k.Locate(ctx, c.HostEnv)
 	if err != nil {
 		return nil, sdk.Failf(sdk.FailureUnavailable, "cannot find the %s engine: %v", k.Name, err)
 	}
-	return k.dial(ctx, endpoint)
+	return k.dial(ctx, c, endpoint)
 }
 
-func (k Kind) dial(ctx context.Context, endpoint Endpoint) (*engine, error) {
+func (k Kind) dial(ctx context.Context, c config, endpoint Endpoint) (_ *engine, err error) {
+	if endpoint.Local != nil {
+		if endpoint.Host, err = endpoint.Local.Address(ctx, c.HostEnv["PATH"], c.Repository); err != nil {
+			return nil, err
+		}
+	}
 	api, err := newClient(endpoint)
 	if err != nil {
 		return nil, sdk.Failf(sdk.FailureUnavailable, "cannot use the %s engine at %q: %v", k.Name, endpoint.Host, err)
@@ -60,7 +70,7 @@ func (k Kind) dial(ctx context.Context, endpoint Endpoint) (*engine, error) {
 	ping, err := api.Ping(pingCtx)
 	if err == nil {
 		api.NegotiateAPIVersionPing(ping)
-		return &engine{Client: api, endpoint: endpoint}, nil
+		return &engine{Client: api, endpoint: endpoint, podman: k.Podman}, nil
 	}
 	_ = api.Close()
 	switch {

@@ -18,7 +18,7 @@ func (k Kind) create(ctx context.Context, c config, request sdk.CreateRequest) (
 	if err != nil {
 		return nil, err
 	}
-	e, err := k.connect(ctx, c.HostEnv)
+	e, err := k.connect(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +39,7 @@ func (k Kind) create(ctx context.Context, c config, request sdk.CreateRequest) (
 	if err != nil {
 		return nil, err
 	}
-	spec, err := p.sandboxSpec(request, imageID, l)
-	if err != nil {
-		return nil, err
-	}
+	spec := p.sandboxSpec(request, imageID, l)
 	agent, err := e.startGuest(ctx, spec, request.Notify)
 	if err != nil {
 		return nil, k.explainStart(err, e.endpoint)
@@ -98,7 +95,7 @@ func copyProgram(from, to string) error {
 // explainStart recognises an engine with other files than ours. The guest's copy
 // is new, so such an engine finds nothing there, or makes a folder in its place.
 func (k Kind) explainStart(err error, endpoint Endpoint) error {
-	for _, sign := range []string{"bind source path does not exist", "mounts denied", "is not shared from the host", guestPath + `": is a directory`} {
+	for _, sign := range []string{"bind source path does not exist", "mounts denied", "is not shared from the host", guestPath + `": is a directory`, "statfs /"} {
 		if strings.Contains(strings.ToLower(err.Error()), sign) {
 			return sdk.Failf(sdk.FailureInvalid,
 				"the %s engine at %s cannot see the worktree or another shared path (%v); use an engine on this machine, or share the repository's folder with the engine's VM",

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -19,8 +21,8 @@ func (k Kind) destroy(ctx context.Context, c config, request sdk.DestroyRequest)
 	}
 	var e *engine
 	if r.Endpoint.Host != "" {
-		e, err = k.dial(ctx, r.Endpoint)
-	} else if e, err = k.connect(ctx, c.HostEnv); err != nil {
+		e, err = k.dial(ctx, c, r.Endpoint)
+	} else if e, err = k.connect(ctx, c); err != nil {
 		// With no record, Create got no further than this either.
 		return context.Cause(ctx)
 	}
@@ -43,6 +45,9 @@ func (e *engine) removeAll(ctx context.Context, sandboxID string) error {
 	if err != nil {
 		return fmt.Errorf("looking for the containers of sandbox %s: %w", sandboxID, err)
 	}
+	// Podman keeps a container for as long as a helper shares its namespaces, and
+	// a helper's name is the sandbox's with more at the end.
+	slices.SortFunc(found, func(a, b container.Summary) int { return slices.Compare(b.Names, a.Names) })
 	for _, c := range found {
 		err = errors.Join(err, e.remove(ctx, c.ID))
 	}
@@ -52,13 +57,30 @@ func (e *engine) removeAll(ctx context.Context, sandboxID string) error {
 // remove kills a container and returns when it is gone.
 func (e *engine) remove(ctx context.Context, name string) error {
 	err := e.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
-	if errdefs.IsConflict(err) { // The engine has begun to remove it by itself.
+	// The engine may have begun to remove it by itself.
+	if e.podman {
+		err = e.removeAgain(ctx, name, err)
+	} else if errdefs.IsConflict(err) {
 		_, err = e.wait(ctx, name, container.WaitConditionRemoved)
 	}
 	if err != nil && !errdefs.IsNotFound(err) {
 		return fmt.Errorf("removing the container %s: %w", name, err)
 	}
 	return nil
+}
+
+// removeAgain outlasts a race with Podman's own clean-up, which is a separate
+// process and shows as any of several errors with no status of their own.
+func (e *engine) removeAgain(ctx context.Context, name string, err error) error {
+	for pause := 10 * time.Millisecond; err != nil && !errdefs.IsNotFound(err) && pause < 2*time.Second; pause *= 2 {
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+		err = e.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	}
+	return err
 }
 
 func (e *engine) wait(ctx context.Context, name string, until container.WaitCondition) (code int64, err error) {

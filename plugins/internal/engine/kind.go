@@ -25,10 +25,13 @@ type Kind struct {
 	// Name is the provider's, and that of the engine's own command.
 	Name    string
 	Summary string
-	// HostEnv names the variables that Locate reads, beside HOME.
+	// HostEnv names the variables that Locate reads, and HOME.
 	HostEnv []string
 	// Locate finds the engine's address.
 	Locate func(ctx context.Context, env map[string]string) (Endpoint, error)
+	// Podman is set for an engine that also serves Podman's own API, and can map
+	// the host's user onto any user of a container.
+	Podman bool
 	// DownCure and DeniedCure say what to do when the engine does not answer, and
 	// when the user may not open its socket.
 	DownCure, DeniedCure string
@@ -39,14 +42,17 @@ func (k Kind) Provider() sdk.SandboxProvider[docker.Options] {
 	return sdk.SandboxProvider[docker.Options]{
 		Name:         k.Name,
 		Summary:      k.Summary,
-		HostEnv:      append([]string{"HOME"}, k.HostEnv...),
+		HostEnv:      k.HostEnv,
 		Isolation:    sdk.BindMount,
 		Root:         true,
 		Terminal:     true,
 		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
 		Validate:     func(c config) ([]string, error) { return powers(c, hostUser()) },
 		Check:        k.check,
+		Explain:      k.explain,
 		Create:       k.create,
 		Destroy:      k.destroy,
+		BuildImage:   k.buildImage,
+		RemoveImage:  k.removeImage,
 	}
 }

@@ -68,7 +68,7 @@ func TestDestroyFromALaterProcess(t *testing.T) {
 	f := newFixture(t, docker.Options{})
 	must(t, kind.destroy(t.Context(), f.config, sdk.DestroyRequest{ID: f.request.ID, StateDir: f.dir + "/none"}))
 
-	elsewhere := config{HostEnv: map[string]string{"ENGINE": "unix://" + f.dir + "/none.sock"}}
+	elsewhere := config{HostEnv: map[string]string{"ENGINE": "unix://" + f.dir + "/none.sock", "PATH": os.Getenv("PATH")}}
 	for _, destroy := range []func(id string) error{
 		func(id string) error { return kind.destroy(t.Context(), f.config, sdk.DestroyRequest{ID: id}) },
 		func(id string) error {
@@ -165,7 +165,7 @@ func TestKilledPlugin(t *testing.T) {
 		encoded, err := json.Marshal(order{f.config, f.request.ID, f.request.Workspace, f.request.StateDir})
 		must(t, err)
 		plugin := exec.CommandContext(t.Context(), os.Args[0])
-		plugin.Env, plugin.Stderr = []string{orderVariable + "=" + string(encoded)}, os.Stderr
+		plugin.Env, plugin.Stderr = []string{orderVariable + "=" + string(encoded), engineVariable + "=" + kind.Name}, os.Stderr
 		out, err := plugin.StdoutPipe()
 		must(t, err)
 		must(t, plugin.Start())
@@ -176,16 +176,20 @@ func TestKilledPlugin(t *testing.T) {
 		}
 		must(t, plugin.Process.Kill())
 		_ = plugin.Wait()
-		for deadline := time.Now().Add(time.Minute); f.containers() > 0; time.Sleep(50 * time.Millisecond) {
+		// Podman may keep a stopped container until Destroy, if a helper shared it.
+		for deadline := time.Now().Add(time.Minute); f.count(!kind.Podman) > 0; time.Sleep(50 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Fatal("the container outlived the plugin")
 			}
 		}
+		if f.destroy(); f.containers() > 0 {
+			t.Error("a container is left")
+		}
 	})
 }
 
-// BenchmarkLifecycle sets all that a run asks of the provider beside the docker
-// command's cheapest container. They take turns, so that load weighs on both.
+// BenchmarkLifecycle sets all that a run asks of the provider beside the engine's
+// own command's cheapest container. They take turns, so that load weighs on both.
 func BenchmarkLifecycle(b *testing.B) {
 	f := newFixture(b, docker.Options{}).create()
 	f.destroy()
@@ -198,13 +202,18 @@ func BenchmarkLifecycle(b *testing.B) {
 		ours += time.Since(began)
 
 		began = time.Now()
-		out, err := exec.Command("docker", "--host", f.engine.endpoint.Host, "run", "--rm", "--entrypoint", "true", f.config.Options.Image).CombinedOutput()
+		run := exec.Command(kind.Name, "run", "--rm", "--pull=never", "--entrypoint", "true", f.config.Options.Image)
+		run.Env = []string{"PATH=" + os.Getenv("PATH"), "DOCKER_HOST=" + f.engine.endpoint.Host}
+		if kind.Podman {
+			run.Env = append(run.Env, f.engine.endpoint.Local.Env...)
+		}
+		out, err := run.CombinedOutput()
 		if err != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
 		theirs += time.Since(began)
 	}
 	b.ReportMetric(float64(ours)/float64(b.N), "ns/op")
-	b.ReportMetric(float64(theirs)/float64(b.N), "docker-run-ns/op")
-	b.ReportMetric(float64(ours)/float64(theirs), "x-docker-run")
+	b.ReportMetric(float64(theirs)/float64(b.N), kind.Name+"-run-ns/op")
+	b.ReportMetric(float64(ours)/float64(theirs), "x-"+kind.Name+"-run")
 }

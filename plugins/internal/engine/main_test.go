@@ -2,12 +2,12 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,32 +21,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// kind can reach no engine but the one that a test names.
-var kind = Kind{
-	Name:     "docker",
-	DownCure: "start it",
-	Locate: func(_ context.Context, env map[string]string) (Endpoint, error) {
-		return Endpoint{Host: env["ENGINE"]}, nil
-	},
-}
-
-func TestMain(m *testing.M) {
-	if order := os.Getenv(orderVariable); order != "" {
-		createAndHang(order)
-	}
-	// A plugin finds the guest beside itself.
-	self, err := os.Executable()
-	if err != nil {
-		panic(err)
-	}
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Dir(self), "../cmd/sandcastle-guest")
-	build.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, out))
-	}
-	m.Run()
-}
-
 // fixture is one sandbox on the test engine, which others may be using too.
 type fixture struct {
 	t       testing.TB
@@ -56,18 +30,18 @@ type fixture struct {
 	request sdk.CreateRequest
 	box     sdk.Sandbox
 	notices []string
+
+	testImage string
 }
 
 func newFixture(t testing.TB, options docker.Options) *fixture {
 	t.Helper()
-	const how = "a Docker engine: run scripts/engines/docker start, then eval its env"
-	host := testenv.Setting(t, "SANDCASTLE_TEST_DOCKER_HOST", how)
-	if options.Image == "" {
-		options.Image = testenv.Setting(t, "SANDCASTLE_TEST_IMAGE", how)
-	}
+	env, image := testEngine(t)
+	options.Image = cmp.Or(options.Image, image)
 	dir := filepath.Join(t.TempDir(), "a b,c:d é")
-	f := &fixture{t: t, dir: dir}
-	f.config = config{Options: options, Repository: dir + "/repo", HostEnv: map[string]string{"ENGINE": host, "HOME": dir + "/home"}}
+	env["HOME"] = dir + "/home"
+	f := &fixture{t: t, dir: dir, testImage: image}
+	f.config = config{Options: options, Repository: dir + "/repo", HostEnv: env}
 	f.request = sdk.CreateRequest{
 		ID: newID(), Workspace: dir + "/tree", StateDir: dir + "/state",
 		Notify: func(text string) { f.notices = append(f.notices, text) },
@@ -76,7 +50,7 @@ func newFixture(t testing.TB, options docker.Options) *fixture {
 		must(t, os.MkdirAll(filepath.Join(dir, name), 0o755))
 	}
 	var err error
-	f.engine, err = kind.connect(t.Context(), f.config.HostEnv)
+	f.engine, err = kind.connect(t.Context(), f.config)
 	must(t, err)
 	t.Cleanup(func() {
 		f.destroy()
@@ -92,7 +66,7 @@ func newID() string { return "test-" + strings.ToLower(rand.Text()) }
 func asBothUsers(t *testing.T, options docker.Options, test func(*testing.T, *fixture)) {
 	for _, id := range []int{usualID, 0} {
 		t.Run(fmt.Sprint("uid ", id), func(t *testing.T) {
-			if os.Getuid() != 0 && os.Getuid() != id {
+			if os.Getuid() != 0 && os.Getuid() != id && !rootless {
 				testenv.Missing(t, "root, to make files for another user")
 			}
 			options := options
@@ -100,7 +74,7 @@ func asBothUsers(t *testing.T, options docker.Options, test func(*testing.T, *fi
 				options.UID, options.GID = &id, &id
 			}
 			f := newFixture(t, options)
-			if id != os.Getuid() {
+			if id != os.Getuid() && !rootless {
 				must(t, os.Chown(f.request.Workspace, id, id))
 			}
 			test(t, f)
@@ -195,10 +169,13 @@ func (f *fixture) inspect() container.InspectResponse {
 	return found
 }
 
-func (f *fixture) containers() int {
+func (f *fixture) containers() int { return f.count(true) }
+
+// count counts the sandbox's containers: all of them, or those that run.
+func (f *fixture) count(all bool) int {
 	f.t.Helper()
 	found, err := f.engine.ContainerList(f.t.Context(), container.ListOptions{
-		All: true, Filters: filters.NewArgs(filters.Arg("label", sandboxLabel+"="+f.request.ID)),
+		All: all, Filters: filters.NewArgs(filters.Arg("label", sandboxLabel+"="+f.request.ID)),
 	})
 	must(f.t, err)
 	return len(found)
@@ -208,16 +185,15 @@ func (f *fixture) containers() int {
 func (f *fixture) buildImage(name string, changes ...string) {
 	f.t.Helper()
 	ctx := context.Background()
-	made, err := f.engine.ContainerCreate(ctx, &container.Config{Image: os.Getenv("SANDCASTLE_TEST_IMAGE")}, nil, nil, nil, "")
+	made, err := f.engine.ContainerCreate(ctx, &container.Config{Image: f.testImage}, nil, nil, nil, "")
 	must(f.t, err)
-	built, err := f.engine.ContainerCommit(ctx, made.ID, container.CommitOptions{Reference: name, Changes: changes})
+	built, err := f.engine.ContainerCommit(ctx, made.ID, container.CommitOptions{Reference: f.engine.tag(name), Changes: changes, Config: &container.Config{}})
 	must(f.t, errors.Join(err, f.engine.remove(ctx, made.ID)))
 	f.config.Options.Image = name
 	f.t.Cleanup(func() {
 		f.destroy()
-		agent, _ := chooseUser(settings{Options: f.config.Options}, hostUser(), false)
-		for _, made := range []string{adaptedName(name, agent), built.ID} {
-			_, _ = f.engine.ImageRemove(ctx, made, image.RemoveOptions{}) // Not every test gets as far as both.
-		}
+		_, _, err := kind.removeImage(ctx, f.config, name)
+		must(f.t, err)
+		_, _ = f.engine.ImageRemove(ctx, built.ID, image.RemoveOptions{}) // It is left only if a later build took its name.
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/plugins/docker"
@@ -102,13 +103,23 @@ func TestSELinuxLabels(t *testing.T) {
 		"Z":   {"/repo:" + workspace + ":z", "/repo/.git/private:/git:Z", "/repo/.git/objects:/objects:z,ro"},
 		"off": nil,
 	} {
-		p := plan{selinux: true, settings: settings{Options: docker.Options{SELinuxLabel: label}}}
-		s, err := p.sandboxSpec(sdk.CreateRequest{}, "", l)
-		if err != nil || !slices.Equal(s.host.Binds, want) || len(s.host.Binds)+len(s.host.Mounts) != len(l.binds) {
-			t.Errorf("%q: got %q, %v, %v", label, s.host.Binds, s.host.Mounts, err)
+		p := plan{traits: traits{selinux: true}, settings: settings{Options: docker.Options{SELinuxLabel: label}}}
+		s := p.sandboxSpec(sdk.CreateRequest{}, "", l)
+		host, err := s.dockerHost()
+		if err != nil || !slices.Equal(host.Binds, want) || len(host.Binds)+len(host.Mounts) != len(l.binds) {
+			t.Errorf("%q: got %q, %v, %v", label, host.Binds, host.Mounts, err)
+		}
+		var labelled []string
+		for _, m := range s.podman().Mounts {
+			if len(m.Options) > 2 {
+				labelled = append(labelled, strings.TrimSuffix(m.Source+":"+m.Destination+":"+m.Options[2]+","+m.Options[1], ",rw"))
+			}
+		}
+		if !slices.Equal(labelled, want) {
+			t.Errorf("%q: Podman gets %q", label, labelled)
 		}
 	}
-	_, err := plan{selinux: true}.sandboxSpec(sdk.CreateRequest{}, "", layout{binds: []sdk.Mount{{Host: "/a:b", Sandbox: workspace}}})
+	_, err := plan{traits: traits{selinux: true}}.sandboxSpec(sdk.CreateRequest{}, "", layout{binds: []sdk.Mount{{Host: "/a:b", Sandbox: workspace}}}).dockerHost()
 	wantFailure(t, err, sdk.FailureInvalid, "set selinux_label to off")
 }
 
@@ -124,9 +135,7 @@ func TestEngineTakesLabelledMounts(t *testing.T) {
 	must(t, err)
 	imageID, err := f.engine.imageFor(t.Context(), p, f.request)
 	must(t, err)
-	spec, err := p.sandboxSpec(f.request, imageID, l)
-	must(t, err)
-	agent, err := f.engine.startGuest(t.Context(), spec, f.request.Notify)
+	agent, err := f.engine.startGuest(t.Context(), p.sandboxSpec(f.request, imageID, l), f.request.Notify)
 	must(t, err)
 	defer agent.close()
 
@@ -134,7 +143,7 @@ func TestEngineTakesLabelledMounts(t *testing.T) {
 	for _, m := range f.inspect().Mounts {
 		modes[m.Destination] = m.Mode
 	}
-	if modes[workspace] != "Z" || modes[guestPath] != "z,ro" {
+	if modes[workspace] != "Z" || !strings.HasPrefix(modes[guestPath], "z") {
 		t.Errorf("got %v", modes)
 	}
 }

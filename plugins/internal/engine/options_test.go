@@ -68,6 +68,13 @@ func TestPowers(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	f := newFixture(t, docker.Options{CPUs: 0.5, Memory: "64m", Pids: 77}).create()
+	if _, err := os.Stat("/sys/fs/cgroup/user.slice/cgroup.controllers"); rootless && err != nil {
+		// An ordinary user has cgroups only from systemd, under cgroup v2.
+		if !strings.Contains(strings.Join(f.notices, "\n"), "limits are not supported") {
+			t.Errorf("notices: %q", f.notices)
+		}
+		return
+	}
 	// Each has one file under cgroup v1 and another under v2.
 	f.want(sh(`cd /sys/fs/cgroup; cat cpu/cpu.cfs_quota_us cpu.max memory/memory.limit_in_bytes memory.max pids/pids.max pids.max 2>/dev/null | cut -d' ' -f1`),
 		"50000\n67108864\n77")
@@ -125,12 +132,22 @@ func TestGroupsDevicesCapabilitiesAndRuntime(t *testing.T) {
 }
 
 func TestNetwork(t *testing.T) {
-	neighbour := newFixture(t, docker.Options{Network: "none"}).create()
+	var options docker.Options
+	if rootless {
+		// Root commands cannot follow a kept id into another container's network.
+		options.UID = new(0)
+		own := newFixture(t, docker.Options{Network: "none"}).create()
+		ours, _ := own.run(sh("readlink /proc/self/ns/net"))
+		own.want(sudo("readlink /proc/self/ns/net"), ours)
+	}
+	options.Network = "none"
+	neighbour := newFixture(t, options).create()
 	neighbour.want(sh("cat /sys/class/net/*/operstate | grep -c up || :"), "0")
 	theirs, _ := neighbour.run(sh("readlink /proc/self/ns/net"))
 
 	for mode, shared := range map[sdk.NetworkMode]bool{sdk.NetworkDefault: true, sdk.NetworkOpen: true, sdk.NetworkNone: false} {
-		f := newFixture(t, docker.Options{Network: "container:sandcastle-" + neighbour.request.ID})
+		options.Network = "container:sandcastle-" + neighbour.request.ID
+		f := newFixture(t, options)
 		f.request.NetworkMode = mode
 		ours, _ := f.create().run(sh("readlink /proc/self/ns/net"))
 		if (ours == theirs) != shared || f.inspect().HostConfig.NetworkMode.IsNone() == shared {

@@ -31,9 +31,17 @@ func (s *sandbox) rootLink(ctx context.Context) (*link, error) {
 }
 
 func (s *sandbox) startRoot(ctx context.Context) (*link, error) {
-	spec, err := s.plan.rootSpec(s.id, s.spec, s.layout)
-	if err != nil {
-		return nil, err
+	spec := s.plan.rootSpec(s.id, s.spec, s.layout)
+	if s.plan.keepID {
+		// From the sandbox's user namespace the host's network can be kept, but not
+		// entered. Only Podman knows what its default came to.
+		box, err := s.engine.ContainerInspect(ctx, s.spec.name)
+		if err != nil {
+			return nil, err
+		}
+		if box.HostConfig != nil && box.HostConfig.NetworkMode.IsHost() {
+			spec.host.NetworkMode = "host"
+		}
 	}
 	// An earlier attempt may still hold the name.
 	if err := s.engine.remove(ctx, spec.name); err != nil {
@@ -46,7 +54,7 @@ func (s *sandbox) startRoot(ctx context.Context) (*link, error) {
 // steps into its files, and dies with it. An exec would be simpler, but the
 // sandbox has dropped its capabilities, so that gets none of them or, if it is
 // privileged, far too many.
-func (p plan) rootSpec(sandboxID string, box spec, l layout) (spec, error) {
+func (p plan) rootSpec(sandboxID string, box spec, l layout) spec {
 	s := p.baseSpec(sandboxID, "root", box.config.Image)
 	s.config.User = "0:0"
 	// Root's caches and settings stay out of the agent's home.
@@ -56,6 +64,9 @@ func (p plan) rootSpec(sandboxID string, box spec, l layout) (spec, error) {
 	}
 	s.host.PidMode = container.PidMode("container:" + box.name)
 	s.host.NetworkMode = container.NetworkMode("container:" + box.name)
+	if p.keepID {
+		s.host.UsernsMode = container.UsernsMode("container:" + box.name)
+	}
 	s.host.Resources = box.host.Resources
 	s.host.Runtime = box.host.Runtime
 	s.host.GroupAdd = box.host.GroupAdd
@@ -66,12 +77,9 @@ func (p plan) rootSpec(sandboxID string, box spec, l layout) (spec, error) {
 	// it; without these, root could rename .git from under its cover. The user's
 	// mounts are left out, since by now an agent may have made their sources links.
 	for _, m := range l.binds {
-		if m.Sandbox != workspace && !l.required[m.Sandbox] {
-			continue
-		}
-		if err := s.bind(m, p.label(m, l.binds)); err != nil {
-			return s, err
+		if m.Sandbox == workspace || l.required[m.Sandbox] {
+			s.binds = append(s.binds, bind{m, p.label(m, l.binds)})
 		}
 	}
-	return s, nil
+	return s
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -23,6 +24,13 @@ type spec struct {
 	name   string
 	config container.Config
 	host   container.HostConfig
+	binds  []bind
+}
+
+// bind is a mount with its SELinux label, or "" for none.
+type bind struct {
+	sdk.Mount
+	label string
 }
 
 // baseSpec has what all our containers share. Role tells a helper from the
@@ -53,13 +61,17 @@ func (p plan) baseSpec(sandboxID, role, imageID string) spec {
 }
 
 // sandboxSpec describes the container that the agent runs in.
-func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) (spec, error) {
+func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) spec {
 	s := p.baseSpec(request.ID, "", imageID)
 	s.config.User = p.agent.String()
 	s.config.Entrypoint = []string{guestPath}
 	s.config.WorkingDir = workspace
 	s.config.Env = []string{"HOME=" + home}
 
+	if p.keepID {
+		// Podman cannot keep an id as 0.
+		s.host.UsernsMode = container.UsernsMode(fmt.Sprintf("keep-id:uid=%d,gid=%d", p.agent.uid, cmp.Or(p.agent.gid, p.agent.uid)))
+	}
 	s.host.Resources = p.resources
 	s.host.Runtime = p.Runtime
 	s.host.GroupAdd = p.Groups
@@ -82,30 +94,9 @@ func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) (
 		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: home})
 	}
 	for _, m := range l.binds {
-		if err := s.bind(m, p.label(m, l.binds)); err != nil {
-			return s, err
-		}
+		s.binds = append(s.binds, bind{m, p.label(m, l.binds)})
 	}
-	return s, nil
-}
-
-// bind uses the API's older form, a line split at colons, only for a mount with
-// an SELinux label, which the newer one cannot carry.
-func (s *spec) bind(m sdk.Mount, label string) error {
-	if label == "" {
-		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Host, Target: m.Sandbox, ReadOnly: m.ReadOnly})
-		return nil
-	}
-	if strings.Contains(m.Host+m.Sandbox, ":") {
-		return sdk.Failf(sdk.FailureInvalid,
-			"the engine cannot give an SELinux label to a path with a colon (%s at %s); label it with `chcon -R -t container_file_t` and set selinux_label to off",
-			m.Host, m.Sandbox)
-	}
-	if m.ReadOnly {
-		label += ",ro"
-	}
-	s.host.Binds = append(s.host.Binds, m.Host+":"+m.Sandbox+":"+label)
-	return nil
+	return s
 }
 
 // label returns the SELinux label for a mount, or "" for none. A private label

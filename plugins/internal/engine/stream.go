@@ -61,14 +61,18 @@ func (e *engine) start(ctx context.Context, s spec, warn func(string)) (*stream,
 	// for the container before it exists.
 	createCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), createLimit)
 	defer cancel()
-	made, err := e.ContainerCreate(createCtx, &s.config, &s.host, nil, nil, s.name)
+	create, attach := e.createDocker, e.attachDocker
+	if e.podman {
+		create, attach = e.createPodman, e.attachPodman
+	}
+	made, err := create(createCtx, s)
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range made.Warnings {
 		warn(warning)
 	}
-	attached, err := e.ContainerAttach(ctx, made.ID, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	attached, err := attach(ctx, made.ID)
 	if err != nil {
 		return nil, err
 	}

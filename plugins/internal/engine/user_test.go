@@ -3,6 +3,7 @@ package engine
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/containerd/errdefs"
@@ -14,18 +15,17 @@ import (
 
 func TestChooseUser(t *testing.T) {
 	for _, c := range []struct {
-		name             string
-		options          docker.Options
-		host, want       user
-		rootless, mapped bool
+		name       string
+		options    docker.Options
+		host, want user
+		mapped     bool
 	}{
 		{name: "an ordinary user", host: user{501, 20}, want: user{501, 20}},
 		{name: "a root host", mapped: true},
-		{name: "a rootless engine", host: user{501, 20}, rootless: true, mapped: true},
 		{name: "a root host that asks for a user", options: docker.Options{UID: new(7), GID: new(8)}, want: user{7, 8}},
 		{name: "a user who asks for root", options: docker.Options{UID: new(0)}, host: user{501, 20}, want: user{0, 20}},
 	} {
-		if got, mapped := chooseUser(settings{Options: c.options}, c.host, c.rootless); got != c.want || mapped != c.mapped {
+		if got, mapped := chooseUser(settings{Options: c.options}, c.host); got != c.want || mapped != c.mapped {
 			t.Errorf("%s: got %v, mapped %v", c.name, got, mapped)
 		}
 	}
@@ -51,11 +51,21 @@ func TestRootCommandsGiveTheAgentNothing(t *testing.T) {
 	})
 }
 
-func TestMappedRootHasNoCapabilitiesAndChownsNothing(t *testing.T) {
-	if os.Getuid() != 0 {
+func TestMappedUserHasNoCapabilitiesAndChownsNothing(t *testing.T) {
+	if os.Getuid() != 0 && !rootless {
 		testenv.Missing(t, "root")
 	}
 	f := newFixture(t, docker.Options{Mounts: []docker.Mount{{Host: "~/cache", Sandbox: "~/.cache/tool"}}})
+	if rootless {
+		f.write("home/cache/mine", "")
+		f.create().want(sh("id -un; stat -c %U ~/.cache/tool/mine; touch made; grep ^Cap /proc/self/status | cut -f2 | uniq"), "agent\nagent\n0000000000000000")
+		made, err := os.Stat(f.request.Workspace + "/made")
+		must(t, err)
+		if owner := made.Sys().(*syscall.Stat_t); (user{int(owner.Uid), int(owner.Gid)}) != hostUser() {
+			t.Errorf("on the host, the agent's file is %d:%d's", owner.Uid, owner.Gid)
+		}
+		return
+	}
 	for _, name := range []string{"tree/theirs", "home/cache/theirs"} {
 		must(t, os.Chown(f.write(name, ""), 1234, 1234))
 	}
@@ -90,7 +100,7 @@ func TestHomeIsHandedOverOncePerBuild(t *testing.T) {
 func TestImageForAnotherUserIsRefused(t *testing.T) {
 	f := newFixture(t, docker.Options{UID: new(501), GID: new(20)})
 	want := "built for user 1000, but the sandbox runs as user 501; build it again with:\n" +
-		"  docker build -t " + f.config.Options.Image + " --build-arg AGENT_UID=501 --build-arg AGENT_GID=20 .sandcastle"
+		"  sandcastle " + kind.Name + " build-image --image-name " + f.config.Options.Image + " --sandbox-opt uid=501 --sandbox-opt gid=20"
 	wantFailure(t, kind.check(t.Context(), f.config), sdk.FailureInvalid, want)
 	wantFailure(t, f.tryCreate(), sdk.FailureInvalid, want)
 }

@@ -8,7 +8,7 @@ var Docker = engine.Kind{
 	Name:    "docker",
 	Summary: "a Docker container that shares the worktree",
 	HostEnv: []string{
-		"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG",
+		"HOME", "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG",
 		"DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "XDG_RUNTIME_DIR",
 	},
 	Locate:     locate,

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+)
+
+const maxPodmanAnswer = 1 << 20
+
+// createPodman uses Podman's own API. Its copy of Docker's splits paths at commas
+// and colons, and drops the runtime and the CPU limit.
+func (e *engine) createPodman(ctx context.Context, s spec) (made container.CreateResponse, err error) {
+	body, err := json.Marshal(s.podman())
+	if err != nil {
+		return made, err
+	}
+	return askPodman[container.CreateResponse](ctx, e, http.MethodPost, "/containers/create", body)
+}
+
+func askPodman[T any](ctx context.Context, e *engine, method, path string, body []byte) (answer T, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, e.podmanURL("/v4.0.0/libpod"+path), bytes.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := e.HTTPClient().Do(request)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxPodmanAnswer))
+	if response.StatusCode < http.StatusMultipleChoices {
+		err = decoder.Decode(&answer)
+		return answer, err
+	}
+	var refusal struct{ Cause, Message string }
+	if decoder.Decode(&refusal) == nil && refusal.Cause != "" {
+		return answer, errors.New(refusal.Message)
+	}
+	return answer, fmt.Errorf("the engine at %s answered %q; use Podman 4.3 or later", e.endpoint.Host, response.Status)
+}
+
+// attachPodman switches the detach keys off, which Docker's client cannot ask for.
+// Podman looks for them even without a terminal, and would hold those bytes back.
+func (e *engine) attachPodman(ctx context.Context, id string) (types.HijackedResponse, error) {
+	conn, err := e.DialHijack(ctx, e.podmanURL("/v"+e.ClientVersion()+"/containers/"+id+"/attach?stream=1&stdin=1&stdout=1&stderr=1&detachKeys="), "tcp", nil)
+	if err != nil {
+		return types.HijackedResponse{}, e.whyNotAttached(ctx, id, err)
+	}
+	return types.NewHijackedResponse(conn, ""), nil
+}
+
+// whyNotAttached recovers the reason, which Docker's client drops: attaching is
+// when Podman sets the container up, and starting it fails in the same way.
+func (e *engine) whyNotAttached(ctx context.Context, id string, err error) error {
+	if reason := e.ContainerStart(ctx, id, container.StartOptions{}); reason != nil {
+		return reason
+	}
+	return err
+}
+
+func (e *engine) podmanURL(path string) string {
+	if address, ok := strings.CutPrefix(e.endpoint.Host, "tcp://"); ok {
+		return "http://" + strings.TrimSuffix(address, "/") + path
+	}
+	return "http://podman" + path // The transport dials the socket whatever the name.
+}
