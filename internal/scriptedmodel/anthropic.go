@@ -70,7 +70,7 @@ func (m *model) serveAnthropic(w http.ResponseWriter, r *http.Request) {
 	message := func(content, stopReason string, output int) string {
 		return fmt.Sprintf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,`+
 			`"usage":{"input_tokens":%d,"output_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d}}`,
-			quote(m.newID("msg")), quote(request.Model), content, stopReason, InputTokens, output, CacheReadTokens, CacheWriteTokens)
+			quote(newID("msg")), quote(request.Model), content, stopReason, InputTokens, output, CacheReadTokens, CacheWriteTokens)
 	}
 	if !request.Stream {
 		sendJSON(w, http.StatusOK, message(reply.whole, reply.stopReason, OutputTokens))
@@ -91,9 +91,9 @@ func (m *model) replyAnthropic(request *anthropicRequest, words string) anthropi
 	delegating := m.Delegate != "" && !request.opensWith(m.Delegate)
 	switch {
 	case delegating && replies == 0 && subagent != "":
-		return m.callAnthropic(subagent, `{"description":"Delegate","subagent_type":"general-purpose","prompt":`+quote(m.Delegate)+`}`)
+		return callAnthropic(subagent, `{"description":"Delegate","subagent_type":"general-purpose","prompt":`+quote(m.Delegate)+`}`)
 	case !delegating && calls < len(m.Commands) && shell != "":
-		return m.callAnthropic(shell, `{"command":`+quote(m.Commands[calls])+`}`)
+		return callAnthropic(shell, `{"command":`+quote(m.Commands[calls])+`}`)
 	}
 	return anthropicReply{
 		whole:      `{"type":"text","text":` + quote(words) + `}`,
@@ -103,8 +103,8 @@ func (m *model) replyAnthropic(request *anthropicRequest, words string) anthropi
 	}
 }
 
-func (m *model) callAnthropic(tool, input string) anthropicReply {
-	call := `{"type":"tool_use","id":` + quote(m.newID("toolu")) + `,"name":` + quote(tool) + `,"input":`
+func callAnthropic(tool, input string) anthropicReply {
+	call := `{"type":"tool_use","id":` + quote(newID("toolu")) + `,"name":` + quote(tool) + `,"input":`
 	return anthropicReply{
 		whole:      call + input + `}`,
 		start:      call + `{}}`,

@@ -53,7 +53,7 @@ func (m *model) serveOpenAI(w http.ResponseWriter, r *http.Request) {
 	if request == nil {
 		return
 	}
-	response := `,"response":{"id":` + quote(m.newID("resp")) + `,"model":` + quote(request.Model)
+	response := `,"response":{"id":` + quote(newID("resp")) + `,"model":` + quote(request.Model)
 	sendEvent(w, "response.created", response+"}")
 	sendEvent(w, "response.output_item.done", `,"output_index":0,"item":`+m.replyOpenAI(request, words))
 	// Here the input takes in the cache's tokens.
@@ -65,7 +65,7 @@ func (m *model) serveOpenAI(w http.ResponseWriter, r *http.Request) {
 
 func (m *model) replyOpenAI(request *openAIRequest, words string) string {
 	if n := request.calls(); n < len(m.Commands) {
-		call, input := `{"call_id":`+quote(m.newID("call")), `{"cmd":`+quote(m.Commands[n])+`}`
+		call, input := `{"call_id":`+quote(newID("call")), `{"cmd":`+quote(m.Commands[n])+`}`
 		switch {
 		case request.offers("exec_command"):
 			return call + `,"type":"function_call","name":"exec_command","arguments":` + quote(input) + `}`
@@ -73,7 +73,7 @@ func (m *model) replyOpenAI(request *openAIRequest, words string) string {
 			return call + `,"type":"custom_tool_call","name":"exec","input":` + quote("text(await tools.exec_command("+input+"))") + `}`
 		}
 	}
-	return `{"type":"message","role":"assistant","id":` + quote(m.newID("msg")) + `,"content":[{"type":"output_text","text":` + quote(words) + `}]}`
+	return `{"type":"message","role":"assistant","id":` + quote(newID("msg")) + `,"content":[{"type":"output_text","text":` + quote(words) + `}]}`
 }
 
 func (m *model) failOpenAI(w http.ResponseWriter, status int, message string) {

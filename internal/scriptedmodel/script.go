@@ -4,6 +4,7 @@ package scriptedmodel
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -69,7 +70,7 @@ func Handler(script Script) http.Handler {
 // model is the part that every wire protocol shares.
 type model struct {
 	Script
-	requests, ids atomic.Int64
+	requests atomic.Int64
 }
 
 // admit decodes a request, and returns it with the words that would end its
@@ -111,9 +112,9 @@ func (m *model) status(r *http.Request) int {
 	return http.StatusOK
 }
 
-func (m *model) newID(prefix string) string {
-	return fmt.Sprintf("%s_%06d", prefix, m.ids.Add(1))
-}
+// newID is random, since a CLI joins the messages of a resumed session that have
+// the same id, though another server gave them.
+func newID(prefix string) string { return prefix + "_" + rand.Text() }
 
 func quote(text string) string {
 	encoded, _ := json.Marshal(text) // A string always encodes.
