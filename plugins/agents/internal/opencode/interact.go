@@ -22,7 +22,13 @@ func interact(config sdk.Config[Options], situation sdk.Situation, prompt string
 		env = append(env, fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"agent":{"build":{"model":%q,"variant":%q}}}`, model, effort))
 	}
 	if prompt != "" {
-		argv = append(argv, "--prompt="+prompt)
+		// It is typed into the input box, where a last word that starts with @ or /
+		// would open a list of completions and never be sent.
+		argv = append(argv, "--prompt="+prompt+" ")
+		if situation.Resume != "" {
+			// The full interface sends a first prompt only to a new session.
+			argv = append(argv, "--mini")
+		}
 	}
 	interaction := sdk.Interaction{Command: sdk.Command{Argv: argv, Env: env}}
 	if !situation.Fork {

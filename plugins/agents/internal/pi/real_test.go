@@ -34,8 +34,8 @@ func TestRealCLI(t *testing.T) {
 }
 
 func testSessions(t *testing.T, first agenttest.Box) {
-	// The prompt has the agent's words in it, and is too long for an argument.
-	id := wantWork(t, first, "Remember "+codeword+". Say "+agenttest.Words+strings.Repeat(" and more", 15_000))
+	// pi echoes the prompt, which has the agent's words in it.
+	id := wantWork(t, first, "Remember "+codeword+". Say "+agenttest.Words)
 	session := host.Export(t, first, id)
 
 	resumed := host.Import(t, first.Elsewhere(t), id, session)
@@ -52,6 +52,10 @@ func testSessions(t *testing.T, first agenttest.Box) {
 	const mark = "Branch off"
 	if fork == id || !bytes.Contains(host.Export(t, forked, fork), []byte(mark)) || bytes.Contains(host.Export(t, forked, id), []byte(mark)) {
 		t.Errorf("the fork %s is not apart from %s", fork, id)
+	}
+
+	if got := wantInteraction(t, host.Import(t, first.Elsewhere(t), id, session), "@someone"); got != id {
+		t.Errorf("the interface resumed %s as %s", id, got)
 	}
 }
 
@@ -92,19 +96,6 @@ func testNoKey(t *testing.T, box agenttest.Box) {
 	host.Run(t, box, "Work").WantFailure(t, sdk.FailureLogin, "no key", "ANTHROPIC_API_KEY")
 }
 
-func testTerminal(t *testing.T, first agenttest.Box) {
-	id := host.Interact(t, first, "--version @"+codeword, scriptedmodel.Remembered).SessionID
-	first.WantCommit(t)
-
-	// The session's old words come on the screen too, so these are new.
-	resumed := host.Move(t, id, first, first.Elsewhere(t))
-	resumed.Script = []string{"-expect", codeword, "-command", agenttest.Commit, "-words", "Finished"}
-	if got := host.Interact(t, resumed, "@someone", scriptedmodel.Remembered+"Finished").SessionID; got != id {
-		t.Errorf("resumed %s as %s", id, got)
-	}
-	resumed.WantCommit(t)
-}
-
 func testLogin(t *testing.T, box agenttest.Box) {
 	delete(box.Env, "ANTHROPIC_API_KEY")
 	home := t.TempDir()
@@ -112,5 +103,24 @@ func testLogin(t *testing.T, box agenttest.Box) {
 		`{"anthropic":{"type":"oauth","access":"dummy","refresh":"once","expires":99999999999999}}`)
 	host := host
 	host.Config.Options.Login, host.Config.HostEnv = true, map[string]string{"HOME": home}
-	host.Run(t, box, codeword).WantSuccess(t, scriptedmodel.Remembered+agenttest.Words)
+	// This prompt is too long for an argument.
+	host.Run(t, box, strings.Repeat("More. ", 30_000)+codeword).WantSuccess(t, scriptedmodel.Remembered+agenttest.Words)
+}
+
+func testTerminal(t *testing.T, box agenttest.Box) {
+	const prompt = "--version @someone"
+	id := wantInteraction(t, box, prompt)
+	if session := host.Export(t, box, id); !bytes.Contains(session, []byte(prompt)) {
+		t.Errorf("the session lacks the prompt: %.2000s", session)
+	}
+}
+
+// wantInteraction lets the interface commit, and returns the session's id if that is known.
+func wantInteraction(t *testing.T, box agenttest.Box, prompt string) string {
+	t.Helper()
+	// An interface may draw words in pieces, but some piece of these is long enough.
+	box.Script = []string{"-command", agenttest.Commit, "-words", strings.Repeat("Ж", 100)}
+	id := host.Interact(t, box, prompt, "ЖЖ").SessionID
+	box.WantCommit(t)
+	return id
 }
