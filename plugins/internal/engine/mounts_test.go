@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -143,7 +144,11 @@ func TestEngineTakesLabelledMounts(t *testing.T) {
 	for _, m := range f.inspect().Mounts {
 		modes[m.Destination] = m.Mode
 	}
-	if modes[workspace] != "Z" || !strings.HasPrefix(modes[guestPath], "z") {
+	want := map[string]string{workspace: "Z", guestPath: "z,ro"}
+	if kind.Podman { // It reports no labels.
+		want = map[string]string{workspace: "", guestPath: ""}
+	}
+	if !maps.Equal(modes, want) {
 		t.Errorf("got %v", modes)
 	}
 }

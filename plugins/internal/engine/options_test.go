@@ -127,7 +127,9 @@ func TestGroupsDevicesCapabilitiesAndRuntime(t *testing.T) {
 		}
 		f.destroy()
 		f.config.Options.Runtime = "absent"
-		wantFailure(t, f.tryCreate(), sdk.FailureOther, "absent")
+		if err := f.tryCreate(); err == nil || !strings.Contains(err.Error(), "absent") {
+			t.Errorf("a runtime that the engine lacks: %v", err)
+		}
 	})
 }
 

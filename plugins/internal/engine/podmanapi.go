@@ -8,22 +8,34 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
+
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const maxPodmanAnswer = 1 << 20
 
 // createPodman uses Podman's own API. Its copy of Docker's splits paths at commas
-// and colons, and drops the runtime and the CPU limit.
+// and colons, and takes the CPU limit in another form.
 func (e *engine) createPodman(ctx context.Context, s spec) (made container.CreateResponse, err error) {
 	body, err := json.Marshal(s.podman())
 	if err != nil {
 		return made, err
 	}
-	return askPodman[container.CreateResponse](ctx, e, http.MethodPost, "/containers/create", body)
+	made, err = askPodman[container.CreateResponse](ctx, e, http.MethodPost, "/containers/create", body)
+	if err != nil || s.host.Runtime == "" {
+		return made, err
+	}
+	// A runtime is chosen for safety, and some releases use their own without a word.
+	got, err := askPodman[struct{ OCIRuntime string }](ctx, e, http.MethodGet, "/containers/"+made.ID+"/json", nil)
+	if err == nil && filepath.Base(got.OCIRuntime) != s.host.Runtime {
+		err = sdk.Failf(sdk.FailureInvalid, "Podman would use the runtime %s instead of %s; set `runtime` under [engine] in its containers.conf", got.OCIRuntime, s.host.Runtime)
+	}
+	return made, err
 }
 
 func askPodman[T any](ctx context.Context, e *engine, method, path string, body []byte) (answer T, err error) {

@@ -32,9 +32,9 @@ func (s *sandbox) rootLink(ctx context.Context) (*link, error) {
 
 func (s *sandbox) startRoot(ctx context.Context) (*link, error) {
 	spec := s.plan.rootSpec(s.id, s.spec, s.layout)
-	if s.plan.keepID {
-		// From the sandbox's user namespace the host's network can be kept, but not
-		// entered. Only Podman knows what its default came to.
+	if s.engine.podman && s.plan.rootless {
+		// From a user namespace the host's network can be kept, but not entered.
+		// Only Podman knows what its default came to.
 		box, err := s.engine.ContainerInspect(ctx, s.spec.name)
 		if err != nil {
 			return nil, err

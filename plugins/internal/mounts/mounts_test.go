@@ -28,7 +28,15 @@ func newBases(t *testing.T) Bases {
 		os.MkdirAll(b.Repository+"/two\nlines", 0o755),
 		os.MkdirAll(b.HostHome, 0o755),
 		os.WriteFile(b.HostHome+"/.npmrc", nil, 0o644),
+		os.Mkdir(b.Repository+"/.git", 0o755),
+		os.Symlink(".", b.HostHome+"/itself"),
 		os.Symlink(b.HostHome, b.Repository+"/link"),
+		os.Symlink("../repo/link", b.HostHome+"/onward"),
+		os.Symlink("repo", root+"/alias"),
+		os.Symlink("data", b.Repository+"/inner"),
+		os.Symlink("../link", b.Repository+"/data/chain"),
+		os.Symlink("../.git", b.Repository+"/data/git"),
+		os.Symlink("..", b.Repository+"/data/top"),
 	} {
 		if err != nil {
 			t.Fatal(err)
@@ -92,9 +100,27 @@ func TestBadOptions(t *testing.T) {
 	}
 }
 
+func TestLinksThatAnAgentCouldHavePlanted(t *testing.T) {
+	b := newBases(t)
+	aliased := b
+	aliased.Repository = filepath.Dir(b.Repository) + "/alias"
+	for _, bases := range []Bases{b, aliased} {
+		for host, refused := range map[string]bool{
+			"link": true, "link/.npmrc": true, "data/chain": true, "data/git": true, "data/top": true, "~/onward": true,
+			b.Repository + "/link": true, aliased.Repository + "/link": true,
+			".": false, "data": false, "inner": false, "../home": false, "~/itself": false, b.HostHome: false,
+		} {
+			_, err := Resolve([]Option{{Host: host, Sandbox: "/x"}}, bases, nil)
+			if (err != nil) != refused || refused && !strings.Contains(err.Error(), "name that real path instead") {
+				t.Errorf("%s in %s: %v", host, bases.Repository, err)
+			}
+		}
+	}
+}
+
 func TestPowersNameTheRealPath(t *testing.T) {
 	b := newBases(t)
-	got, err := Powers([]Option{{Host: "link", Sandbox: "/a"}, {Host: "two\nlines", Sandbox: "/b", ReadOnly: true}}, b)
+	got, err := Powers([]Option{{Host: "~/itself", Sandbox: "/a"}, {Host: "two\nlines", Sandbox: "/b", ReadOnly: true}}, b)
 	want := []string{"mount " + b.HostHome + ", writable", `mount "` + b.Repository + `/two\nlines", read-only`}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v\nwant %q", got, err, want)

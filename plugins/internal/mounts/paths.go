@@ -86,7 +86,10 @@ func (b Bases) source(name string) (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s does not exist on the host; create it or remove the mount", printable(name))
 	}
-	return resolved, err
+	if err != nil {
+		return "", err
+	}
+	return resolved, b.checkLinks(name, resolved)
 }
 
 func underHome(name string) (rest string, ok bool) {

@@ -2,6 +2,10 @@
 package provider
 
 import (
+	"context"
+	"os"
+	"runtime"
+
 	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/native"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
@@ -21,6 +25,7 @@ func New() sdk.SandboxProvider[native.Options] {
 		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
 		Validate:     validate,
 		Check:        check,
+		Explain:      explain,
 		Create:       create,
 		Destroy:      destroy,
 	}
@@ -28,6 +33,13 @@ func New() sdk.SandboxProvider[native.Options] {
 
 func validate(config config) ([]string, error) {
 	return mounts.Powers(config.Options.Mounts, view.Bases(config.Repository, config.HostEnv))
+}
+
+func explain(_ context.Context, config config) ([]string, error) {
+	if runtime.GOOS != "linux" {
+		return nil, nil // It would mount nothing, and check says why.
+	}
+	return view.Explain(view.Host{Env: config.HostEnv, Root: os.Geteuid() == 0, Repository: config.Repository, Options: config.Options.Mounts})
 }
 
 func unavailable(why string) error {

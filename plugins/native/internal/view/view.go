@@ -56,6 +56,15 @@ func Build(host Host) (Plan, error) {
 	if err != nil {
 		return Plan{}, sdk.Failf(sdk.FailureInvalid, "%v", err)
 	}
+	b := newBuilder(host, shared)
+	plan := Plan{Steps: slices.Concat(ownSteps(host), b.hostSteps(), b.sharedSteps(shared))}
+	for _, name := range slices.Sorted(maps.Keys(b.env)) {
+		plan.Env = append(plan.Env, name+"="+b.env[name])
+	}
+	return plan, nil
+}
+
+func newBuilder(host Host, shared []sdk.Mount) *builder {
 	b := &builder{
 		host: host, homes: homes(host), sealed: sealed(host),
 		wanted: map[string]Step{}, scanned: map[string]bool{}, entries: map[string]entry{},
@@ -69,12 +78,7 @@ func Build(host Host) (Plan, error) {
 		}
 	}
 	b.addPath()
-
-	plan := Plan{Steps: slices.Concat(ownSteps(host), b.hostSteps(), b.sharedSteps(shared))}
-	for _, name := range slices.Sorted(maps.Keys(b.env)) {
-		plan.Env = append(plan.Env, name+"="+b.env[name])
-	}
-	return plan, nil
+	return b
 }
 
 // want shows a real host path or a link, unless its place is not the host's to take.
