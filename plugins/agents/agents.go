@@ -33,12 +33,12 @@ func Gemini(options ...Option) sdk.AgentSpec {
 	return spec("gemini", settings{}, options)
 }
 
-// Cursor is Cursor's CLI. Its options are in docs/agents/cursor.md.
+// Cursor is Cursor's CLI. It takes [Model] and [Env].
 func Cursor(options ...Option) sdk.AgentSpec {
 	return spec("cursor", settings{}, options)
 }
 
-// Copilot is GitHub's Copilot CLI. Its options are in docs/agents/copilot.md.
+// Copilot is GitHub's Copilot CLI. It takes [Model], [Effort] and [Env].
 func Copilot(options ...Option) sdk.AgentSpec {
 	return spec("copilot", settings{}, options)
 }

@@ -33,17 +33,20 @@ func (h Host[O]) prepare(t testing.TB, box Box, interactive bool) (remove func()
 			t.Fatal(err)
 		}
 	}
+	var temporary []string
 	for _, file := range preparation.Files {
 		path := filepath.Join(box.HomeDir, file.Path)
-		if _, err := os.Lstat(path); err != nil || !file.IfAbsent {
-			WriteFile(t, path, string(file.Content))
+		if _, err := os.Lstat(path); err == nil && file.IfAbsent {
+			continue
+		}
+		WriteFile(t, path, string(file.Content))
+		if file.Temporary {
+			temporary = append(temporary, path)
 		}
 	}
 	return func() {
-		for _, file := range preparation.Files {
-			if file.Temporary {
-				_ = os.Remove(filepath.Join(box.HomeDir, file.Path)) // The agent may have removed it.
-			}
+		for _, path := range temporary {
+			_ = os.Remove(path) // The agent may have removed it.
 		}
 	}
 }

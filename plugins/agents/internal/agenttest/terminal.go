@@ -15,6 +15,9 @@ import (
 // patience only ends a test that would otherwise wait for ever, as at a dialog.
 const patience = 2 * time.Minute
 
+// lookBack is how much earlier output the wanted words may have begun in.
+const lookBack = 8 << 10
+
 // Interfaces place words with cursor moves as often as with spaces, so both are dropped.
 var layout = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_][^\a\x1b]*(\a|\x1b\\)|\s`)
 
@@ -70,7 +73,7 @@ func (s *screen) Write(p []byte) (int, error) {
 	if bytes.Contains(p, []byte("\x1b[6n")) {
 		_, _ = s.keyboard.WriteString("\x1b[1;1R") // Some wait to hear where the cursor is.
 	}
-	if !s.seen && bytes.Contains(layout.ReplaceAll(s.shown, nil), s.want) {
+	if !s.seen && bytes.Contains(layout.ReplaceAll(s.shown[max(0, len(s.shown)-len(p)-lookBack):], nil), s.want) {
 		s.seen = true
 		s.stop()
 	}

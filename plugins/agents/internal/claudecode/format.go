@@ -2,12 +2,11 @@ package claudecode
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"iter"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 )
 
 // line is what is read of a line of the CLI's stream, whatever its type.
@@ -74,25 +73,6 @@ type block struct {
 	IsError   bool    `json:"is_error"`
 }
 
-// decodeLine returns nil for what is not a JSON object.
-func decodeLine(data []byte) *line {
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return nil
-	}
-	var l line
-	if !readable(json.Unmarshal(data, &l)) {
-		return nil
-	}
-	return &l
-}
-
-// readable reports whether JSON was decoded. A field of an unexpected type is
-// just left out, since the CLI's many types of line reuse names.
-func readable(err error) bool {
-	var mistyped *json.UnmarshalTypeError
-	return err == nil || errors.As(err, &mistyped)
-}
-
 // content is a string or a list of blocks, still as JSON.
 type content struct{ json.RawMessage }
 
@@ -107,7 +87,7 @@ func (c content) blocks() iter.Seq[block] {
 		}
 		for first == json.Delim('[') && decoder.More() {
 			var b block
-			if !readable(decoder.Decode(&b)) || !yield(b) {
+			if !cliagent.Readable(decoder.Decode(&b)) || !yield(b) {
 				return
 			}
 		}
@@ -128,25 +108,4 @@ func (c content) text() string {
 		}
 	}
 	return text.String()
-}
-
-// maxRawInput is the most JSON shown of a tool whose input has no telling field.
-const maxRawInput = 512
-
-// summary picks the part of a tool's input that tells a person what the call is.
-func (b block) summary() string {
-	var in struct {
-		Command, Pattern, URL, Query, Skill, Description string
-
-		File     string `json:"file_path"`
-		Notebook string `json:"notebook_path"`
-	}
-	_ = json.Unmarshal(b.Input, &in) // Fields that do not fit stay empty.
-	if telling := cmp.Or(in.Command, in.File, in.Notebook, in.Pattern, in.URL, in.Query, in.Skill, in.Description); telling != "" {
-		return telling
-	}
-	if len(b.Input) > maxRawInput {
-		return fmt.Sprintf("(%d bytes of input)", len(b.Input))
-	}
-	return string(b.Input)
 }

@@ -3,6 +3,7 @@ package claudecode
 import (
 	"encoding/json"
 
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -36,6 +37,9 @@ func (t tokens) atLeast(u tokens) tokens {
 // meter turns the CLI's overlapping counts into differences. Messages give a live
 // estimate, and each result corrects the sum to the CLI's own total.
 type meter struct {
+	// earlier is what the totals of a resumed session start from.
+	earlier totals
+
 	reported     tokens
 	reportedCost float64
 
@@ -76,11 +80,11 @@ func (m *meter) result(l *line) sdk.Usage {
 	m.turns = m.turns.plus(l.Usage)
 	var usage sdk.Usage
 	// A result that follows a crash may know of no tokens at all.
-	if total := m.turns.atLeast(ofAllModels(l.ModelUsage)); total != (tokens{}) {
+	if total := m.turns.atLeast(ofAllModels(l.ModelUsage).minus(ofAllModels(m.earlier.ModelUsage))); total != (tokens{}) {
 		usage = m.advanceTo(total)
 	}
-	if l.CostUSD != nil && *l.CostUSD > m.reportedCost {
-		usage.CostUSD = new(*l.CostUSD - m.reportedCost)
+	if l.CostUSD != nil && *l.CostUSD > max(m.reportedCost, m.earlier.CostUSD) {
+		usage.CostUSD = new(*l.CostUSD - max(m.reportedCost, m.earlier.CostUSD))
 		m.reportedCost = *l.CostUSD
 	}
 	return usage
@@ -100,7 +104,7 @@ func ofAllModels(modelUsage json.RawMessage) tokens {
 		CacheWrite int64 `json:"cacheCreationInputTokens"`
 	}
 	var total tokens
-	if len(modelUsage) <= maxModelUsage && readable(json.Unmarshal(modelUsage, &models)) {
+	if len(modelUsage) <= maxModelUsage && cliagent.Readable(json.Unmarshal(modelUsage, &models)) {
 		for _, model := range models {
 			total = total.plus(tokens(model))
 		}

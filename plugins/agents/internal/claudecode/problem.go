@@ -3,9 +3,9 @@ package claudecode
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -16,37 +16,39 @@ type problem struct {
 	words  string
 }
 
-func (p problem) class() sdk.FailureClass {
-	switch {
-	case p.status == http.StatusUnauthorized, p.kind == "authentication_failed":
-		return sdk.FailureLogin
-	case p.status == http.StatusTooManyRequests, p.kind == "rate_limit":
-		return sdk.FailureRateLimit
-	case p.status >= http.StatusInternalServerError, p.status == http.StatusRequestTimeout,
-		p.kind == "server_error", p.kind == "overloaded":
-		return sdk.FailureTransient
-	}
-	return sdk.FailureOther
+// keys is what the CLI was given to log in with.
+type keys struct {
+	env   map[string]string
+	login bool
 }
 
-func (p problem) failure(env map[string]string, retryAt time.Time) *sdk.Failure {
-	failure := &sdk.Failure{Class: p.class()}
-	words := cmp.Or(p.words, p.kind, "it gave no reason")
-	switch failure.Class {
-	case sdk.FailureLogin:
-		failure.Message = p.loginAdvice(env, words)
-	case sdk.FailureRateLimit:
-		failure.Message, failure.RetryAt = "Claude Code has reached a rate or usage limit: "+words, retryAt
-	case sdk.FailureTransient:
-		failure.Message, failure.RetryAt = "Claude Code could not get an answer from its model: "+words, retryAt
-	default:
-		failure.Message = "Claude Code failed: " + words
+func (p problem) class() sdk.FailureClass {
+	switch p.kind {
+	case "authentication_failed":
+		return sdk.FailureLogin
+	case "rate_limit":
+		return sdk.FailureRateLimit
+	case "server_error", "overloaded":
+		return sdk.FailureTransient
+	}
+	// Its words for other errors can quote the model's.
+	return cliagent.Class(p.status, "")
+}
+
+func (p problem) failure(keys keys, retryAt time.Time) *sdk.Failure {
+	class, words := p.class(), cmp.Or(p.words, p.kind, "it gave no reason")
+	failure := cliagent.Failure(title, class, words, cliagent.RenewLogin(program))
+	switch {
+	case class == sdk.FailureLogin && !keys.login:
+		failure.Message = p.keyAdvice(keys.env, words)
+	case class == sdk.FailureRateLimit, class == sdk.FailureTransient:
+		failure.RetryAt = retryAt
 	}
 	return failure
 }
 
-func (p problem) loginAdvice(env map[string]string, words string) string {
-	const where = "in your environment or in .sandcastle/.env"
+func (p problem) keyAdvice(env map[string]string, words string) string {
+	const where = cliagent.WhereToSet
 	// The CLI sends the first two side by side, and the third only if it has neither.
 	var sent string
 	switch {
@@ -59,7 +61,7 @@ func (p problem) loginAdvice(env map[string]string, words string) string {
 	case env[oauthToken] != "":
 		sent = oauthToken
 	default:
-		advice := fmt.Sprintf("Claude Code has no key. Set %s, or for a subscription %s (from `claude setup-token`), %s", apiKey, oauthToken, where)
+		advice := fmt.Sprintf("Claude Code has no key. Set %s, or for a subscription %s (from `claude setup-token`), %s; or set the option login", apiKey, oauthToken, where)
 		// Unless a request was made, its own words only advise /login, which cannot be typed here.
 		if p.status != 0 {
 			advice += ". It said: " + words

@@ -6,25 +6,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-const (
-	// maxStrays is how many lines that are not JSON are shown.
-	maxStrays = 100
-	// maxRetryDelay is the longest wait that is left to the CLI. Its retries keep
-	// the conversation, which the host's do not, but its silence counts as idleness.
-	maxRetryDelay = 2 * time.Minute
-)
+// maxRetryDelay is the longest wait that is left to the CLI. Its retries keep
+// the conversation, which the host's do not, but its silence counts as idleness.
+const maxRetryDelay = 2 * time.Minute
 
 // stream turns the output of one run of the CLI into events and a verdict.
 type stream struct {
 	emit func(sdk.Event)
-	env  map[string]string
+	keys keys
 
 	meter    meter
 	session  string
-	strays   int
 	spoke    bool
 	finished bool
 	resetAt  time.Time
@@ -32,14 +28,7 @@ type stream struct {
 	problem *problem
 }
 
-func (s *stream) parse(data []byte) error {
-	l := decodeLine(data)
-	if l == nil {
-		if s.strays++; s.strays <= maxStrays {
-			s.emit(sdk.Notice{Text: string(data)})
-		}
-		return nil
-	}
+func (s *stream) handle(l *line) error {
 	switch l.Type {
 	case "system":
 		return s.system(l)
@@ -83,9 +72,9 @@ func (s *stream) retry(l *line) error {
 	switch {
 	case p.class() == sdk.FailureLogin:
 		// The CLI would go on offering the same key for minutes.
-		return p.failure(s.env, time.Time{})
+		return p.failure(s.keys, time.Time{})
 	case delay > maxRetryDelay && p.class() != sdk.FailureOther:
-		return p.failure(s.env, time.Now().Add(delay))
+		return p.failure(s.keys, time.Now().Add(delay))
 	}
 	s.emit(sdk.Notice{Text: fmt.Sprintf("%s; Claude Code tries again in %s (%d of %d)",
 		p.words, delay.Round(100*time.Millisecond), l.Attempt, l.MaxRetries)})
@@ -109,7 +98,7 @@ func (s *stream) assistant(l *line) {
 	for b := range l.Message.Content.blocks() {
 		switch {
 		case b.Type == "tool_use":
-			s.emit(sdk.ToolCall{ID: b.ID, Name: b.Name, Input: b.summary()})
+			s.emit(sdk.ToolCall{ID: b.ID, Name: b.Name, Input: cliagent.ToolInput(b.Input)})
 		case b.Type == "text" && main:
 			s.say(b.Text)
 		}
@@ -156,10 +145,9 @@ func (s *stream) spend(usage sdk.Usage) {
 func (s *stream) judge(exit sdk.Exit, said string) error {
 	switch {
 	case s.problem != nil:
-		return s.problem.failure(s.env, s.resetAt)
+		return s.problem.failure(s.keys, s.resetAt)
 	case exit.Code == 0 && !s.finished:
-		return sdk.Failf(sdk.FailureOther, "Claude Code exited without a result, so its work may be unfinished. "+
-			"Check that `claude` in the sandbox is Claude Code, and up to date. It last said:\n%s", cmp.Or(said, "nothing"))
+		return cliagent.Unfinished(title, program, said)
 	}
 	return nil
 }

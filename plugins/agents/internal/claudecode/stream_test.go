@@ -33,7 +33,7 @@ func TestArgv(t *testing.T) {
 func TestValidate(t *testing.T) {
 	for options, valid := range map[Options]bool{
 		{}: true, {Model: "opus[1m]", Effort: "xhigh"}: true, {Model: "arn:aws:bedrock:eu-west-1:1:profile/a.b"}: true,
-		{Effort: "High"}: false, {Model: "--resume"}: false, {Model: "a b"}: false, {Model: strings.Repeat("m", maxModel+1)}: false,
+		{Effort: "High"}: false, {Model: "--resume"}: false, {Model: "a b"}: false, {Model: strings.Repeat("m", 2049)}: false,
 	} {
 		if _, err := validate(sdk.Config[Options]{Options: options}); (err == nil) != valid {
 			t.Errorf("%.40v: %v", options, err)
@@ -64,7 +64,7 @@ func TestResultSpeaksIfNothingElseDid(t *testing.T) {
 }
 
 func TestStrayLinesAreBounded(t *testing.T) {
-	if got := len(replay(t, 0, strings.Repeat("stray\n", 10*maxStrays)).Events); got != maxStrays {
+	if got := len(replay(t, 0, strings.Repeat("stray\n", 1000)).Events); got != 100 {
 		t.Errorf("%d events", got)
 	}
 }
@@ -129,7 +129,7 @@ func TestUsage(t *testing.T) {
 
 func FuzzStream(f *testing.F) {
 	for _, s := range scenarios {
-		recorded, err := os.ReadFile(s.fixture())
+		recorded, err := os.ReadFile(s.Recording())
 		if err != nil {
 			f.Fatal(err)
 		}

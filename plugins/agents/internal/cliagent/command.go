@@ -1,12 +1,14 @@
 package cliagent
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -36,6 +38,33 @@ func CheckEffort(effort string, levels ...string) error {
 // so that no path or id is ever read as shell syntax.
 func Shell(script string, args ...string) sdk.Command {
 	return sdk.Command{Argv: append([]string{"sh", "-euc", script, "sh"}, args...)}
+}
+
+// Output runs a helper command in the sandbox, and returns the last 64 KiB that
+// it prints. What says what the command does, for the error if it fails.
+func Output(ctx context.Context, sandbox sdk.Executor, what string, cmd sdk.Command) (string, error) {
+	stdout, stderr := tail.New(64<<10), tail.New(3<<10)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	exit, err := sandbox.Exec(ctx, cmd)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", what, err)
+	case exit.Code != 0:
+		return "", fmt.Errorf("%s failed with exit code %d: %s", what, exit.Code, stderr.String())
+	}
+	return stdout.String(), nil
+}
+
+// PromptArguments end a command line with a first prompt, if there is one. A lone
+// word gets a space, since parsers take it for a subcommand even after "--".
+func PromptArguments(prompt string) []string {
+	switch {
+	case prompt == "":
+		return nil
+	case !strings.ContainsAny(prompt, " \n"):
+		prompt += " "
+	}
+	return []string{"--", prompt}
 }
 
 // NewUUID returns a random UUID, of version 4.

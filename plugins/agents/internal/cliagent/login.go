@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -62,6 +63,20 @@ func readSmall(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxLogin>>20)
 	}
 	return data, err
+}
+
+// CheckExpiry refuses a login whose access token has run out, since a sandbox
+// gets nothing to renew it with. An expiry that is not known passes.
+func CheckExpiry(agent, program string, expiresAt time.Time) error {
+	if expiresAt.Unix() <= 0 || time.Now().Before(expiresAt) {
+		return nil
+	}
+	return sdk.Failf(sdk.FailureLogin, "your %s login expired at %s. %s", agent, expiresAt.Format(time.DateTime), RenewLogin(program))
+}
+
+// RenewLogin is the cure for a lent login that has stopped working.
+func RenewLogin(program string) string {
+	return "A sandbox cannot renew a login: use `" + program + "` on the host once, which does, and try again"
 }
 
 // LoginPowers is what Validate returns for the option login.

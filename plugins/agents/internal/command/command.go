@@ -28,6 +28,7 @@ var Provider = sdk.AgentProvider[Options]{
 	Summary:  "Any program: the prompt on stdin, its words on stdout",
 	Validate: validate,
 	Run:      run,
+	Interact: interact,
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {
@@ -44,6 +45,15 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 
 func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iteration) error {
 	return sdk.CLI{Argv: []string{"sh", "-c", config.Options.Run}, Judge: judge}.Run(ctx, iteration)
+}
+
+// interact gives the prompt both ways: a script that `run` names does not get $1.
+func interact(config sdk.Config[Options], _ sdk.Situation, prompt string) (sdk.Interaction, error) {
+	argv := []string{"sh", "-c", config.Options.Run, "sh"}
+	if prompt != "" {
+		argv = append(argv, prompt)
+	}
+	return sdk.Interaction{Command: sdk.Command{Argv: argv, Env: []string{"SANDCASTLE_PROMPT=" + prompt}}}, nil
 }
 
 func judge(exit sdk.Exit, said string) error {

@@ -52,3 +52,9 @@ func TestValidate(t *testing.T) {
 		}
 	}
 }
+
+func TestInteractGivesThePromptAsText(t *testing.T) {
+	host := agenttest.Host[Options]{Provider: Provider}
+	host.Config.Options.Run = `test -t 0 && printf '[%s|%s]' "$1" "$SANDCASTLE_PROMPT"`
+	host.Interact(t, agenttest.NewBox(t), `-n '$(id)"`, `[-n '$(id)"|-n '$(id)"]`)
+}
