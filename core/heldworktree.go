@@ -18,7 +18,7 @@ type heldWorktree struct {
 	request *request
 	db      *store.Store
 	tree    *worktree.Worktree
-	// failed is set if the last run in a worktree that is kept has failed.
+	// failed is set if, in a worktree that is kept, the last agent's run has failed.
 	failed bool
 }
 

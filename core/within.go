@@ -82,7 +82,9 @@ func (w *heldWorktree) runWithin(ctx context.Context, r *request, work func(cont
 		return r.unstarted(ctx, err)
 	}
 	err = log.while(ctx, func(ctx context.Context) error { return work(ctx, log) })
-	w.failed = err != nil
+	if len(log.result.Iterations) > 0 {
+		w.failed = err != nil
+	}
 	return w.endWithin(ctx, log, err)
 }
 

@@ -46,10 +46,10 @@ func peer(b *testing.B) func(script string, iterations int) {
 	dir := testenv.Setting(b, "SANDCASTLE_TEST_PEER", "the TypeScript tool: scripts/bench")
 	w := newSerialWorld(b)
 	w.write(filepath.Join(dir, "peer.mjs"), w.read(filepath.Join(testenv.Root(), "e2e/testdata/peer.mjs")))
-	w.env = append(w.env, "PATH="+os.Getenv("PATH"))
+	w.env = append(w.env, startingPath())
 	w.sh("echo .sandcastle > .git/info/exclude")
 	return func(script string, iterations int) {
-		if out, err := w.command("node", filepath.Join(dir, "peer.mjs"), script, strconv.Itoa(iterations)).CombinedOutput(); err != nil {
+		if out, err := w.command("env", "node", filepath.Join(dir, "peer.mjs"), script, strconv.Itoa(iterations)).CombinedOutput(); err != nil {
 			b.Fatalf("%v\n%s", err, out)
 		}
 	}
@@ -63,7 +63,7 @@ func BenchmarkNativeRunBesideTheTypeScriptTool(b *testing.B) {
 
 func BenchmarkDockerRunBesideTheEngine(b *testing.B) {
 	w := newSerialWorld(b).withDocker()
-	image := strings.TrimPrefix(w.sandbox[len(w.sandbox)-1], "image=")
+	image := w.image
 	w.run("true").done() // The first run on an image may add a layer to it.
 	compare(b, func() { w.run(oneCommit, merge...).done() }, func() { w.sh("docker run --rm --network none --entrypoint true " + image) })
 	w.expect("git rev-list --count main", strconv.Itoa(b.N+1))

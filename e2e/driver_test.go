@@ -28,6 +28,7 @@ type outcome struct {
 	core.Result
 	exit           int
 	stdout, stderr string
+	err            error // if it came from the library
 }
 
 // agentArgs are the arguments of a run in which a script is the agent.
@@ -99,11 +100,17 @@ func (p *process) signal(signal syscall.Signal) *process {
 	return p
 }
 
+// exitCodeOf waits for a command, and has one that hangs say where.
+func exitCodeOf(cmd *exec.Cmd) int {
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
+	_ = cmd.Wait()
+	return cmd.ProcessState.ExitCode()
+}
+
 func (p *process) wait() *outcome {
 	p.t.Helper()
-	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
-	_ = p.cmd.Wait()
-	o := &outcome{world: p.world, exit: p.cmd.ProcessState.ExitCode(), stderr: p.stderr.String()}
+	o := &outcome{world: p.world, exit: exitCodeOf(p.cmd)}
+	o.stderr = p.stderr.String()
 	o.stdout, _ = p.stdout.Text()
 	if slices.Contains(p.cmd.Args, "--json") && o.exit >= 0 {
 		if err := json.Unmarshal([]byte(o.stdout), &o.Result); err != nil {

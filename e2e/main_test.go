@@ -1,9 +1,18 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/sandcastle-go/sandcastle/internal/testenv"
 )
 
 var (
@@ -12,15 +21,70 @@ var (
 	startingEnv = os.Environ()
 )
 
+const gitconfig = "[user]\nname = Host User\nemail = host@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n"
+
 func TestMain(m *testing.M) {
-	var err error
-	if shared, err = os.MkdirTemp("", "sandcastle-e2e-"); err == nil {
-		err = os.Chmod(shared, 0o755)
+	err := isolate()
+	code := 0
+	if err == nil {
+		code = m.Run()
+		err = goleak.Find()
 	}
-	if err != nil {
+	if err = errors.Join(err, os.RemoveAll(shared)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		code = 1
 	}
-	defer os.RemoveAll(shared)
-	m.Run()
+	os.Exit(code)
+}
+
+// isolate gives this process, in which the library's tests run, a home of its own
+// and none of the user's keys.
+func isolate() (err error) {
+	if shared, err = os.MkdirTemp("", "sandcastle-e2e-"); err != nil {
+		return err
+	}
+	os.Clearenv()
+	for _, entry := range startingEnv {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "SANDCASTLE_TEST_") || name == "TMPDIR" {
+			_ = os.Setenv(name, value)
+		}
+	}
+	_ = os.Setenv("HOME", shared)
+	_ = os.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin")
+	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	_ = os.Setenv("DOCKER_HOST", os.Getenv("SANDCASTLE_TEST_DOCKER_HOST"))
+	_ = os.Setenv("SANDCASTLE_PLUGIN_PATH", os.Getenv("SANDCASTLE_TEST_BIN")+":"+filepath.Join(testenv.Root(), "bin"))
+	if err := os.Chmod(shared, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(shared, ".gitconfig"), []byte(gitconfig), 0o644)
+}
+
+// startingPath is the user's own PATH, which has their Go and Node.
+func startingPath() string {
+	for _, entry := range startingEnv {
+		if strings.HasPrefix(entry, "PATH=") {
+			return entry
+		}
+	}
+	return "PATH="
+}
+
+var building sync.Mutex
+
+// built compiles one of the project's programs that is not in bin/.
+func built(t testing.TB, pkg string) string {
+	t.Helper()
+	building.Lock()
+	defer building.Unlock()
+	program := filepath.Join(shared, filepath.Base(pkg))
+	if _, err := os.Stat(program); err == nil {
+		return program
+	}
+	build := exec.Command("/bin/sh", "-c", `CGO_ENABLED=0 go build -buildvcs=false -o "$0" "$1"`, program, pkg)
+	build.Dir, build.Env = testenv.Root(), startingEnv
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+	}
+	return program
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"strings"
 	"syscall"
 	"testing"
@@ -43,7 +44,7 @@ func TestCommitsAreRecoveredFromADeletedWorktree(t *testing.T) {
 
 func TestACrashedPluginFailsItsRunAndLosesNothing(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, w *world) {
-		for _, plugin := range []string{"sandcastle-plugin-agents", "sandcastle-plugin-" + t.Name()[strings.LastIndex(t.Name(), "/")+1:]} {
+		for _, plugin := range []string{"sandcastle-plugin-agents", "sandcastle-plugin-" + cmp.Or(w.container, "native")} {
 			p := w.start("C f; echo edit > e; PAUSE", merge...).paused()
 			for pid, commandLine := range w.processes() {
 				if strings.HasSuffix(commandLine, plugin+" ") {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -127,9 +126,7 @@ func TestARunInsideASubmodule(t *testing.T) {
 
 func TestGitLFS(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("git-lfs"); err != nil {
-		testenv.Missing(t, "git-lfs")
-	}
+	testenv.Program(t, "git-lfs")
 	prepare := func(w *world) {
 		w.sh("git lfs install --local; git lfs track '*.bin'; echo large > old.bin; git add .; git commit -qm lfs")
 	}

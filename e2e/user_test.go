@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,18 +13,19 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
 )
 
-const ordinaryUser = 54321
-
-// asOrdinaryUser hands the world to a user without privileges, if the tests are root's.
-func (w *world) asOrdinaryUser() *world {
+// as hands the world to a user without privileges, if the tests are root's.
+func (w *world) as(uid int) *world {
 	if os.Getuid() != 0 {
 		return w
 	}
 	must(w.t, os.Chmod(filepath.Dir(w.dir), 0o755))
-	w.sh("cp -r '" + testenv.Bin(w.t) + "' ../../bin; chown -R 54321:54321 ../..")
-	w.user = ordinaryUser
+	w.sh(fmt.Sprintf("chown -R %d:%d ../..", uid, uid))
+	w.user = uid
 	return w
 }
+
+// publicBin is a copy of the binaries that any user can reach.
+var publicBin sync.Once
 
 func (w *world) identity() *syscall.SysProcAttr {
 	if w.user == 0 {
@@ -34,7 +36,8 @@ func (w *world) identity() *syscall.SysProcAttr {
 
 func (w *world) program() string {
 	if w.user != 0 {
-		return filepath.Join(w.dir, "bin", "sandcastle")
+		publicBin.Do(func() { must(w.t, os.CopyFS(filepath.Join(shared, "bin"), os.DirFS(testenv.Bin(w.t)))) })
+		return filepath.Join(shared, "bin", "sandcastle")
 	}
 	return filepath.Join(testenv.Bin(w.t), "sandcastle")
 }
@@ -51,7 +54,7 @@ func needNative(t testing.TB) {
 }
 
 func TestAnOrdinaryUserRunsEveryStrategy(t *testing.T) {
-	w := newWorld(t).asOrdinaryUser()
+	w := newWorld(t).as(54321)
 	// Go's module cache is like this, and its owner cannot remove it as it stands.
 	const locked = "mkdir -p ~/locked/in ignored/in; touch ~/locked/in/f ignored/in/f; chmod -R a-w ~/locked ignored; "
 	w.sh("echo ignored > .git/info/exclude")

@@ -25,7 +25,8 @@ type world struct {
 	env       []string
 	sandbox   []string // the flags that choose it
 	container string   // the engine's program, if it is a container
-	user      int      // whom to run as, if not the tests' own user
+	image     string
+	user      int // whom to run as, if not the tests' own user
 }
 
 func newWorld(t *testing.T) *world {
@@ -37,22 +38,16 @@ func newWorld(t *testing.T) *world {
 func newSerialWorld(t testing.TB) *world {
 	t.Helper()
 	needNative(t)
+	testenv.Bin(t)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	w := &world{t: t, dir: dir, home: filepath.Join(dir, "home"), repo: filepath.Join(dir, "home", "repo")}
 	w.env = []string{"HOME=" + w.home, "PATH=/usr/local/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + dir}
-	w.write("../.gitconfig", "[user]\nname = Host User\nemail = host@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n")
+	w.write("../.gitconfig", gitconfig)
 	w.write("../.config/git/ignore", ".go-on\n")
 	w.write("a.txt", "a\n")
 	w.sh("git init -q; git add .; git commit -qm first")
 	return w
-}
-
-// inEachSandbox runs a test with each sandbox provider.
-func inEachSandbox(t *testing.T, test func(t *testing.T, w *world)) {
-	t.Parallel()
-	t.Run("native", func(t *testing.T) { test(t, newWorld(t)) })
-	t.Run("docker", func(t *testing.T) { test(t, newWorld(t).withDocker()) })
 }
 
 var strategies = map[string][]string{
@@ -73,14 +68,6 @@ func inEachSetting(t *testing.T, test func(t *testing.T, w *world, strategy []st
 	}
 }
 
-func (w *world) withDocker() *world {
-	const need = "a Docker engine: scripts/engines/docker"
-	w.env = append(w.env, "DOCKER_HOST="+testenv.Setting(w.t, "SANDCASTLE_TEST_DOCKER_HOST", need))
-	w.sandbox = []string{"--sandbox", "docker", "--sandbox-opt", "image=" + testenv.Setting(w.t, "SANDCASTLE_TEST_IMAGE", need)}
-	w.container = "docker"
-	return w
-}
-
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -99,6 +86,9 @@ func (w *world) write(name, content string) {
 	w.t.Helper()
 	must(w.t, os.MkdirAll(filepath.Dir(w.path(name)), 0o755))
 	must(w.t, os.WriteFile(w.path(name), []byte(content), 0o755))
+	for path := w.path(name); w.user != 0 && strings.HasPrefix(path, w.home); path = filepath.Dir(path) {
+		must(w.t, os.Chown(path, w.user, w.user))
+	}
 }
 
 func (w *world) read(name string) string {

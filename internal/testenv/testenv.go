@@ -46,6 +46,17 @@ func Setting(t testing.TB, name, what string) string {
 	return value
 }
 
+// Program returns the path of a program, and treats the test as Missing it if it
+// is not on the PATH.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, "the program "+name)
+	}
+	return path
+}
+
 // Bin returns the folder of built binaries: SANDCASTLE_TEST_BIN, which `make
 // test` sets, or else bin/ after a `make build`.
 func Bin(t testing.TB) string {
@@ -61,7 +72,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if dir := os.Getenv("SANDCASTLE_TEST_BIN"); dir != "" {
 		return dir, nil
 	}
-	cmd := exec.Command("make", "-C", Root(), "build")
+	cmd := exec.Command("/bin/sh", "-c", `make "$@"`, "sh", "-C", Root(), "build")
 	cmd.Env = startingEnv
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("make build: %w\n%s", err, out)

@@ -1,0 +1,40 @@
+package e2e
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+func TestDoctor(t *testing.T) {
+	w := newWorld(t)
+	// It asks every engine, so each is given an address of the test's own.
+	w.env = append(w.env, "DOCKER_HOST=unix://"+w.dir+"/no.sock", "CONTAINER_HOST=unix://"+w.dir+"/no.sock", "PATH="+w.path("../bin")+":/usr/bin:/bin")
+	contains(t, w.sandcastle("doctor").exited(1).stdout,
+		"git version 2.", "ok   plugin native", "ok   sandbox native (in use)", "/usr", "--   sandbox docker", "FAIL agent claude-code (in use)", "ANTHROPIC_API_KEY")
+
+	w.write("../bin/claude", "#!/bin/sh\n")
+	w.write(".sandcastle/.env", "ANTHROPIC_API_KEY="+dummyKey)
+	healthy := w.sandcastle("doctor").done().stdout
+	contains(t, healthy, "key: ANTHROPIC_API_KEY", "Nothing stands in the way", "codex is not on your PATH: install it")
+	lacks(t, healthy, dummyKey)
+
+	w.write("../bin/sandcastle-plugin-broken", "#!/bin/sh\necho its trouble >&2\n")
+	w.write(".sandcastle/config.toml", "[profiles.p.sandbox]\nname = 'docker'")
+	var report struct{ Findings []core.Finding }
+	must(t, json.Unmarshal([]byte(w.sandcastle("doctor", "--json", "--profile", "p").exited(1).stdout), &report))
+	var problems []string
+	for _, finding := range report.Findings {
+		if finding.Health == core.HealthProblem {
+			problems = append(problems, finding.Name)
+			contains(t, finding.Problems[0], map[string]string{"broken": "its trouble", "docker": "no.sock"}[finding.Name])
+		}
+	}
+	equal(t, "the problems", strings.Join(problems, " "), "broken docker")
+
+	w.write(".sandcastle/config.toml", "stratgy = 'head'")
+	contains(t, w.sandcastle("doctor").exited(1).stdout, "FAIL config", `did you mean "strategy"`)
+	w.expect("ls .git | grep sandcastle || true", "")
+}
