@@ -49,6 +49,9 @@ func askPodman[T any](ctx context.Context, e *engine, method, path string, body 
 		return answer, err
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusNoContent {
+		return answer, nil
+	}
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxPodmanAnswer))
 	if response.StatusCode < http.StatusMultipleChoices {
 		err = decoder.Decode(&answer)
@@ -64,20 +67,15 @@ func askPodman[T any](ctx context.Context, e *engine, method, path string, body 
 // attachPodman switches the detach keys off, which Docker's client cannot ask for.
 // Podman looks for them even without a terminal, and would hold those bytes back.
 func (e *engine) attachPodman(ctx context.Context, id string) (types.HijackedResponse, error) {
+	// Attaching would set the container up too, but lose the reason if that fails.
+	if _, err := askPodman[struct{}](ctx, e, http.MethodPost, "/containers/"+id+"/init", nil); err != nil {
+		return types.HijackedResponse{}, err
+	}
 	conn, err := e.DialHijack(ctx, e.podmanURL("/v"+e.ClientVersion()+"/containers/"+id+"/attach?stream=1&stdin=1&stdout=1&stderr=1&detachKeys="), "tcp", nil)
 	if err != nil {
-		return types.HijackedResponse{}, e.whyNotAttached(ctx, id, err)
+		return types.HijackedResponse{}, err
 	}
 	return types.NewHijackedResponse(conn, ""), nil
-}
-
-// whyNotAttached recovers the reason, which Docker's client drops: attaching is
-// when Podman sets the container up, and starting it fails in the same way.
-func (e *engine) whyNotAttached(ctx context.Context, id string, err error) error {
-	if reason := e.ContainerStart(ctx, id, container.StartOptions{}); reason != nil {
-		return reason
-	}
-	return err
 }
 
 func (e *engine) podmanURL(path string) string {
