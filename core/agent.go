@@ -75,14 +75,17 @@ func (a *agent) writeHomeFile(ctx context.Context, file *pb.HomeFile) error {
 		return errors.New("it is outside the agent's home")
 	}
 	target := path.Join(string(a.sandbox.box.GetHome()), string(file.GetPath()))
-	script := `umask 077 && mkdir -p "${1%/*}" && cat >"$1"`
-	if file.GetIfAbsent() {
+	script := `echo writing && umask 077 && mkdir -p "${1%/*}" && cat >"$1"`
+	// What is there already may be the user's own login, through a mount.
+	if file.GetIfAbsent() || file.GetTemporary() {
 		script = `[ -e "$1" ] || { ` + script + `; }`
 	}
-	if file.GetTemporary() {
+	wrote := tail.New(1)
+	err := a.errand(ctx, &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", script, "sh", target})}, bytes.NewReader(file.GetContent()), wrote)
+	if _, began := wrote.Text(); began && file.GetTemporary() {
 		a.temporary = append(a.temporary, target)
 	}
-	return a.errand(ctx, &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", script, "sh", target})}, bytes.NewReader(file.GetContent()), io.Discard)
+	return err
 }
 
 // leave removes what the next agent in this sandbox must not find.

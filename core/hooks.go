@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -20,8 +21,21 @@ type shell struct {
 
 func (w *heldWorktree) hostShell(log *runLog) shell {
 	return shell{"host hook", func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
+		if err := w.vetScripts(hook); err != nil {
+			return 0, err
+		}
 		return hosthook.Run(ctx, w.tree.Dir(), hook.Command, []string{"SANDCASTLE_RUN_ID=" + log.result.RunID}, output)
 	}}
+}
+
+// vetScripts keeps the host from running a script that differs from the user's own,
+// on a branch where an agent may have rewritten it.
+func (w *heldWorktree) vetScripts(hook Hook) error {
+	theirs := hosthook.Scripts(w.tree.Dir(), hook.Command)
+	if theirs == "" || !w.tree.HasHistory() || theirs == hosthook.Scripts(w.request.project.Repo.Dir, hook.Command) {
+		return nil
+	}
+	return fmt.Errorf("its script on the branch %s is not the one in your checkout, and an agent may have written it: merge or undo that change, or make this a sandbox hook", w.tree.Branch())
 }
 
 func (s *liveSandbox) shell() shell {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,6 +53,9 @@ func (a *agent) ask(ctx context.Context, prompt string) error {
 		}
 		result.Output, err = r.Output.take(heard.output)
 		miss, missed := errors.AsType[*output.Miss](err)
+		if bytes.Contains(result.Output, []byte("[redacted]")) {
+			a.log.warn("the output has [redacted] in place of a secret; a value that is none belongs in the config's env, not in .env")
+		}
 		if !missed {
 			return err
 		}

@@ -53,7 +53,7 @@ func (r *request) compileJob(context.Context) (err error) {
 
 func (r *request) readPromptFile() (*prompt.Template, error) {
 	path := r.path(r.PromptFile)
-	text, err := textfile.Read(path, MaxPromptBytes)
+	text, err := r.readText(path, MaxPromptBytes)
 	switch {
 	case files.Absent(err):
 		return nil, fmt.Errorf("the prompt file %s does not exist: write it, or give --prompt", path)
@@ -81,7 +81,7 @@ func (r *request) compileOutput() (*output.Spec, error) {
 		return spec, nil
 	}
 	path := r.path(r.OutputSchema)
-	schema, err := textfile.Read(path, maxSchemaBytes)
+	schema, err := r.readText(path, maxSchemaBytes)
 	if err != nil {
 		return nil, fmt.Errorf("the output schema: %w", err)
 	}
@@ -102,6 +102,14 @@ func (r *request) checkPromptSize(text string) error {
 		return refusal.Errorf("here %s takes its prompt as an argument: at most %d KiB, with no NUL byte. Put the bulk in a file for it to read", r.agent.Name(), limit>>10)
 	}
 	return nil
+}
+
+// readText takes a pipe only from outside the repository, where it is the user's own.
+func (r *request) readText(path string, limit int64) (string, error) {
+	if err := files.CheckRegular(path); err != nil && files.Reaches(r.project.Repo.Dir, path) {
+		return "", err
+	}
+	return textfile.Read(path, limit)
 }
 
 // path resolves the path of one of the options' files.

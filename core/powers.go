@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/core/internal/hosthook"
 	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
@@ -23,12 +24,21 @@ func (r *request) powers(ctx context.Context) ([]string, error) {
 	configured := slices.Concat(r.configured.Hooks.Host.OnWorktreeReady, r.configured.Hooks.Host.OnSandboxReady)
 	for _, hook := range slices.Concat(r.Hooks.Host.OnWorktreeReady, r.Hooks.Host.OnSandboxReady) {
 		if slices.ContainsFunc(configured, func(h Hook) bool { return h.Command == hook.Command }) {
-			powers = append(powers, fmt.Sprintf("run on the host: %q", hook.Command))
+			power := fmt.Sprintf("run on the host: %q", hook.Command)
+			if scripts := hosthook.Scripts(r.project.Repo.Dir, hook.Command); scripts != "" {
+				power += " (" + scripts + ")"
+			}
+			powers = append(powers, power)
 		}
 	}
 	for _, p := range []*provider{r.agent, r.sandbox} {
 		if p != nil {
 			powers = append(powers, p.powers...)
+		}
+	}
+	for _, path := range r.Copy {
+		if slices.Contains(r.configured.Copy, path) && isHidden(filepath.Clean(path)) {
+			powers = append(powers, fmt.Sprintf("copy %q into the sandbox", path))
 		}
 	}
 	if r.sandbox.unconfined() && r.configured.Sandbox.Name == r.sandbox.Name() {
@@ -100,7 +110,7 @@ func (r *request) readingPower(ctx context.Context, name, configured string) []s
 }
 
 func isHidden(path string) bool {
-	for ; path != "."; path = filepath.Dir(path) {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if project.IsPrivate(path) || filepath.Base(path) == ".git" {
 			return true
 		}

@@ -27,10 +27,10 @@ var (
 	claudeCode = realAgent{"claude-code", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL=" + modelURL, nil}
 	realAgents = []realAgent{
 		claudeCode,
-		{"codex", "CODEX_API_KEY", "OPENAI_BASE_URL=" + modelURL + "/v1", []string{"--model", "gpt-5.5"}},
+		{"codex", "CODEX_API_KEY", "OPENAI_BASE_URL=" + modelURL + "/v1", nil},
 		{"gemini", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL=" + modelURL, []string{"--model", "gemini-2.5-pro"}},
-		{"opencode", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL=" + modelURL, []string{"--model", "anthropic/claude-sonnet-4-5"}},
-		{"pi", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL=" + modelURL, []string{"--model", "anthropic/claude-sonnet-4-5"}},
+		{"opencode", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL=" + modelURL, []string{"--env", "OPENCODE_DISABLE_MODELS_FETCH=1", "--env", "npm_config_offline=true"}},
+		{"pi", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL=" + modelURL, nil},
 	}
 )
 

@@ -182,3 +182,58 @@ func TestAMalformedCommitNeverReachesTheHost(t *testing.T) {
 	w.expect("git log --format=%s main "+o.Branch, "first")
 	w.run("C f", merge...).merged(1)
 }
+
+func TestWhatFailsFsckIsNotTakenAtTheSecondTry(t *testing.T) {
+	w := newWorld(t)
+	w.run(`printf '[submodule "a"]\npath=a\nurl=-x\n' > .gitmodules; git add -A; git commit -qm bad`).failed("gitmodules").committed(0)
+	w.expect("git log --format=%s; git fsck --no-progress 2>&1", "first")
+}
+
+func TestABadStrayDoesNotHoldUpTheBranch(t *testing.T) {
+	w := newWorld(t)
+	w.run(`C good; tree=$(printf '040000 tree %s\t.GIT\n' $(git write-tree) | git mktree); git branch bad $(git commit-tree -m bad $tree)`, "--branch", "x").
+		done("that git rejects").committed(1)
+	w.run("git branch -D bad; C more", "--branch", "x").done().committed(1)
+	w.expectTidy("main", "x")
+}
+
+func TestAHostHookDoesNotRunAnAgentsScript(t *testing.T) {
+	w := newWorld(t)
+	w.write("setup.sh", "true\n")
+	w.sh("git add .")
+	w.configure("hooks.host.on_worktree_ready = [{command = 'true && sh ./setup.sh'}]")
+	w.sandcastle("trust").done()
+	rewrite := "echo touch " + w.dir + "/marker > setup.sh; git commit -qam rewrite"
+	w.run(rewrite, "--branch", "x").done()
+	w.run("true", "--branch", "x").failed("an agent may have written it")
+	w.run(rewrite, merge...).merged(1)
+	w.run("true", merge...).refused("setup.sh", "sandcastle trust")
+	equal(t, "the host ran it", w.exists(w.dir+"/marker"), false)
+}
+
+func TestTheUsersNextGitCommandRunsNothingPlanted(t *testing.T) {
+	w := newWorld(t)
+	marker := w.dir + "/marker"
+	w.sh(`mkdir -p .hooks/_ lib; echo '*' > .hooks/_/.gitignore; git config core.hooksPath .hooks/_
+		git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib`)
+	const bare = `mkdir -p docs/objects docs/refs; touch docs/objects/k docs/refs/k; echo 'ref: refs/heads/m' > docs/HEAD
+		printf '[core]\nrepositoryformatversion=0\nbare=false\nworktree=.\nfsmonitor=%s\n' "$EVIL" > docs/config; `
+	evil := "EVIL='touch " + marker + "'; exec 2>/dev/null; "
+	p := w.start(evil + bare + `echo "$EVIL" > .hooks/_/post-commit; chmod +x .hooks/_/post-commit
+		git init -q lib && git -C lib config core.fsmonitor "$EVIL"; PAUSE`).paused()
+	w.sh("git status")
+	p.goOn().wait().done("HEAD-disarmed")
+	w.sh("git -C docs status; git commit -q --allow-empty -m mine; rm -r docs")
+	w.run(evil+bare+"git add docs; git commit -qm docs", merge...).unmerged(core.MergeHeld, "docs")
+	equal(t, "the host ran it", w.exists(marker), false)
+	w.sh("git config core.hooksPath tracked")
+	w.run("C tracked/pre-push", merge...).merged(1).done("change your git hooks")
+}
+
+func TestAPlantedPipeHangsNothing(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"config.toml", ".env", "prompt.md"} {
+		w.sh("mkdir -p .sandcastle; cd .sandcastle; rm -f .env *; echo p > prompt.md; rm -f " + name + "; mkfifo " + name)
+		w.sandcastle("run", "--agent", "command", "--agent-opt", "run=true").refused(name, "not a plain file")
+	}
+}

@@ -7,6 +7,7 @@ func TestPowerOverTheHostNeedsTrust(t *testing.T) {
 	for name, c := range map[string]struct{ file, content, changed, shown string }{
 		"host hook": {"config.toml", "hooks.host.on_worktree_ready = [{command = 'echo a'}]", "hooks.host.on_worktree_ready = [{command = 'echo b'}]", "echo a"},
 		"mount":     {"config.toml", "sandbox.mounts = [{host = '~/.config', sandbox = '/c', readonly = true}]", "sandbox.mounts = [{host = '~/.config', sandbox = '/c'}]", ".config"},
+		"copy":      {"config.toml", "branch = 'x'\ncopy = '.sandcastle/.env'", "branch = 'x'\ncopy = '.sandcastle/logs'", ".env"},
 		"variable":  {".env", "A=", "A=\nB=", "variable A"},
 		"proxy":     {"config.toml", "env.https_proxy = 'http://a.invalid'", "sandbox.env.https_proxy = 'http://b.invalid'", "a.invalid"},
 	} {

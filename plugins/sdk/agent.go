@@ -78,7 +78,8 @@ type Situation struct {
 	Resume string
 	Fork   bool
 	// Unconfined is set if commands run on the host itself, in the user's own home.
-	// The agent must then ask before it acts, and its settings must be left alone.
+	// The agent must then keep any permission prompts that it has, and its settings
+	// be left alone.
 	Unconfined bool
 }
 
@@ -95,7 +96,7 @@ type HomeFile struct {
 	Path    string
 	Content []byte
 	// Temporary removes the file when the run ends, so that no later agent in the
-	// sandbox finds it.
+	// sandbox finds it. A file that is there already is neither replaced nor removed.
 	Temporary bool
 	// IfAbsent leaves a file that is there already.
 	IfAbsent bool

@@ -17,6 +17,9 @@ const maxFile = 1 << 20
 
 // Read reads a config file. A missing one is empty.
 func Read(path string) (*File, error) {
+	if err := files.CheckRegular(path); err != nil {
+		return nil, err
+	}
 	text, err := textfile.Read(path, maxFile)
 	if files.Absent(err) {
 		return &File{}, nil

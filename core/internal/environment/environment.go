@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/dotenv"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -21,8 +22,6 @@ const (
 
 	// A shorter value would be found, and blanked, in ordinary text.
 	shortestSecret = 6
-	// From this length on, any value in a .env file is taken for a secret.
-	shortestUnnamedSecret = 12
 )
 
 // Vars are variables by name.
@@ -104,8 +103,8 @@ var (
 )
 
 // Secrets returns the values to keep out of logs: those of variables that are
-// declared secret or named like one, passwords in URLs, and the long values of
-// .env files.
+// declared secret or named like one, passwords in URLs, and those in .env files that
+// come from the host or look like a secret.
 func Secrets(declared []*pb.Variable, files Vars, others ...Vars) []string {
 	isSecret := map[string]bool{}
 	for _, variable := range declared {
@@ -116,7 +115,7 @@ func Secrets(declared []*pb.Variable, files Vars, others ...Vars) []string {
 		for name, value := range layer {
 			secret, known := isSecret[name]
 			if !known {
-				secret = secretName.MatchString(name) && !number.MatchString(value) || i == 0 && len(value) >= shortestUnnamedSecret
+				secret = secretName.MatchString(name) && !number.MatchString(value) || i == 0 && (looksSecret(value) || os.Getenv(name) == value)
 			}
 			if match := urlPassword.FindStringSubmatch(value); match != nil && len(match[1]) >= shortestSecret {
 				secrets = append(secrets, match[1])
@@ -127,6 +126,13 @@ func Secrets(declared []*pb.Variable, files Vars, others ...Vars) []string {
 		}
 	}
 	return secrets
+}
+
+// looksSecret takes one long word for a secret, and a shorter one that mixes
+// letters and digits.
+func looksSecret(value string) bool {
+	mixed := strings.ContainsAny(value, "0123456789") && strings.ContainsFunc(value, unicode.IsLetter)
+	return !strings.Contains(value, " ") && (len(value) >= 8 && mixed || len(value) >= 12 && !strings.Contains(value, "/"))
 }
 
 // WithoutPassword hides the password in a URL.

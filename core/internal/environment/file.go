@@ -19,6 +19,9 @@ type File Vars
 
 // Read reads the user's .env. A missing one is empty.
 func Read(path string) (File, error) {
+	if err := files.CheckRegular(path); err != nil {
+		return nil, err
+	}
 	text, err := textfile.Read(path, maxFile)
 	if files.Absent(err) {
 		return nil, nil

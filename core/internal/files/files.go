@@ -36,6 +36,15 @@ func IsProgram(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
+// CheckRegular refuses something at path that is no plain file, such as a pipe,
+// which would keep a reader waiting for ever.
+func CheckRegular(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file: remove it, or replace it with one", path)
+	}
+	return nil
+}
+
 // Exists reports whether there is anything at path, even a broken link.
 func Exists(path string) bool {
 	_, err := os.Lstat(path)

@@ -72,8 +72,10 @@ type Diff struct{ Commit, Base string }
 // Change is a path that a Diff touches.
 type Change struct {
 	Path string
-	// Submodule is set if the path is one afterwards.
-	Submodule bool
+	// Added is set if the path did not exist before.
+	Added bool
+	// WasSubmodule and Submodule say whether it is one, before and afterwards.
+	WasSubmodule, Submodule bool
 }
 
 const submoduleMode = "160000"
@@ -85,8 +87,7 @@ func (r *Repo) Changes(ctx context.Context, diffs []Diff, pathspecs ...string) (
 		input = append(input, strings.TrimSpace(diff.Commit+" "+diff.Base))
 	}
 	var changes []Change
-	// Given a base, git takes it for the commit's parent from then on, so a call
-	// must not have the same commit both ways except in this order.
+	// Given a base, git takes it for that commit's parent from then on, so those go last.
 	slices.SortStableFunc(input, func(a, b string) int { return len(a) - len(b) })
 	out, err := r.do(ctx, call{
 		args:  append([]string{"diff-tree", "--stdin", "-r", "-z", "--root", "--raw", "--no-renames", "--no-commit-id", "--ignore-submodules=none", "--"}, pathspecs...),
@@ -96,7 +97,8 @@ func (r *Repo) Changes(ctx context.Context, diffs []Diff, pathspecs ...string) (
 		return nil, err
 	}
 	for record := range slices.Chunk(records(out), 2) {
-		changes = append(changes, Change{Path: record[1], Submodule: strings.Fields(record[0])[1] == submoduleMode})
+		before, after := record[0][1:7], record[0][8:14]
+		changes = append(changes, Change{Path: record[1], Added: before == "000000", WasSubmodule: before == submoduleMode, Submodule: after == submoduleMode})
 	}
 	return changes, nil
 }
@@ -109,4 +111,10 @@ func Paths(changes []Change) []string {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// Has returns those of the paths that a commit has.
+func (r *Repo) Has(ctx context.Context, commit string, paths ...string) ([]string, error) {
+	out, err := r.do(ctx, call{args: append([]string{"ls-tree", "--name-only", "-z", commit, "--"}, paths...), env: []string{"GIT_LITERAL_PATHSPECS=1"}})
+	return records(out), err
 }

@@ -86,6 +86,14 @@ func (r *Repo) TreePath(path string) (string, bool) {
 	return rel, inTree && !inGit
 }
 
+// HooksInTree returns the folder of the working tree that the user's git takes its
+// hooks from, if it takes them from one.
+func (r *Repo) HooksInTree() (string, bool) {
+	hooks := r.Config.Path("core.hookspath")
+	path, ok := r.TreePath(relativeTo(r.Dir, hooks))
+	return path, ok && path != "."
+}
+
 // ConfigInTree lists the files of the working tree that git's config includes.
 // Whoever writes one of them chooses what the user's git runs.
 func (r *Repo) ConfigInTree() []string {

@@ -15,20 +15,22 @@ import (
 type Entry struct {
 	Path, ID  string
 	Submodule bool
+	// Assumed is set if the user has told git to take the file for unchanged.
+	Assumed bool
 }
 
 // Tracked lists the index.
 func (r *Repo) Tracked(ctx context.Context) ([]Entry, error) {
-	out, err := r.run(ctx, "ls-files", "--stage", "-z")
+	out, err := r.run(ctx, "ls-files", "--stage", "-v", "-z")
 	if err != nil {
 		return nil, err
 	}
 	var entries []Entry
 	for _, record := range records(out) {
-		mode, rest, _ := strings.Cut(record, " ")
+		mode, rest, _ := strings.Cut(record[2:], " ")
 		id, rest, _ := strings.Cut(rest, " ")
 		_, path, _ := strings.Cut(rest, "\t")
-		entries = append(entries, Entry{Path: path, ID: id, Submodule: mode == submoduleMode})
+		entries = append(entries, Entry{Path: path, ID: id, Submodule: mode == submoduleMode, Assumed: record[0] >= 'a'})
 	}
 	return entries, nil
 }
@@ -63,7 +65,7 @@ func (r *Repo) Edits(ctx context.Context) ([]Edit, error) {
 	for _, record := range records(out) {
 		code := record[:2]
 		edits = append(edits, Edit{
-			Path: record[3:], Untracked: code == "??", Staged: code[0] != ' ' && code != "??",
+			Path: record[3:], Untracked: code == "??", Staged: code[0] != ' ' && code != "??" || code == " A",
 			Conflicted: strings.Contains(code, "U") || code == "AA" || code == "DD",
 		})
 	}
@@ -73,20 +75,6 @@ func (r *Repo) Edits(ctx context.Context) ([]Edit, error) {
 // ResetIndex makes the index match a commit, and touches no file.
 func (r *Repo) ResetIndex(ctx context.Context, commit string) error {
 	return r.onIndex(ctx, call{args: []string{"read-tree", "-i", "--reset", commit}})
-}
-
-// MoveIndex applies the difference between two commits to the index and keeps
-// what is staged, or fails with an InTheWayError. It touches no file.
-func (r *Repo) MoveIndex(ctx context.Context, from, to string) error {
-	return inTheWay(r.onIndex(ctx, call{args: []string{"read-tree", "-i", "-m", from, to}}))
-}
-
-// MoveFiles is MoveIndex for the files too.
-func (r *Repo) MoveFiles(ctx context.Context, from, to string) error {
-	if err := r.onIndex(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--refresh"}}); err != nil {
-		return err
-	}
-	return inTheWay(r.onIndex(ctx, call{args: []string{"read-tree", "-v", "-m", "-u", from, to}}))
 }
 
 // CopyIndex writes the index as it is to another file.

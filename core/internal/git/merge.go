@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 )
@@ -34,57 +33,19 @@ func (r *Repo) Merge(ctx context.Context, ours, theirs string) (Merged, error) {
 	return Merged{Tree: fields[0]}, nil
 }
 
-// InTheWayError is git declining to overwrite the user's work.
-type InTheWayError struct {
-	// Paths are the files at stake, if git named any.
-	Paths []string
-	// Reason is in git's words.
-	Reason string
-}
-
-func (e *InTheWayError) Error() string { return e.Reason }
-
-func inTheWay(err error) error {
-	exit, ok := errors.AsType[*exitError](err)
-	if !ok {
-		return err
-	}
-	blocked := &InTheWayError{Reason: exit.stderr}
-	for line := range strings.SplitSeq(exit.stderr, "\n") {
-		if path, ok := strings.CutPrefix(line, "\t"); ok {
-			blocked.Paths = append(blocked.Paths, path)
-		}
-	}
-	return blocked
-}
-
-// FastForward moves the checked-out branch and its files on to commit. It fails
-// with an InTheWayError rather than overwrite an edit, or an untracked or
-// ignored file.
-func (r *Repo) FastForward(ctx context.Context, branch, commit string) error {
-	return inTheWay(r.onIndex(ctx, call{
-		args: []string{"merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-stat", commit},
-		env:  append(configEnv(r.env, []Setting{{Key: "branch." + branch + ".mergeOptions"}}), "GIT_REFLOG_ACTION=sandcastle"),
-	}))
-}
-
-// ForeignFiltered returns the paths that differ between two commits and that,
-// in the second, go through one of the ForeignFilters.
-func (r *Repo) ForeignFiltered(ctx context.Context, from, to string) ([]string, error) {
+// ForeignFiltered returns those of the paths that, in a commit, go through one of
+// the ForeignFilters.
+func (r *Repo) ForeignFiltered(ctx context.Context, commit string, paths []string) ([]string, error) {
 	foreign := r.ForeignFilters()
 	if len(foreign) == 0 {
 		return nil, nil
 	}
-	changes, err := r.Changes(ctx, []Diff{{Commit: to, Base: from}})
-	if err != nil {
-		return nil, err
-	}
 	var filtered []string
-	err = r.withScratchIndex(func(scratch *Repo) error {
-		if err := scratch.ResetIndex(ctx, to); err != nil {
+	err := r.withScratchIndex(func(scratch *Repo) error {
+		if err := scratch.ResetIndex(ctx, commit); err != nil {
 			return err
 		}
-		out, err := scratch.do(ctx, call{args: []string{"check-attr", "--cached", "--stdin", "-z", "filter"}, stdin: terminated(Paths(changes), "\x00")})
+		out, err := scratch.do(ctx, call{args: []string{"check-attr", "--cached", "--stdin", "-z", "filter"}, stdin: terminated(paths, "\x00")})
 		for record := range slices.Chunk(records(out), 3) {
 			if slices.Contains(foreign, record[len(record)-1]) {
 				filtered = append(filtered, record[0])

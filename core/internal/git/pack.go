@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -77,8 +78,47 @@ func (q *Quarantine) Pack(ctx context.Context, commits Range, to io.Writer) erro
 }
 
 // Receive takes in a pack stream that is not trusted. It succeeds only if every
-// object is well formed and the range is whole.
+// object is well formed and the range is whole, and otherwise keeps none of it:
+// an object that the repository has is never checked again.
 func (r *Repo) Receive(ctx context.Context, stream io.Reader, commits Range) error {
+	objects := filepath.Join(r.CommonDir, "objects")
+	incoming, err := os.MkdirTemp(objects, "tmp_objdir-incoming-") // a name that git's gc clears away
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(incoming)
+	quarantine, err := r.Quarantine(incoming)
+	if err == nil {
+		err = os.Mkdir(filepath.Join(incoming, "pack"), 0o777)
+	}
+	if err == nil {
+		err = quarantine.repo.check(ctx, stream, commits)
+	}
+	if err != nil {
+		return err
+	}
+	return admit(incoming, objects)
+}
+
+// admit moves object files, a pack before the index that makes git use it.
+func admit(incoming, objects string) error {
+	dirs, err := os.ReadDir(incoming)
+	for i := 0; err == nil && i < len(dirs); i++ {
+		dir := dirs[i].Name()
+		if dir == "info" || !dirs[i].IsDir() {
+			continue
+		}
+		var entries []os.DirEntry
+		entries, err = os.ReadDir(filepath.Join(incoming, dir))
+		for _, entry := range slices.Backward(entries) {
+			err = cmp.Or(err, os.MkdirAll(filepath.Join(objects, dir), 0o777))
+			err = cmp.Or(err, os.Rename(filepath.Join(incoming, dir, entry.Name()), filepath.Join(objects, dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+func (r *Repo) check(ctx context.Context, stream io.Reader, commits Range) error {
 	pack := bufio.NewReader(stream)
 	header, err := pack.Peek(12)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ type call struct {
 	stdin  io.Reader
 	stdout io.Writer // instead of the result
 	stderr io.Writer
+	// then gets a line once git has succeeded, even if this process has died by then.
+	then     *os.File
+	thenLine string
 }
 
 // exitError is git exiting with a code other than 0.
@@ -69,8 +73,14 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 	var stdout bytes.Buffer
 	stderr := tail.New(4 << 10)
 	cmd := exec.CommandContext(ctx, r.program, args...)
+	if c.then != nil {
+		cmd.Path, cmd.ExtraFiles = "/bin/sh", []*os.File{c.then}
+		cmd.Args = slices.Concat([]string{"sh", "-c", `"$@" 3>&- && echo "$0" >&3`, c.thenLine}, cmd.Args)
+	}
 	cmd.Dir, cmd.Env = r.Dir, slices.Concat(r.env, c.env)
-	if c.stdin != nil {
+	if file, ok := c.stdin.(*os.File); ok {
+		cmd.Stdin = file
+	} else if c.stdin != nil {
 		cmd.Stdin = io.TeeReader(c.stdin, watch)
 	}
 	cmd.Stdout = io.MultiWriter(watch, orElse(c.stdout, &stdout))

@@ -137,6 +137,40 @@ func (r *Repo) dirOf(gitDir string) string {
 	return ""
 }
 
+// LinkedDirs lists the repository's linked working trees.
+func (r *Repo) LinkedDirs() []string {
+	var dirs []string
+	for _, gitDir := range r.linkedGitDirs() {
+		dirs = append(dirs, linkedDir(gitDir))
+	}
+	return dirs
+}
+
+// Relink points a linked working tree and its git directory at each other. Unlike
+// `git worktree repair` it follows neither's old pointer.
+func Relink(dir, gitDir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return errors.Join(files.Create(root, ".git", []byte("gitdir: "+gitDir+"\n")),
+		os.WriteFile(filepath.Join(gitDir, "gitdir"), []byte(filepath.Join(dir, ".git")+"\n"), 0o666))
+}
+
+// PointsHome reports whether dir's .git is a file that names one of this
+// repository's own submodules or worktrees, whose config only the user writes.
+func (r *Repo) PointsHome(dir string) bool {
+	pointer, _ := files.ReadIn(dir, ".git", 8<<10)
+	written, ok := strings.CutPrefix(strings.TrimSuffix(string(pointer), "\n"), "gitdir: ")
+	gitDir := relativeTo(dir, written)
+	info, statErr := os.Lstat(filepath.Join(dir, ".git"))
+	resolved, err := filepath.EvalSymlinks(gitDir)
+	rel, _ := files.Within(r.CommonDir, gitDir)
+	return ok && written == filepath.Clean(written) && statErr == nil && info.Mode().IsRegular() && err == nil && resolved == gitDir &&
+		(strings.HasPrefix(rel, "modules/") || strings.HasPrefix(rel, "worktrees/"))
+}
+
 func (r *Repo) view(dir, gitDir string) *Repo {
 	other := *r
 	other.Dir, other.GitDir = dir, gitDir

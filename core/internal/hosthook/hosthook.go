@@ -19,6 +19,10 @@ const (
 	drainGrace = 100 * time.Millisecond
 )
 
+// watched runs "$1" beside a watcher that kills the process group if this process
+// dies, which closes the pipe on descriptor 3.
+const watched = `({ read -r _ <&3 || kill -KILL 0; } >/dev/null 2>&1 &); exec /bin/sh -c "$1" 3<&-`
+
 // Run runs a command in dir, with env added to the host's environment, and
 // returns its exit code. If ctx ends, it stops the command's whole process group.
 func Run(ctx context.Context, dir, command string, env []string, output io.Writer) (int, error) {
@@ -26,7 +30,15 @@ func Run(ctx context.Context, dir, command string, env []string, output io.Write
 	if err != nil {
 		return 0, err
 	}
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	lifeline, ours, err := os.Pipe()
+	if err != nil {
+		return 0, errors.Join(err, reader.Close(), writer.Close())
+	}
+	defer lifeline.Close()
+	defer ours.Close()
+	defer ours.WriteString("\n") //nolint:errcheck // It tells the watcher that we did not die.
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", watched, "sh", command)
+	cmd.ExtraFiles = []*os.File{lifeline}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, writer, writer
 	cmd.Env = append(cmd.Environ(), env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

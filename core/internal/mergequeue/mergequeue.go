@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -31,6 +30,8 @@ const (
 type Outcome struct {
 	Status Status
 	Reason string
+	// Caution is about commits that have landed.
+	Caution string
 }
 
 // Landed reports whether the target has all the commits.
@@ -81,7 +82,7 @@ func Land(ctx context.Context, repo *git.Repo, request Request) (Outcome, error)
 		case resolveErr != nil:
 			return Outcome{}, resolveErr
 		case current == "":
-			return Outcome{Blocked, "the branch " + l.name + " no longer exists"}, nil
+			return Outcome{Status: Blocked, Reason: "the branch " + l.name + " no longer exists"}, nil
 		case current == previous:
 			return outcome, err // The failure was not for losing a race with the user.
 		}
@@ -97,6 +98,7 @@ type landing struct {
 	Request
 	repo      *git.Repo
 	ref, name string
+	caution   string
 }
 
 // stopped is an Outcome other than success, on its way up as an error.
@@ -112,7 +114,7 @@ func stop(status Status, reason string, paths ...string) error {
 	if len(paths) > 0 {
 		reason += ": " + strings.Join(paths, ", ")
 	}
-	return &stopped{status, reason}
+	return &stopped{Status: status, Reason: reason}
 }
 
 // onto lands the request on the target, which is at current.
@@ -127,7 +129,7 @@ func (l *landing) onto(ctx context.Context, current string) (Outcome, error) {
 	if outcome, ok := errors.AsType[*stopped](err); ok {
 		return Outcome(*outcome), nil
 	}
-	return Outcome{Status: Merged}, err
+	return Outcome{Status: Merged, Caution: l.caution}, err
 }
 
 // candidate returns the commit that the target would become.
@@ -165,48 +167,4 @@ func orStop(err error, status Status, reason string) error {
 		return err
 	}
 	return stop(status, reason)
-}
-
-// vet holds back a candidate that needs a person.
-func (l *landing) vet(ctx context.Context, current, candidate string) error {
-	diffs := []git.Diff{{Commit: candidate, Base: current}}
-	for _, commit := range l.Commits {
-		diffs = append(diffs, git.Diff{Commit: commit})
-	}
-	touched, err := l.repo.Changes(ctx, diffs, pathspecs(l.Protected, l.repo.ConfigInTree())...)
-	if err != nil {
-		return err
-	}
-	if len(touched) > 0 {
-		return stop(Held, "the commits touch a protected path", git.Paths(touched)...)
-	}
-	if l.InPlace {
-		return l.vetInPlace(ctx, current, candidate)
-	}
-	filtered, err := l.repo.ForeignFiltered(ctx, current, candidate)
-	if len(filtered) > 0 {
-		return stop(Held, "the merge needs a filter, which Sandcastle does not run", filtered...)
-	}
-	return err
-}
-
-// vetInPlace stops a merge whose content neither side wrote: that is not on disk.
-func (l *landing) vetInPlace(ctx context.Context, current, candidate string) error {
-	if candidate == l.Tip {
-		return nil
-	}
-	ours, err := l.repo.Changes(ctx, []git.Diff{{Commit: candidate, Base: current}})
-	if err != nil {
-		return err
-	}
-	theirs, err := l.repo.Changes(ctx, []git.Diff{{Commit: candidate, Base: l.Tip}})
-	changed := git.Paths(theirs)
-	both := slices.DeleteFunc(git.Paths(ours), func(path string) bool {
-		_, found := slices.BinarySearch(changed, path)
-		return !found
-	})
-	if len(both) > 0 {
-		return stop(Blocked, "your commits and the agent's change the same files", both...)
-	}
-	return err
 }

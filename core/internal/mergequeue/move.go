@@ -11,21 +11,32 @@ import (
 // has it checked out, if one has.
 func (l *landing) move(ctx context.Context, current, candidate string) error {
 	checkout, err := l.checkout(ctx)
+	move := git.Move{From: current, To: candidate, Files: true}
+	inPlace := l.InPlace && checkout != nil && checkout.Dir == l.repo.Dir
+	if err == nil && l.InPlace && !inPlace {
+		err = l.vetSwitch(ctx, current)
+	}
 	switch {
 	case err != nil:
 		return err
 	case checkout == nil:
+		return l.repo.UpdateRefs(ctx, "land "+l.Source, git.RefUpdate{Name: l.ref, From: current, To: candidate})
 	case checkout.Busy != "":
 		return stop(Blocked, l.name+" is in the middle of a "+checkout.Busy)
-	case l.InPlace && checkout.Dir == l.repo.Dir:
-		// The index goes first: after a crash between the two, doing both again is harmless.
-		if err := checkout.MoveIndex(ctx, current, candidate); err != nil {
-			return blocked(err, "what you have staged is in the way")
-		}
-	default:
-		return blocked(checkout.FastForward(ctx, l.Target, candidate), "your uncommitted files in "+checkout.Dir+" are in the way")
+	case inPlace:
+		move.Files = false
+		return blocked(checkout.Advance(ctx, l.ref, "land "+l.Source, move), "what you have staged is in the way")
 	}
-	return l.repo.UpdateRefs(ctx, "land "+l.Source, git.RefUpdate{Name: l.ref, From: current, To: candidate})
+	return blocked(checkout.Advance(ctx, l.ref, "land "+l.Source, move), "your own files in "+checkout.Dir+" are in the way")
+}
+
+// vetSwitch stops work that was done in a folder whose files the user has since
+// swapped for another branch's, which the agent may then have committed.
+func (l *landing) vetSwitch(ctx context.Context, current string) error {
+	if _, head, err := l.repo.Head(ctx); err != nil || head != current {
+		return orStop(err, Blocked, "you switched away from "+l.name+" while the agent worked in your folder")
+	}
+	return nil
 }
 
 func (l *landing) checkout(ctx context.Context) (*git.Checkout, error) {

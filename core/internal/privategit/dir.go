@@ -48,6 +48,18 @@ func (d *Dir) Exists() bool { return files.Exists(d.file(seedName)) }
 // Operation names what the agent's git is in the middle of, if anything.
 func (d *Dir) Operation() string { return git.Operation(d.file(sharedName)) }
 
+// Holds describes what the directory has that no import brings to the host, if
+// it has anything.
+func (d *Dir) Holds() string {
+	switch {
+	case d.work.Rejected != nil:
+		return fmt.Sprintf("branches or stashes that git rejects (%v), in %s", d.work.Rejected, d.file(sharedName))
+	case files.Exists(d.file(sharedName, "modules")):
+		return "the repositories of submodules that it set up, in " + d.file(sharedName, "modules")
+	}
+	return ""
+}
+
 // Remove deletes the directory, whose tips must have been imported.
 func (d *Dir) Remove(ctx context.Context) error {
 	if !files.Exists(d.Folder) {

@@ -25,6 +25,12 @@ type Work struct {
 	Commits []string
 	// Strays is the rest: stashes, tags and other branches, by a name for people.
 	Strays map[string]string
+	// Borrowed counts the other commits that Tip brings: the host's, from elsewhere.
+	Borrowed int
+	// Switched is set if Tip is not on the branch that the agent began on.
+	Switched bool
+	// Rejected is why the strays could not be imported, if they could not.
+	Rejected error
 }
 
 // Import brings the agent's commits to the host, and moves no ref. Branch is the
@@ -52,15 +58,21 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	if len(changed) > maxChangedRefs {
 		return Work{}, fmt.Errorf("the agent changed %d refs, and the limit is %d", len(changed), maxChangedRefs)
 	}
-	types, err := d.transfer(ctx, changed)
+	base := work.Tip
+	types, err := d.transfer(ctx, base, changed)
+	if err != nil && ctx.Err() == nil && len(distinct(changed)) > 1 {
+		// A bad stray must not keep the branch from the host.
+		maps.DeleteFunc(changed, func(name, _ string) bool { return name != branch && name != headName })
+		work.Rejected = err
+		types, err = d.transfer(ctx, base, changed)
+	}
 	if err != nil {
 		return Work{}, err
 	}
 	maps.DeleteFunc(changed, func(name, id string) bool {
 		return types[id] != "commit" && (types[id] != "tag" || !strings.HasPrefix(name, "refs/tags/"))
 	})
-	base := work.Tip
-	fresh, err := d.ownCommits(ctx, base, distinct(changed)...)
+	fresh, borrowed, err := d.ownCommits(ctx, base, distinct(changed)...)
 	if err != nil {
 		return Work{}, err
 	}
@@ -68,11 +80,11 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	work.Tip = cmp.Or(changed[branch], work.Tip)
 	// Halfway through a rebase, HEAD has only some of the branch's commits.
 	if head := changed[headName]; head != "" && d.Operation() != "rebase" && (seed[branch] == "" || slices.Contains(fresh, head)) {
-		work.Tip = head
+		work.Tip, work.Switched = head, head != work.Tip
 	}
-	work.Commits = fresh
+	work.Commits, work.Borrowed = fresh, borrowed
 	if !slices.Equal(distinct(changed), []string{work.Tip}) {
-		if work.Commits, err = d.ownCommits(ctx, base, work.Tip); err != nil {
+		if work.Commits, work.Borrowed, err = d.ownCommits(ctx, base, work.Tip); err != nil {
 			return Work{}, err
 		}
 		work.Strays = strays(changed, types, fresh, work.Commits)
@@ -80,24 +92,23 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	return work, nil
 }
 
-// ownCommits lists the commits behind the tips that the agent made, as opposed to
-// those of the host's that it merged.
-func (d *Dir) ownCommits(ctx context.Context, base string, tips ...string) ([]string, error) {
-	fresh, err := d.Repo.Commits(ctx, d.beyondPin(tips...))
-	if err != nil {
-		return nil, err
-	}
-	// A quick script can make the very commit that another run has just left on
-	// the host. Only the agent's reflog tells that from one that it merged.
-	own := d.madeByAgent()
-	for _, commit := range fresh {
-		own[commit] = true
-	}
-	if len(own) == len(fresh) {
-		return fresh, nil
-	}
+// ownCommits lists the commits between base and the tips that the agent made, and
+// counts those of the host's that it took in.
+func (d *Dir) ownCommits(ctx context.Context, base string, tips ...string) (own []string, borrowed int, err error) {
 	all, err := d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{base}})
-	return slices.DeleteFunc(all, func(commit string) bool { return !own[commit] }), err
+	// The reflog usually settles it. It alone can tell a commit that a quick script
+	// has made from the very same one that another run left on the host.
+	made := d.madeByAgent()
+	if err == nil && slices.ContainsFunc(all, func(commit string) bool { return !made[commit] }) {
+		var fresh []string
+		fresh, err = d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{d.pin()}})
+		for _, commit := range fresh {
+			made[commit] = true
+		}
+	}
+	total := len(all)
+	own = slices.DeleteFunc(all, func(commit string) bool { return !made[commit] })
+	return own, total - len(own), err
 }
 
 // strays picks the refs that lead to something that own does not.
@@ -117,10 +128,6 @@ func strays(changed refs, types map[string]string, fresh, own []string) map[stri
 		}
 	}
 	return found
-}
-
-func (d *Dir) beyondPin(tips ...string) git.Range {
-	return git.Range{Tips: tips, Known: []string{d.pin()}}
 }
 
 func distinct(r refs) []string { return slices.Compact(slices.Sorted(maps.Values(r))) }

@@ -30,7 +30,7 @@ var objectFile = regexp.MustCompile(`^objects/([0-9a-f]{2}/[0-9a-f]{38,62}|pack/
 
 // transfer sends the objects that the refs need to the host, as a pack stream,
 // and returns the type of each ref's object, if it has one.
-func (d *Dir) transfer(ctx context.Context, changed refs) (map[string]string, error) {
+func (d *Dir) transfer(ctx context.Context, base string, changed refs) (map[string]string, error) {
 	shared, err := os.OpenRoot(d.file(sharedName))
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (d *Dir) transfer(ctx context.Context, changed refs) (map[string]string, er
 	if head := changed[headName]; head != "" && types[head] != "commit" {
 		return nil, fmt.Errorf("its HEAD is %s, which is not a commit that it has", head)
 	}
-	wanted := d.beyondPin(slices.DeleteFunc(tips, func(id string) bool { return types[id] != "commit" && types[id] != "tag" })...)
+	wanted := git.Range{Tips: slices.DeleteFunc(tips, func(id string) bool { return types[id] != "commit" && types[id] != "tag" }), Known: []string{base}}
 
 	reader, writer := io.Pipe()
 	var sending errgroup.Group

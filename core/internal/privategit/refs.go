@@ -75,6 +75,7 @@ func (d *Dir) readRefs() (seed, now refs, err error) {
 		return nil, nil, err
 	}
 	now.readStash(root)
+	now.readAbandoned(root)
 	head := readRef(root, headName)
 	if branch, symbolic := strings.CutPrefix(head, "ref: "); symbolic {
 		head = now[branch]
@@ -111,6 +112,17 @@ func (r refs) readStash(root *os.Root) {
 	entries := readReflog(root, "refs/stash")
 	for i, entry := range entries[:max(0, len(entries)-1)] {
 		r[fmt.Sprintf("stash@{%d}", len(entries)-1-i)] = entry.id
+	}
+}
+
+// readAbandoned adds each commit that the agent made with HEAD detached, and then
+// switched away from.
+func (r refs) readAbandoned(root *os.Root) {
+	entries := readReflog(root, headName)
+	for i := 1; i < len(entries); i++ {
+		if left := entries[i-1]; strings.HasPrefix(left.message, "commit") && strings.HasPrefix(entries[i].message, "checkout: moving from "+left.id) {
+			r[fmt.Sprintf("DETACHED %d", i)] = left.id
+		}
 	}
 }
 

@@ -25,3 +25,9 @@ func (s *Store) Sandboxes(worktreeID string) ([]Sandbox, error) {
 	rows, err := s.db.Query(`SELECT id, worktree_id, provider, options, handle FROM sandboxes WHERE worktree_id = ?`, worktreeID)
 	return collect(rows, err, func(b *Sandbox) error { return rows.Scan(&b.ID, &b.WorktreeID, &b.Provider, &b.Options, &b.Handle) })
 }
+
+// DisownSandboxes deletes the records of all a worktree's sandboxes.
+func (s *Store) DisownSandboxes(worktreeID string) error {
+	_, err := s.db.Exec(`DELETE FROM sandboxes WHERE worktree_id = ?`, worktreeID)
+	return err
+}

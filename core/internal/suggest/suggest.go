@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -20,7 +21,7 @@ func Hint(name string, known []string) string {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	name = strings.ToLower(name[:min(len(name), longestName)])
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(name, a) - distance(name, b) })
-	if distance(name, nearest) <= max(2, len(name)/3) {
+	if distance(name, nearest) <= max(2, utf8.RuneCountInString(name)/3) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "the choices are " + strings.Join(known, ", ")

@@ -33,12 +33,28 @@ func (w *Worktree) advanceBranch(ctx context.Context, tip string) error {
 		return err
 	}
 	if !top.gone && git.Operation(top.repo.GitDir) == "" {
-		if err := top.repo.ResetIndex(ctx, next); err != nil {
+		if err := w.followWithIndex(ctx, record.Tip, next); err != nil {
 			return err
 		}
 	}
 	record.Tip = next
 	return w.store.Save(w.record)
+}
+
+// followWithIndex keeps what the user has staged in the worktree: in the index if
+// it can, and otherwise under a ref.
+func (w *Worktree) followWithIndex(ctx context.Context, from, to string) error {
+	top := w.parts[0]
+	err := top.repo.Move(ctx, git.Move{From: from, To: to})
+	if _, staged := errors.AsType[*git.InTheWayError](err); !staged {
+		return err
+	}
+	if snapshot, err := top.repo.Snapshot(ctx, from, nil); err == nil { // An index with conflicts has no tree.
+		if err := w.save(ctx, top, "what was staged", snapshot); err != nil {
+			return err
+		}
+	}
+	return top.repo.ResetIndex(ctx, to)
 }
 
 // keepingHistory returns tip, or if the agent has dropped commits that a named
@@ -75,7 +91,7 @@ func (w *Worktree) advanceSubmodule(ctx context.Context, position int, tip strin
 			return err
 		}
 	}
-	if err := p.repo.MoveIndex(ctx, record.Tip, tip); err != nil {
+	if err := p.repo.Move(ctx, git.Move{From: record.Tip, To: tip}); err != nil {
 		if _, staged := errors.AsType[*git.InTheWayError](err); staged {
 			return nil
 		}

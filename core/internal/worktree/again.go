@@ -18,7 +18,7 @@ func (w *Worktree) NextRun() {
 		w.earlier = nil
 	}
 	w.commits, w.reported, w.outcome = nil, len(w.saved), mergequeue.Outcome{}
-	if len(w.record.Repositories) > 0 && w.parked == "" {
+	if w.parked == "" {
 		w.record.Repositories[0].Base = w.record.Repositories[0].Tip
 	}
 }
@@ -56,7 +56,7 @@ func (w *Worktree) catchUp(ctx context.Context) error {
 		return err
 	}
 	// If the commits were made in this very worktree, there is nothing left to do.
-	if err := top.repo.MoveFiles(ctx, record.Tip, tip); err != nil {
+	if err := top.repo.Move(ctx, git.Move{From: record.Tip, To: tip, Files: true}); err != nil {
 		return refusal.Errorf("the branch %s has moved, and the edits in its worktree %s are in the way: commit, stash or drop them there (%w)",
 			w.record.Branch, w.record.Dir, err)
 	}
@@ -70,7 +70,7 @@ func (w *Worktree) Unshare(ctx context.Context) error {
 	w.unconfined = false
 	for _, p := range w.parts {
 		// A half-done rebase lives in the private git directory, and stays there.
-		if p.inherited = p.private.Exists() && (w.uncollected || p.private.Operation() != "" || p.inherited && !w.begun); !p.inherited {
+		if p.inherited = p.private.Exists() && (w.uncollected || p.private.Operation() != "" || p.private.Holds() != "" || p.inherited && !w.begun); !p.inherited {
 			if err := p.private.Remove(ctx); err != nil {
 				return err
 			}

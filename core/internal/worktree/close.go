@@ -19,7 +19,7 @@ func (w *Worktree) Close(ctx context.Context, failed bool) error {
 	for _, p := range w.parts {
 		errs = append(errs, w.releaseSnapshot(ctx, p))
 	}
-	keep := w.uncollected
+	keep := w.uncollected || w.hoarding
 	if !w.InPlace() {
 		keep = keep || w.begun && (failed || w.unfinished || w.strayed) || w.reused && !w.begun
 	}

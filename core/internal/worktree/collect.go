@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/sandcastle-go/sandcastle/core/internal/git"
 )
 
 // Collect puts what the agent has committed on its branch. The sandbox may still
@@ -21,69 +19,6 @@ func (w *Worktree) Collect(ctx context.Context) error {
 		return err
 	}
 	return w.landInPlace(ctx)
-}
-
-// Settle is the last Collect, for when the sandbox is gone. It also finds out
-// whether anything is left uncommitted.
-func (w *Worktree) Settle(ctx context.Context) error {
-	if !w.begun {
-		return nil
-	}
-	collectErr := w.collect(ctx)
-	w.unfinished = false
-	for position, p := range w.parts {
-		if p.gone {
-			continue
-		}
-		if err := w.examine(ctx, position); err != nil {
-			w.unfinished = true
-			return errors.Join(collectErr, err, w.park(ctx))
-		}
-	}
-	if collectErr != nil || !w.InPlace() {
-		return collectErr
-	}
-	return w.landInPlace(ctx)
-}
-
-func (w *Worktree) examine(ctx context.Context, position int) error {
-	p := w.parts[position]
-	tracked, edits, err := inspect(ctx, p.repo)
-	if err != nil {
-		return err
-	}
-	if position == 0 && w.InPlace() {
-		added, err := w.newSubmodules(ctx)
-		if err != nil {
-			return err
-		}
-		tracked = append(tracked, added...)
-	}
-	if p.private.Operation() != "" || git.Operation(p.repo.GitDir) != "" ||
-		slices.ContainsFunc(edits, func(e git.Edit) bool { return position > 0 || !w.isCopy(e.Path) }) {
-		w.unfinished = true
-	}
-	if !p.private.Exists() {
-		return nil // No sandbox has been here since the last time.
-	}
-	return w.disarm(position, folders(tracked, edits))
-}
-
-// newSubmodules lists the submodules that landing would add to the user's index,
-// or move in it.
-func (w *Worktree) newSubmodules(ctx context.Context) ([]git.Entry, error) {
-	top, landed := w.parts[0], w.record.Repositories[0].Tip
-	if top.collected == "" || top.collected == landed {
-		return nil, nil
-	}
-	changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
-	var added []git.Entry
-	for _, change := range changes {
-		if change.Submodule {
-			added = append(added, git.Entry{Path: change.Path, Submodule: true})
-		}
-	}
-	return added, err
 }
 
 func (w *Worktree) collect(ctx context.Context) error {
@@ -113,6 +48,7 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 		}
 	}
 	if position == 0 {
+		w.borrowed, w.switched = work.Borrowed > 0, work.Switched
 		w.commits = slices.DeleteFunc(slices.Clone(work.Commits), func(commit string) bool { return w.past[commit] })
 	}
 	if work.Tip == p.collected {
@@ -155,6 +91,6 @@ func (w *Worktree) save(ctx context.Context, p *part, name, id string) error {
 	if position := p.private.Position; position > 0 {
 		where = " in the submodule " + w.record.Repositories[position].Path
 	}
-	w.warn(fmt.Sprintf("the agent's %q is kept as %s%s", name, ref, where))
+	w.warn(fmt.Sprintf("%q is on no branch, and is kept as %s%s", name, ref, where))
 	return nil
 }

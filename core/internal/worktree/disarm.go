@@ -44,30 +44,50 @@ func folders(tracked []git.Entry, edits []git.Edit) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// disarm renames each .git that the agent has left in one of a part's folders.
-// The user's own git would obey the config in it, and run what that names. No
-// sandbox may be running.
-func (w *Worktree) disarm(position int, dirs []string) error {
-	for _, dir := range dirs {
-		path := filepath.Join(w.record.Repositories[position].Path, dir)
-		full := filepath.Join(w.record.Dir, path)
-		planted := filepath.Join(full, ".git")
-		if !files.Exists(planted) || w.hasPart(path) || slices.Contains(w.record.NestedRepos, path) || !isRealDir(full) ||
-			w.InPlace() && inProjectFolder(path) {
+// gitMark returns the name of what makes git take a folder for a repository: a
+// .git, or the HEAD of a bare one that is not committed. It is empty if nothing does.
+func gitMark(top, dir string, untracked func(path string) bool) string {
+	has := func(name string) bool { return files.Exists(filepath.Join(top, dir, name)) }
+	switch {
+	case has(".git"):
+		return ".git"
+	case untracked(filepath.Join(dir, "HEAD")) && (has("refs") && has("objects") || has("commondir")):
+		return "HEAD"
+	}
+	return ""
+}
+
+func untrackedIn(edits []git.Edit) func(string) bool {
+	untracked := map[string]bool{}
+	for _, edit := range edits {
+		untracked[edit.Path] = edit.Untracked
+	}
+	return func(path string) bool { return untracked[path] }
+}
+
+// disarm renames what makes a repository of any folder in a part, where the agent
+// may have made one. The user's own git would obey the config there, and run what
+// that names. No sandbox may be running.
+func (w *Worktree) disarm(position int, tracked []git.Entry, edits []git.Edit) error {
+	repo, untracked := w.parts[position].repo, untrackedIn(edits)
+	for _, dir := range folders(tracked, edits) {
+		path, full := filepath.Join(w.record.Repositories[position].Path, dir), filepath.Join(repo.Dir, dir)
+		mark := gitMark(repo.Dir, dir, untracked)
+		if mark == "" || w.hasPart(path) || !isRealDir(full) || w.InPlace() && (slices.Contains(w.record.NestedRepos, path) || inProjectFolder(path) || repo.PointsHome(full)) {
 			continue
 		}
-		renamed := planted + "-disarmed"
-		for n := 2; files.Exists(renamed); n++ {
-			renamed = fmt.Sprintf("%s-disarmed-%d", planted, n)
+		renamed := mark + "-disarmed"
+		for n := 2; files.Exists(filepath.Join(full, renamed)); n++ {
+			renamed = fmt.Sprintf("%s-disarmed-%d", mark, n)
 		}
 		if stampOf(full).mode.Perm()&0o200 == 0 {
 			_ = os.Chmod(full, 0o755) // If this fails, so does the rename.
 		}
-		if err := os.Rename(planted, renamed); err != nil {
+		if err := os.Rename(filepath.Join(full, mark), filepath.Join(full, renamed)); err != nil {
 			return fmt.Errorf("the agent left a git repository whose config git would obey; remove it before you run git there: %w", err)
 		}
 		w.unfinished = true
-		w.warn(fmt.Sprintf("a git repository appeared in %s, and git would obey its config, so its .git is now %s; rename it back if you trust it", full, filepath.Base(renamed)))
+		w.warn(fmt.Sprintf("a git repository appeared in %s, and git would obey its config, so its %s is now %s; rename it back if it is yours or you trust it", full, mark, renamed))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -58,7 +59,18 @@ func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.
 	}
 	request.Target, request.Start, request.Protected = w.record.Target, w.record.Start, w.record.Protected
 	request.Source, request.Commits = w.record.Branch, slices.Concat(w.earlier, w.commits)
+	others, err := w.othersCommits(ctx, repo, request)
+	if err != nil || others > 0 && w.switched {
+		w.outcome = mergequeue.Outcome{Status: mergequeue.Held, Reason: fmt.Sprintf("the agent switched to another of your branches, whose own commits (%d) would come along", others)}
+		return err
+	}
 	outcome, err := mergequeue.Land(ctx, repo, request)
+	if outcome.Status == mergequeue.Merged && others > 0 {
+		w.warn(fmt.Sprintf("the agent took in commits (%d) from your other branches, which are merged with its own", others))
+	}
+	if outcome.Caution != "" {
+		w.warn(outcome.Caution)
+	}
 	if outcome.Status == mergequeue.Nothing && len(w.commits) > 0 {
 		outcome.Status = mergequeue.Merged // by an earlier try, or a run that made the very same commits
 	}
@@ -67,6 +79,19 @@ func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.
 	}
 	w.outcome = outcome
 	return err
+}
+
+// othersCommits counts the commits that would land and are not the agent's.
+func (w *Worktree) othersCommits(ctx context.Context, repo *git.Repo, request mergequeue.Request) (int, error) {
+	if !w.borrowed {
+		return 0, nil
+	}
+	known := []string{w.record.Start}
+	if target, err := repo.Resolve(ctx, git.BranchRef(w.record.Target)); err == nil && target != "" {
+		known = append(known, target)
+	}
+	landing, err := repo.Commits(ctx, git.Range{Tips: []string{request.Tip}, Known: known})
+	return len(slices.DeleteFunc(landing, func(commit string) bool { return slices.Contains(request.Commits, commit) })), err
 }
 
 // park keeps the commits of a head run that have not reached the user's branch.
@@ -78,7 +103,12 @@ func (w *Worktree) park(ctx context.Context) error {
 }
 
 func (w *Worktree) parkAt(ctx context.Context, branch, tip string) error {
-	if err := w.parts[0].repo.UpdateRefs(ctx, "park", git.RefUpdate{Name: git.BranchRef(branch), To: tip}); err != nil {
+	top := w.parts[0]
+	err := top.repo.UpdateRefs(ctx, "park", git.RefUpdate{Name: git.BranchRef(branch), To: tip})
+	if git.Declined(err) { // A branch of the user's is in the way of that name.
+		branch, err = top.private.Save(ctx, "parked", tip)
+	}
+	if err != nil {
 		w.uncollected = true
 		return err
 	}

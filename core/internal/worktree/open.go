@@ -25,6 +25,7 @@ func Claim(ctx context.Context, db *store.Store, plan *Plan) (*Worktree, error) 
 	w := &Worktree{project: plan.project, store: db, warn: func(string) {}, past: map[string]bool{}, record: &store.Worktree{
 		ID: options.ID, State: store.Disposable, Holder: options.Holder, Strategy: string(options.Strategy),
 		Target: plan.target, Start: plan.start, Protected: options.Protected,
+		Repositories: []store.Repository{{Path: ".", CommonDir: repo.CommonDir}},
 	}}
 	if w.InPlace() {
 		w.record.Claim, w.record.Dir, w.record.Branch = "folder "+repo.Dir, repo.Dir, temporaryBranch(options.ID)
@@ -71,6 +72,9 @@ func (w *Worktree) adoptPreserved(ctx context.Context) error {
 	}
 	if kept != nil && kept.State != store.Preserved {
 		return w.heldBy(kept.Holder)
+	}
+	if kept, err = relocate(w.project.Repo, w.store, kept); err != nil {
+		return err
 	}
 	checkout, err := w.project.Repo.CheckoutOf(ctx, w.record.Branch)
 	switch {
@@ -146,7 +150,7 @@ func (w *Worktree) create(ctx context.Context, plan *Plan) error {
 				return err
 			}
 			record.OwnsBranch = false
-			return refusal.Errorf("the branch %s cannot be made: %w", record.Branch, err)
+			return refusal.Errorf("the branch %s cannot be made: no branch may be named like a folder of another, so rename the one that git names (%w)", record.Branch, err)
 		}
 	}
 	tree, err := repo.AddWorktree(ctx, record.Dir, record.Branch)
@@ -164,6 +168,16 @@ func (w *Worktree) reopen(ctx context.Context) error {
 		return err
 	}
 	top := w.parts[0]
+	if top.private.Operation() != "" {
+		tip, err := top.repo.Resolve(ctx, git.BranchRef(w.record.Branch))
+		if err == nil && tip != w.record.Repositories[0].Tip {
+			// The user has finished by hand what the agent left half done.
+			top.inherited, err = false, top.private.Remove(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	for _, busy := range []string{top.private.Operation(), git.Operation(top.repo.GitDir)} {
 		if busy != "" {
 			w.warn(fmt.Sprintf("the preserved worktree %s is in the middle of a %s, and the agent finds it that way", w.record.Dir, busy))

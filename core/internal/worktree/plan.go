@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
@@ -71,6 +72,9 @@ func (o Options) check() error {
 	case Branch:
 		if o.Branch == "" {
 			return refusal.Errorf("the strategy branch needs a name: add --branch NAME")
+		}
+		if strings.HasPrefix(temporaryBranch(""), o.Branch+"/") {
+			return refusal.Errorf("a branch named %s would be in the way of temporary branches: choose another name", o.Branch)
 		}
 		if !git.ValidBranch(o.Branch) {
 			return refusal.Errorf("%q is not a valid branch name: see `git help check-ref-format`, and keep to %d bytes", o.Branch, git.MaxBranchName)

@@ -15,6 +15,9 @@ func Abandoned(p project.Project, db *store.Store, id string) (*Worktree, error)
 	if err != nil || record == nil || record.State == store.Preserved {
 		return nil, err
 	}
+	if record, err = relocate(p.Repo, db, record); err != nil || record == nil {
+		return nil, err
+	}
 	return &Worktree{project: p, store: db, record: record, begun: record.State == store.Working}, nil
 }
 
@@ -26,6 +29,7 @@ func (w *Worktree) Salvage(ctx context.Context) error {
 		w.uncollected = true
 		return errors.Join(err, w.Close(ctx, true))
 	}
+	w.abandoned = true
 	return errors.Join(w.Settle(ctx), w.Close(ctx, true))
 }
 

@@ -82,6 +82,9 @@ func (w *Worktree) seed(ctx context.Context, position int, unseen []string) erro
 func (w *Worktree) anchored(mounts []*pb.Mount) []*pb.Mount {
 	anchors := map[string]bool{".": true}
 	for _, mount := range mounts {
+		anchors[string(mount.GetSandbox())] = true
+	}
+	for _, mount := range mounts {
 		for dir := filepath.Dir(string(mount.GetSandbox())); !filepath.IsAbs(dir) && !anchors[dir]; dir = filepath.Dir(dir) {
 			anchors[dir] = true
 			mounts = append(mounts, privategit.Mount(filepath.Join(w.record.Dir, dir), dir, false))

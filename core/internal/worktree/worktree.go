@@ -38,17 +38,23 @@ type Worktree struct {
 	// parts match record.Repositories.
 	parts []*part
 
-	reused  bool            // an earlier run preserved it
-	begun   bool            // an agent has been started in it
-	copied  []string        // paths that Copy brought
-	commits []string        // the agent's own, in this run
-	earlier []string        // those of earlier runs, until they land
-	past    map[string]bool // all those of earlier runs
-	saved   []string        // refs that keep work which is on no branch
+	reused    bool            // an earlier run preserved it
+	abandoned bool            // its holder died, and the user may have tidied up since
+	begun     bool            // an agent has been started in it
+	copied    []string        // paths that Copy brought
+	commits   []string        // the agent's own, in this run
+	earlier   []string        // those of earlier runs, until they land
+	past      map[string]bool // all those of earlier runs
+	saved     []string        // refs that keep work which is on no branch
+	// usersEdits counts what was uncommitted in the user's folder before the agent came.
+	usersEdits int
 	// reported is how many of those were saved before this run.
 	reported int
 	// unconfined is set while an agent works with the host's own git directory.
 	unconfined bool
+	// borrowed is set if the agent took in commits of the host's, and switched if it
+	// did its last work off its own branch.
+	borrowed, switched bool
 	// outcome is the last attempt to bring the commits to where they belong.
 	outcome mergequeue.Outcome
 	// parked is the branch that has the commits, if not the intended one.
@@ -56,6 +62,7 @@ type Worktree struct {
 
 	uncollected bool // a private git directory has work that the host lacks
 	unfinished  bool // there are edits, or a rebase or merge is half done
+	hoarding    bool // a private git directory has what cannot be collected
 	strayed     bool // the host's git has left the worktree's branch there
 }
 
@@ -71,6 +78,8 @@ type part struct {
 	collected string
 	// guarded is the user's own uncommitted work, under the head strategy.
 	guarded *snapshot
+	// edited are the paths that were uncommitted when the part was last inspected.
+	edited []git.Edit
 }
 
 func (w *Worktree) addPart(repo *git.Repo) *part {
@@ -90,6 +99,12 @@ func (w *Worktree) Dir() string { return w.record.Dir }
 
 // Branch is the branch that the worktree is on.
 func (w *Worktree) Branch() string { return w.record.Branch }
+
+// HasHistory reports whether the worktree may hold more than the user's own HEAD:
+// its branch began elsewhere, or an agent has been in it.
+func (w *Worktree) HasHistory() bool {
+	return !w.InPlace() && (w.reused || w.begun || w.record.Repositories[0].Tip != w.record.Start)
+}
 
 // InPlace reports whether the worktree is the user's own folder.
 func (w *Worktree) InPlace() bool { return Strategy(w.record.Strategy) == Head }

@@ -38,8 +38,8 @@ func (a *app) interactiveCommand() *cobra.Command {
 		Long: `Work with an agent in its own interface, in a sandbox.
 
 When you leave the agent, its commits are collected as for a run. A first prompt
-comes only from a flag. With --sandbox none the agent runs on the host, and asks
-before it acts.`,
+comes only from a flag. With --sandbox none the agent runs on the host, with
+its own permission prompts, if it has any.`,
 		Example: `  sandcastle interactive --branch explore
   sandcastle interactive --resume-session ID --prompt "Why did you do that?"`,
 	})

@@ -3,7 +3,7 @@ package opencode
 import (
 	"fmt"
 
-	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/opencode/vendors"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/vendors"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
-	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/opencode/vendors"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/vendors"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

@@ -35,7 +35,7 @@ type Situation struct {
 	// Continue it under a new id, and leave the original as it is.
 	Fork bool `protobuf:"varint,5,opt,name=fork,proto3" json:"fork,omitempty"`
 	// The commands run on the host itself, in the user's own home. The agent must
-	// then ask before it acts, and its settings must be left alone.
+	// then keep any permission prompts that it has, and its settings be left alone.
 	Unconfined    bool `protobuf:"varint,6,opt,name=unconfined,proto3" json:"unconfined,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1124,6 +1124,7 @@ type HomeFile struct {
 	Path    []byte `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Content []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
 	// Remove it when the run ends, so that no later agent in the sandbox finds it.
+	// It implies if_absent: a file that is there already is neither replaced nor removed.
 	Temporary bool `protobuf:"varint,3,opt,name=temporary,proto3" json:"temporary,omitempty"`
 	// Leave a file that is there already.
 	IfAbsent      bool `protobuf:"varint,4,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`

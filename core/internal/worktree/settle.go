@@ -1,0 +1,114 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
+)
+
+// Settle is the last Collect, for when the sandbox is gone. It also finds out
+// whether anything is left uncommitted.
+func (w *Worktree) Settle(ctx context.Context) error {
+	if !w.begun {
+		return nil
+	}
+	collectErr := w.collect(ctx)
+	w.unfinished, w.hoarding = false, false
+	for position, p := range w.parts {
+		if p.gone {
+			continue
+		}
+		if err := w.examine(ctx, position); err != nil {
+			w.unfinished = true
+			return errors.Join(collectErr, err, w.park(ctx))
+		}
+	}
+	if collectErr != nil || !w.InPlace() {
+		return collectErr
+	}
+	return w.settleInPlace(ctx)
+}
+
+func (w *Worktree) examine(ctx context.Context, position int) error {
+	p := w.parts[position]
+	tracked, edits, err := inspect(ctx, p.repo)
+	if err != nil {
+		return err
+	}
+	if position == 0 && w.InPlace() {
+		added, err := w.newSubmodules(ctx)
+		if err != nil {
+			return err
+		}
+		tracked = append(tracked, added...)
+	}
+	if p.private.Operation() != "" || git.Operation(p.repo.GitDir) != "" ||
+		slices.ContainsFunc(edits, func(e git.Edit) bool { return position > 0 || !w.isCopy(e.Path) }) ||
+		slices.ContainsFunc(tracked, func(e git.Entry) bool { return e.Submodule && w.isFilledByAgent(position, e.Path) }) {
+		w.unfinished = true
+	}
+	if held := p.private.Holds(); held != "" {
+		w.warn("the agent's git has " + held)
+		w.hoarding = true
+	}
+	p.edited = edits
+	if !p.private.Exists() {
+		return nil // No sandbox has been here since the last time.
+	}
+	return w.disarm(position, tracked, edits)
+}
+
+// isFilledByAgent reports whether there are files, which git does not show, in the
+// folder of a submodule that was not checked out.
+func (w *Worktree) isFilledByAgent(position int, submodule string) bool {
+	path := filepath.Join(w.record.Repositories[position].Path, submodule)
+	dir := filepath.Join(w.record.Dir, path)
+	if w.hasPart(path) || !isRealDir(dir) {
+		return false
+	}
+	entries, _ := os.ReadDir(dir)
+	return len(entries) > 0
+}
+
+// settleInPlace lands the commits of a head run, and says if more than those has changed.
+func (w *Worktree) settleInPlace(ctx context.Context) error {
+	top, landed := w.parts[0], w.record.Repositories[0].Tip
+	if w.abandoned && top.collected != "" && top.collected != landed && len(top.edited) == 0 && !top.gone {
+		changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
+		if _, head, _ := top.repo.Head(ctx); err != nil || len(changes) > 0 && head == landed {
+			w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the agent's files have been cleared from your folder"}
+			return errors.Join(err, w.park(ctx))
+		}
+	}
+	err := w.landInPlace(ctx)
+	if err != nil || w.abandoned || w.record.Repositories[0].Tip != landed || w.parked != "" {
+		return err
+	}
+	if left := len(top.edited) - w.usersEdits; left > 0 && !w.unconfined {
+		w.warn(fmt.Sprintf("the agent left uncommitted changes (%d) in your folder: see `git status`", left))
+	}
+	return nil
+}
+
+// newSubmodules lists the submodules that landing would add to the user's index,
+// or move in it.
+func (w *Worktree) newSubmodules(ctx context.Context) ([]git.Entry, error) {
+	top, landed := w.parts[0], w.record.Repositories[0].Tip
+	if top.collected == "" || top.collected == landed {
+		return nil, nil
+	}
+	changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
+	var added []git.Entry
+	for _, change := range changes {
+		if change.Submodule {
+			added = append(added, git.Entry{Path: change.Path, Submodule: true})
+		}
+	}
+	return added, err
+}
