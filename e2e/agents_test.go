@@ -128,19 +128,19 @@ func TestAMissingProgramSaysHowToInstallIt(t *testing.T) {
 	}
 }
 
-// offline is a command line that runs a shell script beside the scripted model,
+// offline gives the arguments with which unshare runs a shell script beside the scripted model,
 // with only loopback for a network.
 func (w *world) offline(modelFlags, script string) []string {
 	w.env = append(w.env, "PATH="+filepath.Join(agentPrograms(w.t), "bin")+":/usr/bin:/bin", "ANTHROPIC_API_KEY="+dummyKey, claudeCode.endpoint,
 		"SANDCASTLE_PLUGIN_PATH="+testenv.Bin(w.t))
-	return append(strings.Fields("--dev-bind / / --unshare-net --unshare-pid --proc /proc --die-with-parent sh -ec"),
-		scriptedModel(w.t)+" -background -listen "+modelAddress+" "+modelFlags+" >/dev/null 2>&1; "+script)
+	return append(strings.Fields("--user --map-current-user --keep-caps --net --pid --mount-proc --kill-child sh -ec"),
+		testenv.Program(w.t, "ip")+" link set lo up; "+scriptedModel(w.t)+" -background -listen "+modelAddress+" "+modelFlags+" >/dev/null 2>&1; "+script)
 }
 
 func (w *world) runOffline(modelFlags, script string) string {
 	w.t.Helper()
 	args := w.offline(modelFlags, script)
-	cmd := w.command(testenv.Program(w.t, "bwrap"), args...)
+	cmd := w.command("unshare", args...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
 )
 
@@ -19,15 +20,17 @@ const oneCommit = "cat >/dev/null; date +%s%N >> f; git add f; git commit -qm f;
 // compare times two things in turn, so that both meet the same load, and reports
 // their medians and the ratio of ours to the other.
 func compare(b *testing.B, ours, other func()) {
-	var times [2][]time.Duration
+	var ourTimes, otherTimes []time.Duration
 	for b.Loop() {
-		for i, work := range []func(){ours, other} {
-			began := time.Now()
-			work()
-			times[i] = append(times[i], time.Since(began))
-		}
+		ourTimes, otherTimes = append(ourTimes, timed(ours)), append(otherTimes, timed(other))
 	}
-	report(b, median(times[0]), median(times[1]))
+	report(b, median(ourTimes), median(otherTimes))
+}
+
+func timed(work func()) time.Duration {
+	began := time.Now()
+	work()
+	return time.Since(began)
 }
 
 func median(times []time.Duration) time.Duration {
@@ -67,6 +70,24 @@ func BenchmarkDockerRunBesideTheEngine(b *testing.B) {
 	w.run("true").done() // The first run on an image may add a layer to it.
 	compare(b, func() { w.run(oneCommit, merge...).done() }, func() { w.sh("docker run --rm --network none --entrypoint true " + image) })
 	w.expect("git rev-list --count main", strconv.Itoa(b.N+1))
+}
+
+// An extra iteration of the other tool is a run of six less a run of one, by five.
+func BenchmarkSecondRunBesideAnExtraIteration(b *testing.B) {
+	for _, agent := range [][2]string{{"commit", strings.Split(oneCommit, "; echo")[0]}, {"no-commit", "cat >/dev/null"}} {
+		b.Run(agent[0], func(b *testing.B) {
+			w, other := newSerialWorld(b), peer(b)
+			sandbox := w.createSandbox(core.SandboxOptions{Branch: "x"})
+			run := func() { w.returned(sandbox.Run(b.Context(), job(agent[1]))).done() }
+			run()
+			var ours, others []time.Duration
+			for b.Loop() {
+				others = append(others, (timed(func() { other(agent[1], 6) })-timed(func() { other(agent[1], 1) }))/5)
+				ours = append(ours, timed(run), timed(run), timed(run))
+			}
+			report(b, median(ours), median(others))
+		})
+	}
 }
 
 func BenchmarkOutput(b *testing.B) {

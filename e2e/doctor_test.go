@@ -10,8 +10,7 @@ import (
 
 func TestDoctor(t *testing.T) {
 	w := newWorld(t)
-	// It asks every engine, so each is given an address of the test's own.
-	w.env = append(w.env, "DOCKER_HOST=unix://"+w.dir+"/no.sock", "CONTAINER_HOST=unix://"+w.dir+"/no.sock", "PATH="+w.path("../bin")+":/usr/bin:/bin")
+	w.env = append(w.env, "PATH="+w.path("../bin")+":/usr/bin:/bin")
 	contains(t, w.sandcastle("doctor").exited(1).stdout,
 		"git version 2.", "ok   plugin native", "ok   sandbox native (in use)", "/usr", "--   sandbox docker", "FAIL agent claude-code (in use)", "ANTHROPIC_API_KEY")
 

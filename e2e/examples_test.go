@@ -39,7 +39,7 @@ func TestTheExamples(t *testing.T) {
 func TestTheInteractiveExample(t *testing.T) {
 	w := newWorld(t)
 	args := w.offline(commitSomething+"-words Agreed. -expect 'design the cache'", built(t, "./examples/interactive"))
-	s := w.onScreen(testenv.Program(t, "bwrap"), args...).shows("Agreed.")
+	s := w.onScreen("unshare", args...).shows("Agreed.")
 	s.press("/exit").shows("/exit").press("\r").exits(0).shows("| Remembered.", "1 made together and 1 alone, on design")
 	w.expectTidy("design", "main")
 }

@@ -53,7 +53,7 @@ ENTRYPOINT ["sleep", "infinity"]
 func TestBuildImageFlagsAndFailures(t *testing.T) {
 	w := newWorld(t).withDocker()
 	base, image := w.image, "sandcastle-e2e:"+strings.ToLower(filepath.Base(filepath.Dir(w.dir)))
-	w.sandcastle("docker", "build-image").exited(1, "Dockerfile")
+	w.sandcastle("docker", "build-image").refused("Dockerfile")
 	w.sandcastle("native", "build-image").refused("uses no images")
 	w.sandcastle("dokcer", "build-image").refused(`did you mean "docker"`)
 

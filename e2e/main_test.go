@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -50,15 +51,19 @@ func isolate() (err error) {
 		}
 	}
 	_ = os.Setenv("HOME", shared)
-	_ = os.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin")
+	_ = os.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin")
 	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	_ = os.Setenv("DOCKER_HOST", os.Getenv("SANDCASTLE_TEST_DOCKER_HOST"))
+	_ = os.Setenv("DOCKER_HOST", cmp.Or(os.Getenv("SANDCASTLE_TEST_DOCKER_HOST"), noEngine()))
+	_ = os.Setenv("CONTAINER_HOST", noEngine())
 	_ = os.Setenv("SANDCASTLE_PLUGIN_PATH", os.Getenv("SANDCASTLE_TEST_BIN")+":"+filepath.Join(testenv.Root(), "bin"))
 	if err := os.Chmod(shared, 0o755); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(shared, ".gitconfig"), []byte(gitconfig), 0o644)
 }
+
+// noEngine keeps a sandbox that a test did not choose away from the user's own engines.
+func noEngine() string { return "unix://" + filepath.Join(shared, "no.sock") }
 
 // startingPath is the user's own PATH, which has their Go and Node.
 func startingPath() string {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -37,6 +38,7 @@ func (w *world) withDocker() *world {
 }
 
 func (w *world) withPodman(variables string) *world {
+	w.env = slices.DeleteFunc(w.env, func(entry string) bool { return strings.HasSuffix(entry, noEngine()) })
 	w.env = append(w.env, strings.Fields(testenv.Setting(w.t, variables, needPodman))...)
 	return w.withContainer("podman", testenv.Setting(w.t, "SANDCASTLE_TEST_PODMAN_IMAGE", needPodman))
 }

@@ -98,7 +98,7 @@ func TestALoginIsOptInAndGoesWithItsRun(t *testing.T) {
 	const token = "dummy-access-token"
 	w.write("../.claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+token+`", "refreshToken": "dummy-refresh", "expiresAt": 99999999999999,
 		"scopes": ["user:inference"]}, "mcpOAuth": {"other": "dummy-other"}}`)
-	show := "-key " + token + " -command 'cat ~/.claude/.credentials.json'"
+	show := "-command 'cat ~/.claude/.credentials.json'"
 	w.runReal(claudeCode, show).failed("ANTHROPIC_API_KEY")
 	log := w.read(w.runReal(claudeCode, show, "--agent-opt", "login=true").done().LogFilePath)
 	contains(t, log, "[redacted]")

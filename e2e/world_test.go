@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +15,7 @@ import (
 )
 
 // patience bounds every wait, so that a fault is a failure and not a hang.
-const patience = 2 * time.Minute
+const patience = 90 * time.Second
 
 // world is a user's machine: a home, and a repository on main with a.txt in it.
 type world struct {
@@ -42,7 +43,8 @@ func newSerialWorld(t testing.TB) *world {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	w := &world{t: t, dir: dir, home: filepath.Join(dir, "home"), repo: filepath.Join(dir, "home", "repo")}
-	w.env = []string{"HOME=" + w.home, "PATH=/usr/local/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + dir}
+	w.env = []string{"HOME=" + w.home, "PATH=/usr/local/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + dir,
+		"DOCKER_HOST=" + noEngine(), "CONTAINER_HOST=" + noEngine()}
 	w.write("../.gitconfig", gitconfig)
 	w.write("../.config/git/ignore", ".go-on\n")
 	w.write("a.txt", "a\n")
@@ -145,6 +147,9 @@ func (w *world) expectTidy(branches ...string) {
 
 func (w *world) expectNothingRunning() {
 	w.t.Helper()
+	if w.container == "podman" { // Its own clean-up comes a moment after a container's end.
+		w.eventually("Podman to finish", func() bool { return len(w.processes()) == 0 })
+	}
 	if left := w.processes(); len(left) > 0 {
 		w.t.Errorf("still running: %v", left)
 	}
@@ -157,7 +162,8 @@ func (w *world) containers() string {
 	if w.container == "" {
 		return ""
 	}
-	return w.sh(w.container + " ps --all --no-trunc --format '{{.Names}} {{.Mounts}}' | grep -F '" + w.dir + "' || true")
+	return w.sh(fmt.Sprintf(`%[1]s ps --all --quiet | xargs -r %[1]s container inspect --format '{{.Id}} {{range .Mounts}}{{.Source}} {{end}}' 2>/dev/null |
+		grep -F '%[2]s' || true`, w.container, w.dir))
 }
 
 // processes finds, by pid, whatever has this world's home or sees its folders mounted.

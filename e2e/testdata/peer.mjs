@@ -17,4 +17,4 @@ const { commits } = await run({
     parseStreamLine: (text) => [{ type: "text", text }],
   },
 });
-if (commits.length === 0) throw new Error("nothing was committed");
+if (script.includes("git commit") && commits.length !== Number(iterations)) throw new Error(`${commits.length} commits`);
