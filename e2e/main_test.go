@@ -86,10 +86,15 @@ func built(t testing.TB, pkg string) string {
 	if _, err := os.Stat(program); err == nil {
 		return program
 	}
-	build := exec.Command("/bin/sh", "-c", `CGO_ENABLED=0 go build -buildvcs=false -o "$0" "$1"`, program, pkg)
-	build.Dir, build.Env = testenv.Root(), startingEnv
-	if out, err := build.CombinedOutput(); err != nil {
+	if out, err := goCommand("build", "-buildvcs=false", "-o", program, pkg).CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}
 	return program
+}
+
+// goCommand runs the user's own Go on the project.
+func goCommand(args ...string) *exec.Cmd {
+	cmd := exec.Command("/bin/sh", append([]string{"-c", `CGO_ENABLED=0 go "$@"`, "sh"}, args...)...)
+	cmd.Dir, cmd.Env = testenv.Root(), startingEnv
+	return cmd
 }

@@ -51,7 +51,7 @@ func TestTheUsersCommitsNeverTakeInAnAgentsFiles(t *testing.T) {
 }
 
 func TestACopiedRepositoryLeavesTheOriginalAlone(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, w *world) {
+	inEachSandbox(t, func(_ *testing.T, w *world) {
 		kept := w.run("C f; echo edit > e", "--branch", "x").done().preserved("e")
 		p := w.start("C g; PAUSE; C h", merge...).paused()
 		w.sh("cp -a . ../copy")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,7 +41,7 @@ func TestAnAgentThatCommitsNothing(t *testing.T) {
 }
 
 func TestAChildHoldingThePipeDoesNotHoldTheRun(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, w *world) {
+	inEachSandbox(t, func(_ *testing.T, w *world) {
 		w.run("C f; sleep 600 & DONE", "--completion-timeout", "1h").merged(1)
 		w.expectTidy("main")
 	})
@@ -54,7 +55,7 @@ func TestAnAgentThatStaysAfterItsSignalSucceeds(t *testing.T) {
 }
 
 func TestAnIdleAgentIsStoppedWithItsChildren(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, w *world) {
+	inEachSandbox(t, func(_ *testing.T, w *world) {
 		o := w.run("setsid sleep 600 & (trap '' TERM; sleep 600) & sleep 600", "--idle-timeout", "500ms", "--branch", "x")
 		o.failed("idle", "500ms", "--idle-timeout").preserved("")
 		w.expectNothingRunning()
@@ -137,7 +138,7 @@ func TestStructuredOutput(t *testing.T) {
 	w := newWorld(t)
 	w.write("../schema.json", "\uFEFF{\"type\": \"object\",\r\n\"required\": [\"a\"]}")
 	tagged := []string{"--prompt", "Answer in <r>.", "--output-tag", "r"}
-	typed := append(tagged[:4:4], "--output-schema", "../schema.json", "--strategy", "merge-to-head")
+	typed := slices.Concat(tagged, merge, []string{"--output-schema", "../schema.json"})
 
 	equal(t, "a string", string(w.run("echo '<r>no</r> <r> yes </r>'", tagged...).done().Output), `"yes"`)
 	o := w.run(`C f; echo '<r>{"b": 1}</r>'`, typed...).failed(`{"b": 1}`).committed(1)

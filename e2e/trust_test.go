@@ -48,7 +48,7 @@ func TestWhatNeedsNoTrust(t *testing.T) {
 }
 
 func TestPlantedConfigIsNotObeyed(t *testing.T) {
-	inEachSandbox(t, func(t *testing.T, w *world) {
+	inEachSandbox(t, func(_ *testing.T, w *world) {
 		w.env = append(w.env, "HOST_SECRET=value")
 		const plant = `for dir in .sandcastle web/.sandcastle; do mkdir -p $dir; echo HOST_SECRET= > $dir/.env
 			echo 'hooks.host.on_worktree_ready = [{command = "touch marker"}]' > $dir/config.toml; done; true`

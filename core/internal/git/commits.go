@@ -20,8 +20,21 @@ func (r Range) revisions() []string {
 
 // Commits lists a range, parents before their children.
 func (r *Repo) Commits(ctx context.Context, commits Range) ([]string, error) {
-	out, err := r.do(ctx, call{args: []string{"rev-list", "--reverse", "--topo-order", "--stdin"}, stdin: lines(commits.revisions()...)})
-	return strings.Fields(out), err
+	list, _, err := r.Walk(ctx, commits)
+	return list, err
+}
+
+// Walk is Commits, with the known commits that the range grows out of.
+func (r *Repo) Walk(ctx context.Context, commits Range) (list, roots []string, err error) {
+	out, err := r.do(ctx, call{args: []string{"rev-list", "--reverse", "--topo-order", "--boundary", "--stdin"}, stdin: lines(commits.revisions()...)})
+	for line := range strings.FieldsSeq(out) {
+		if root, known := strings.CutPrefix(line, "-"); known {
+			roots = append(roots, root)
+		} else {
+			list = append(list, line)
+		}
+	}
+	return list, roots, err
 }
 
 // Contains reports whether commit is tip or one of its ancestors.

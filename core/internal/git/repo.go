@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 )
@@ -41,10 +43,12 @@ func Discover(ctx context.Context, dir string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.checkVersion(ctx); err != nil {
+	var version errgroup.Group
+	version.Go(func() error { _, err := r.checkVersion(ctx); return err })
+	paths, err := r.paths(ctx, "--show-toplevel", "--git-dir", "--git-common-dir")
+	if err := version.Wait(); err != nil {
 		return nil, err
 	}
-	paths, err := r.paths(ctx, "--show-toplevel", "--git-dir", "--git-common-dir")
 	if exitedWith(err, 128) {
 		if strings.Contains(err.Error(), "not a git repository") {
 			return nil, refusal.Errorf("%s is %w: change to one, name one with -C, or run `git init`", dir, ErrNoRepository)

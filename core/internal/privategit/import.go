@@ -25,6 +25,8 @@ type Work struct {
 	Commits []string
 	// Strays is the rest: stashes, tags and other branches, by a name for people.
 	Strays map[string]string
+	// Roots are commits of the host's that Tip is known to contain.
+	Roots []string
 	// Borrowed counts the other commits that Tip brings: the host's, from elsewhere.
 	Borrowed int
 	// Switched is set if Tip is not on the branch that the agent began on.
@@ -59,11 +61,14 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 		return Work{}, fmt.Errorf("the agent changed %d refs, and the limit is %d", len(changed), maxChangedRefs)
 	}
 	base := work.Tip
+	isStray := func(id string) bool { return id != changed[branch] && id != changed[headName] }
 	types, err := d.transfer(ctx, base, changed)
-	if err != nil && ctx.Err() == nil && len(distinct(changed)) > 1 {
+	if git.Declined(err) && slices.ContainsFunc(distinct(changed), isStray) {
 		// A bad stray must not keep the branch from the host.
 		maps.DeleteFunc(changed, func(name, _ string) bool { return name != branch && name != headName })
-		work.Rejected = err
+		if work.Rejected = err; len(changed) == 0 {
+			return work, nil
+		}
 		types, err = d.transfer(ctx, base, changed)
 	}
 	if err != nil {
@@ -72,19 +77,18 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	maps.DeleteFunc(changed, func(name, id string) bool {
 		return types[id] != "commit" && (types[id] != "tag" || !strings.HasPrefix(name, "refs/tags/"))
 	})
-	fresh, borrowed, err := d.ownCommits(ctx, base, distinct(changed)...)
-	if err != nil {
+	if err := d.describe(ctx, &work, base, distinct(changed)...); err != nil {
 		return Work{}, err
 	}
+	fresh := work.Commits
 
 	work.Tip = cmp.Or(changed[branch], work.Tip)
 	// Halfway through a rebase, HEAD has only some of the branch's commits.
 	if head := changed[headName]; head != "" && d.Operation() != "rebase" && (seed[branch] == "" || slices.Contains(fresh, head)) {
 		work.Tip, work.Switched = head, head != work.Tip
 	}
-	work.Commits, work.Borrowed = fresh, borrowed
 	if !slices.Equal(distinct(changed), []string{work.Tip}) {
-		if work.Commits, work.Borrowed, err = d.ownCommits(ctx, base, work.Tip); err != nil {
+		if err := d.describe(ctx, &work, base, work.Tip); err != nil {
 			return Work{}, err
 		}
 		work.Strays = strays(changed, types, fresh, work.Commits)
@@ -92,12 +96,12 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	return work, nil
 }
 
-// ownCommits lists the commits between base and the tips that the agent made, and
-// counts those of the host's that it took in.
-func (d *Dir) ownCommits(ctx context.Context, base string, tips ...string) (own []string, borrowed int, err error) {
-	all, err := d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{base}})
-	// The reflog usually settles it. It alone can tell a commit that a quick script
-	// has made from the very same one that another run left on the host.
+// describe sets the work's Commits, Roots and Borrowed, for what lies between base
+// and the tips.
+func (d *Dir) describe(ctx context.Context, work *Work, base string, tips ...string) error {
+	all, roots, err := d.Repo.Walk(ctx, git.Range{Tips: tips, Known: []string{base}})
+	// The reflog usually settles whose a commit is. It alone can tell one that a quick
+	// script has made from the very same one that another run left on the host.
 	made := d.madeByAgent()
 	if err == nil && slices.ContainsFunc(all, func(commit string) bool { return !made[commit] }) {
 		var fresh []string
@@ -107,8 +111,9 @@ func (d *Dir) ownCommits(ctx context.Context, base string, tips ...string) (own 
 		}
 	}
 	total := len(all)
-	own = slices.DeleteFunc(all, func(commit string) bool { return !made[commit] })
-	return own, total - len(own), err
+	work.Commits = slices.DeleteFunc(all, func(commit string) bool { return !made[commit] })
+	work.Roots, work.Borrowed = roots, total-len(work.Commits)
+	return err
 }
 
 // strays picks the refs that lead to something that own does not.

@@ -42,9 +42,12 @@ func (d *Dir) transfer(ctx context.Context, base string, changed refs) (map[stri
 		return nil, err
 	}
 	tips := distinct(changed)
-	types, err := quarantine.Types(ctx, tips)
-	if err != nil {
-		return nil, err
+	types := map[string]string{tips[0]: "commit"}
+	// If the reflog lies about a lone tip, the transfer or the move of the branch fails.
+	if len(tips) > 1 || !d.madeByAgent()[tips[0]] {
+		if types, err = quarantine.Types(ctx, tips); err != nil {
+			return nil, err
+		}
 	}
 	if head := changed[headName]; head != "" && types[head] != "commit" {
 		return nil, fmt.Errorf("its HEAD is %s, which is not a commit that it has", head)

@@ -26,34 +26,45 @@ func (d *Dir) Refresh(ctx context.Context, branch string, hostRefs []git.Ref) er
 		return err
 	}
 	kept, head := now.changedFrom(seed), seed[headName]
-	if own := git.BranchRef(branch); now[own] != "" {
+	own := git.BranchRef(branch)
+	if now[own] != "" {
 		kept[own] = now[own]
 	}
 	if slices.ContainsFunc(hostRefs, func(ref git.Ref) bool { return ref.Commit == now[headName] }) {
 		head = now[headName]
 	}
 	maps.DeleteFunc(kept, func(name, _ string) bool { return !strings.HasPrefix(name, "refs/") })
-	return d.giveRefs(ctx, head, hostRefs, kept)
+	// The branch keeps its own new commits, so after a run there is seldom more to pin.
+	if slices.ContainsFunc(hostRefs, func(ref git.Ref) bool { return ref.ID != seed[ref.Name] && ref.Name != own && ref.Name != d.pin() }) {
+		if err := d.pinAll(ctx, head, hostRefs); err != nil {
+			return err
+		}
+	}
+	return d.giveRefs(head, hostRefs, kept)
 }
 
-// giveRefs pins head and the host's refs, and writes those into the directory,
-// beneath the ones to be kept.
-func (d *Dir) giveRefs(ctx context.Context, head string, hostRefs []git.Ref, kept refs) error {
-	seed, commits := refs{}, []string{head}
+// pinAll keeps head and the refs' commits from the host's garbage collection.
+func (d *Dir) pinAll(ctx context.Context, head string, hostRefs []git.Ref) error {
+	commits := []string{head}
 	for _, ref := range hostRefs {
-		if ref.Commit == "" {
-			continue
-		}
-		if commits = append(commits, ref.Commit); ref.Name != d.pin() {
-			seed[ref.Name] = ref.ID
+		if ref.Commit != "" {
+			commits = append(commits, ref.Commit)
 		}
 	}
 	pinned, err := d.Repo.Gather(ctx, commits, time.Now().Unix())
 	if err != nil {
 		return err
 	}
-	if err := d.Repo.UpdateRefs(ctx, "pin", git.RefUpdate{Name: d.pin(), To: pinned}); err != nil {
-		return err
+	return d.Repo.UpdateRefs(ctx, "pin", git.RefUpdate{Name: d.pin(), To: pinned})
+}
+
+// giveRefs writes the host's refs into the directory, beneath the ones to be kept.
+func (d *Dir) giveRefs(head string, hostRefs []git.Ref, kept refs) error {
+	seed := refs{}
+	for _, ref := range hostRefs {
+		if ref.Commit != "" && ref.Name != d.pin() {
+			seed[ref.Name] = ref.ID
+		}
 	}
 	packed := maps.Clone(seed)
 	maps.Copy(packed, kept)

@@ -1,10 +1,13 @@
 package privategit
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -55,14 +58,16 @@ func (d *Dir) Seed(ctx context.Context, seed Seed) error {
 			return err
 		}
 	}
-	if err := d.seedIndex(ctx, seed); err != nil {
-		return err
-	}
+	var index errgroup.Group
+	index.Go(func() error { return d.seedIndex(ctx, seed) })
 	hostRefs, err := d.HostRefs(ctx)
-	if err != nil {
+	if err == nil {
+		err = d.pinAll(ctx, seed.Commit, hostRefs)
+	}
+	if err := cmp.Or(err, index.Wait()); err != nil {
 		return err
 	}
-	return d.giveRefs(ctx, seed.Commit, hostRefs, nil)
+	return d.giveRefs(seed.Commit, hostRefs, nil)
 }
 
 func (d *Dir) seedIndex(ctx context.Context, seed Seed) error {

@@ -9,12 +9,13 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
+	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
 )
 
 // advanceBranch moves the worktree's branch, and then its index, to the agent's tip.
-func (w *Worktree) advanceBranch(ctx context.Context, tip string) error {
-	top, record := w.parts[0], &w.record.Repositories[0]
-	next, err := w.keepingHistory(ctx, tip)
+func (w *Worktree) advanceBranch(ctx context.Context, work privategit.Work) error {
+	top, record, tip := w.parts[0], &w.record.Repositories[0], work.Tip
+	next, err := w.keepingHistory(ctx, work)
 	if err != nil {
 		return err
 	}
@@ -57,11 +58,11 @@ func (w *Worktree) followWithIndex(ctx context.Context, from, to string) error {
 	return top.repo.ResetIndex(ctx, to)
 }
 
-// keepingHistory returns tip, or if the agent has dropped commits that a named
+// keepingHistory returns the work's tip, or if the agent has dropped commits that a named
 // branch had before the run, a merge with tip's files that leads to both.
-func (w *Worktree) keepingHistory(ctx context.Context, tip string) (string, error) {
-	repo, base := w.parts[0].repo, w.record.Repositories[0].Base
-	if Strategy(w.record.Strategy) != Branch {
+func (w *Worktree) keepingHistory(ctx context.Context, work privategit.Work) (string, error) {
+	repo, base, tip := w.parts[0].repo, w.record.Repositories[0].Base, work.Tip
+	if Strategy(w.record.Strategy) != Branch || slices.Contains(work.Roots, base) {
 		return tip, nil
 	}
 	if kept, err := repo.Contains(ctx, tip, base); err != nil || kept {

@@ -60,7 +60,7 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 	switch {
 	case work.Tip == record.Tip || position == 0 && w.InPlace():
 	case position == 0:
-		err = w.advanceBranch(ctx, work.Tip)
+		err = w.advanceBranch(ctx, work)
 	default:
 		err = w.advanceSubmodule(ctx, position, work.Tip)
 	}

@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/internal/testenv"
+)
+
+func (w *world) withOutsidePlugin() *world {
+	must(w.t, os.MkdirAll(w.path("../plugins"), 0o755))
+	must(w.t, os.Symlink(built(w.t, "./e2e/testdata/sandcastle-plugin-outside"), w.path("../plugins/sandcastle-plugin-outside")))
+	w.env = append(w.env, "SANDCASTLE_PLUGIN_PATH="+w.path("../plugins"), "HOST_SECRET=value")
+	return w
+}
+
+func TestAThirdPartysAgentDrivesTheSandbox(t *testing.T) {
+	w := newWorld(t).withOutsidePlugin()
+	o := w.sandcastle("run", "--json", "--prompt", "p", "--agent", "juggler", "--agent-opt", "times=4").done()
+	equal(t, "its words", o.Stdout, strings.Repeat("true 7\n", 4)+"context canceled, with 0 host variables")
+	w.expectTidy("main")
+}
+
+func TestARateLimitIsWaitedOutUntilItsStatedEnd(t *testing.T) {
+	w := newWorld(t).withOutsidePlugin()
+	p := w.launch("", "run", "--prompt", "p", "--agent", "limited")
+	w.eventually("the wait", func() bool { return strings.Contains(p.stderr.String(), "retry 1 of 3") })
+	p.signal(syscall.SIGINT).wait().exited(130, "in 3h0m", "asking the model: come back later")
+}
+
+func TestAThirdPartysSandboxGetsTheImageCommands(t *testing.T) {
+	w := newWorld(t).withOutsidePlugin()
+	equal(t, "the build", w.sandcastle("-C", ".", "faraway", "build-image", "--image-name", "x", "--sandbox-opt", "times=2").done("step step").stdout, "Built far/x\n")
+	equal(t, "the removal", w.sandcastle("faraway", "remove-image", "--image-name", "x").done().stdout, "Removed far/x\n")
+	w.run("true", "--sandbox", "faraway", "--strategy", "head").refused("cannot work in yours")
+}
+
+func TestTheDefaultSandboxFallsToDockerAndSaysSo(t *testing.T) {
+	w := newWorld(t).withDocker()
+	if os.Getuid() != 0 {
+		testenv.Missing(t, "root")
+	}
+	// Like a container, bwrap masks parts of /proc, which rules the native sandbox out.
+	w.sh("docker tag " + w.image + " sandcastle:fallback; mv ../repo ../fallback")
+	w.repo = w.path("../fallback")
+	said := w.sh(testenv.Program(t, "bwrap") + " --dev-bind / / --unshare-pid --proc /proc " + w.program() +
+		" run --network-mode none --agent command --agent-opt run=true --prompt p 2>&1; docker rmi sandcastle:fallback")
+	contains(t, said, "command in docker", "using docker instead of the sandbox native")
+}
+
+func TestTheCLIAndTheLibraryLinkNoProvider(t *testing.T) {
+	t.Parallel()
+	list := goCommand("list", "-deps", "./cmd/sandcastle", "./core")
+	out, err := list.Output()
+	must(t, err)
+	contains(t, string(out), "sandcastle/plugins/sdk\n")
+	lacks(t, strings.ReplaceAll(string(out), "sandcastle/plugins/sdk\n", ""), "github.com/docker/", "sandcastle/plugins/")
+}
