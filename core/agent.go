@@ -28,6 +28,8 @@ type agent struct {
 	// resume and fork are for the next invocation.
 	resume string
 	fork   bool
+	// stored has the digest of each session as this agent last saw it on the host.
+	stored map[string]string
 	// temporary are files in its home that go when it leaves.
 	temporary []string
 }

@@ -18,9 +18,8 @@ import (
 
 // Finding is one thing that [Diagnose] looked at.
 type Finding struct {
-	// Topic is "git", "repository", "config", "plugin", "sandbox" or "agent", and
-	// Name says which, where there are several.
-	Topic  string `json:"topic"`
+	Topic Topic `json:"topic"`
+	// Name says which plugin, sandbox or agent.
 	Name   string `json:"name,omitempty"`
 	Health Health `json:"health"`
 	// InUse marks the sandbox and the agent that a run here would use.
@@ -29,6 +28,19 @@ type Finding struct {
 	Facts    []string `json:"facts,omitempty"`
 	Problems []string `json:"problems,omitempty"`
 }
+
+// Topic is what a [Finding] is about.
+type Topic string
+
+// The topics.
+const (
+	TopicGit        Topic = "git"
+	TopicRepository Topic = "repository"
+	TopicConfig     Topic = "config"
+	TopicPlugin     Topic = "plugin"
+	TopicSandbox    Topic = "sandbox"
+	TopicAgent      Topic = "agent"
+)
 
 // Health is how a [Finding] bears on a run.
 type Health string
@@ -42,23 +54,29 @@ const (
 	HealthProblem Health = "problem"
 )
 
-// Diagnose looks at what a run in dir would need, under a profile of its config
-// unless that is empty, and at every other installed provider. It changes nothing.
-func Diagnose(ctx context.Context, dir, profile string) []Finding {
+// DiagnoseOptions say which run [Diagnose] has in mind.
+type DiagnoseOptions struct {
+	// Dir is by default the current folder, and Profile is one of its config's.
+	Dir, Profile string
+}
+
+// Diagnose looks at what a run would need, and at every other installed provider.
+// It changes nothing, and fails only if ctx ends.
+func Diagnose(ctx context.Context, which DiagnoseOptions) ([]Finding, error) {
 	d := &diagnosis{}
-	options, configErr := configuredOptions(dir, profile)
+	options, configErr := configuredOptions(which.Dir, which.Profile)
 	d.request = newRequest(toShell, options)
 	defer d.request.close()
 
 	version, err := git.Version(ctx, d.request.path("."))
-	d.add(Finding{Topic: "git", Facts: []string{version}}, true, err)
+	d.add(Finding{Topic: TopicGit, Facts: []string{version}}, true, err)
 	if err == nil {
 		d.examineRepository(ctx, configErr)
 	}
 	var providers []*pluginhost.Provider
 	for _, plugin := range pluginhost.Survey(ctx, d.checkout) {
 		name := strings.TrimPrefix(filepath.Base(plugin.Path), "sandcastle-plugin-")
-		d.add(Finding{Topic: "plugin", Name: name, Facts: []string{strings.TrimSpace(plugin.Version + " at " + plugin.Path)}}, true, plugin.Err)
+		d.add(Finding{Topic: TopicPlugin, Name: name, Facts: []string{strings.TrimSpace(plugin.Version + " at " + plugin.Path)}}, true, plugin.Err)
 		providers = append(providers, plugin.Providers...)
 	}
 	slices.SortStableFunc(providers, func(a, b *pluginhost.Provider) int { return cmp.Compare(b.Kind, a.Kind) })
@@ -66,7 +84,7 @@ func Diagnose(ctx context.Context, dir, profile string) []Finding {
 		d.examineProvider(ctx, p)
 		p.Close()
 	}
-	return d.findings
+	return d.findings, context.Cause(ctx)
 }
 
 func configuredOptions(dir, profile string) (RunOptions, error) {
@@ -107,11 +125,11 @@ func (d *diagnosis) add(finding Finding, needed bool, problems ...error) {
 func (d *diagnosis) examineRepository(ctx context.Context, configErr error) {
 	r := d.request
 	if err := r.locate(ctx); err != nil {
-		d.add(Finding{Topic: "repository"}, !errors.Is(err, git.ErrNoRepository), err)
+		d.add(Finding{Topic: TopicRepository}, !errors.Is(err, git.ErrNoRepository), err)
 		return
 	}
 	d.checkout = r.project.Repo.Dir
-	d.add(Finding{Topic: "repository", Facts: []string{d.checkout}}, true, r.planWorktree(ctx))
+	d.add(Finding{Topic: TopicRepository, Facts: []string{d.checkout}}, true, r.planWorktree(ctx))
 
 	file, envErr := environment.Read(r.project.Path(project.EnvFile))
 	d.env, _ = file.Resolve()
@@ -127,11 +145,11 @@ func (d *diagnosis) examineRepository(ctx context.Context, configErr error) {
 	if !files.Exists(fact) {
 		fact = "none, so the defaults apply"
 	}
-	d.add(Finding{Topic: "config", Facts: []string{fact}}, true, configErr)
+	d.add(Finding{Topic: TopicConfig, Facts: []string{fact}}, true, configErr)
 }
 
 func (d *diagnosis) examineProvider(ctx context.Context, p *pluginhost.Provider) {
-	finding := Finding{Topic: string(p.Kind), Name: p.Name()}
+	finding := Finding{Topic: Topic(p.Kind), Name: p.Name()}
 	options := pluginhost.Options{JSON: []byte("{}")}
 	for _, used := range []*provider{d.request.agent, d.request.sandbox} {
 		if d.sound && used != nil && used.Kind == p.Kind && used.Name() == p.Name() {
@@ -186,19 +204,4 @@ func (d *diagnosis) findKey(p *pluginhost.Provider, options pluginhost.Options, 
 		return fmt.Errorf("it has no key: set %s, in your environment or in .sandcastle/.env", strings.Join(keys[:min(len(keys), 3)], " or "))
 	}
 	return nil
-}
-
-// Providers returns the names of the installed agents and sandboxes.
-func Providers(ctx context.Context, dir string) (agents, sandboxes []string) {
-	for _, plugin := range pluginhost.Survey(ctx, project.Nearest(dir)) {
-		for _, p := range plugin.Providers {
-			if p.Kind == pluginhost.Agent {
-				agents = append(agents, p.Name())
-			} else {
-				sandboxes = append(sandboxes, p.Name())
-			}
-			p.Close()
-		}
-	}
-	return agents, sandboxes
 }

@@ -2,16 +2,20 @@ package core
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 )
 
 // readEnvFiles returns the variables of the user's .env and, over them, those of
 // the worktree's own, which cannot ask for the host's.
-func readEnvFiles(p project.Project, tree *worktree.Worktree, warn func(string)) (environment.Vars, error) {
+func (s *liveSandbox) readEnvFiles(warn func(string)) (environment.Vars, error) {
+	p, tree := s.request.project, s.worktree.tree
 	users, err := environment.Read(p.Path(project.EnvFile))
 	if err != nil {
 		return nil, err
@@ -23,7 +27,15 @@ func readEnvFiles(p project.Project, tree *worktree.Worktree, warn func(string))
 		}
 	}
 	vars, missing := users.Resolve()
-	vars = environment.Merge(vars, own.Given())
+	for name, value := range own.Given() {
+		// An agent that wrote it could have the host run its code, or be sent the next agent's key.
+		risky := s.request.sandbox.unconfined() || s.request.isEndpoint(name) || strings.HasSuffix(name, "_BASE_URL")
+		if risky && s.worktree.vouchedEnv[name] != value && vars[name] != value {
+			warn(fmt.Sprintf("%s in the worktree's own .env is not used, since an agent may have written it", name))
+			continue
+		}
+		vars[name] = value
+	}
 	for _, name := range missing {
 		if vars[name] == "" {
 			warn(fmt.Sprintf("%s is declared in %s but has no value, there or in your environment", name, p.Rel(project.EnvFile)))
@@ -35,6 +47,24 @@ func readEnvFiles(p project.Project, tree *worktree.Worktree, warn func(string))
 		}
 	}
 	return vars, nil
+}
+
+// vouchFor runs the hooks, and remembers the worktree's .env if no agent can have
+// written it: the worktree is new, or the hooks have just done so.
+func (w *heldWorktree) vouchFor(hooks func() error) error {
+	name := w.request.project.Rel(project.EnvFile)
+	modified := func() time.Time {
+		if info, err := os.Lstat(filepath.Join(w.tree.Dir(), name)); err == nil {
+			return info.ModTime()
+		}
+		return time.Time{}
+	}
+	before := modified()
+	err := hooks()
+	if !w.tree.HasHistory() || !modified().Equal(before) {
+		w.vouchedEnv, _ = environment.ReadIn(w.tree.Dir(), name) // A fault in it shows when it is read for use.
+	}
+	return err
 }
 
 // env is the environment of hooks and shell expressions: all but the agent's own.

@@ -57,10 +57,19 @@ func timeout(phase, setting string, limit time.Duration) watchdog.Limit {
 	return watchdog.Limit{After: limit, Cause: &TimeoutError{Phase: phase, Setting: setting, Limit: limit}}
 }
 
+// Role is what a shell command is for.
+type Role string
+
+// The roles.
+const (
+	RoleHostHook    Role = "host hook"
+	RoleSandboxHook Role = "sandbox hook"
+	RoleExpression  Role = "shell expression"
+)
+
 // CommandError is a hook, or a command in a prompt file, that failed.
 type CommandError struct {
-	// Role is "host hook", "sandbox hook" or "shell expression".
-	Role    string
+	Role    Role
 	Command string
 	// Err is set if the command did not exit by itself, and ExitCode if it did.
 	Err      error

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
@@ -18,6 +19,10 @@ type heldWorktree struct {
 	request *request
 	db      *store.Store
 	tree    *worktree.Worktree
+	// vouchedEnv is the worktree's own .env as it was before any agent could write it.
+	vouchedEnv environment.File
+	// secrets are those of earlier runs, which may have left them in files.
+	secrets []string
 	// failed is set if, in a worktree that is kept, the last agent's run has failed.
 	failed bool
 }
@@ -74,7 +79,7 @@ func (w *heldWorktree) open(ctx context.Context, log *runLog) error {
 			return err
 		}
 	}
-	return runHooks(ctx, r.Hooks.Host.OnWorktreeReady, r.HookTimeout, log, w.hostShell(log))
+	return w.vouchFor(func() error { return runHooks(ctx, r.Hooks.Host.OnWorktreeReady, r.HookTimeout, log, w.hostShell(log)) })
 }
 
 // work does a request's job in a new sandbox, and lands its commits.

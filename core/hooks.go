@@ -15,12 +15,12 @@ import (
 
 // shell is a place where hooks run.
 type shell struct {
-	role string
+	role Role
 	run  func(ctx context.Context, hook Hook, output io.Writer) (exitCode int, err error)
 }
 
 func (w *heldWorktree) hostShell(log *runLog) shell {
-	return shell{"host hook", func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
+	return shell{RoleHostHook, func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
 		if err := w.vetScripts(hook); err != nil {
 			return 0, err
 		}
@@ -39,7 +39,7 @@ func (w *heldWorktree) vetScripts(hook Hook) error {
 }
 
 func (s *liveSandbox) shell() shell {
-	return shell{"sandbox hook", func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
+	return shell{RoleSandboxHook, func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
 		// A hook may start a server for the agent to use.
 		start := &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", hook.Command}), Root: hook.Sudo, KeepChildren: true}
 		exit, err := s.exec(ctx, s.env(s.request, 0), start, wire.Stdio{Stdout: output, Stderr: output})

@@ -43,15 +43,22 @@ func BuildImage(ctx context.Context, options ImageOptions) (string, error) {
 	})
 }
 
-// RemoveImage removes an image, and returns its name and whether there was one.
-func RemoveImage(ctx context.Context, options ImageOptions) (image string, removed bool, err error) {
+// Removal is what came of [RemoveImage].
+type Removal struct {
+	Image string
+	// Removed is false if there was no such image.
+	Removed bool
+}
+
+// RemoveImage removes an image, if there is one.
+func RemoveImage(ctx context.Context, options ImageOptions) (Removal, error) {
 	r, err := options.open(ctx)
 	defer r.close()
 	if err != nil {
-		return "", false, err
+		return Removal{}, err
 	}
 	response, err := r.sandbox.RemoveImage(ctx, r.sandbox.options.JSON, options.ImageName)
-	return response.GetImage(), response.GetRemoved(), err
+	return Removal{Image: response.GetImage(), Removed: response.GetRemoved()}, err
 }
 
 func (o ImageOptions) open(ctx context.Context) (*request, error) {

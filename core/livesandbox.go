@@ -31,7 +31,7 @@ type liveSandbox struct {
 // create makes the sandbox and runs its hooks. Close must follow, even if it fails.
 func (s *liveSandbox) create(ctx context.Context, log *runLog) (err error) {
 	w, r := s.worktree, s.request
-	if s.fileEnv, err = readEnvFiles(r.project, w.tree, log.warn); err != nil {
+	if s.fileEnv, err = s.readEnvFiles(log.warn); err != nil {
 		return err
 	}
 	log.hide(s.secrets(r))
@@ -88,7 +88,7 @@ func (s *liveSandbox) exec(ctx context.Context, env environment.Vars, start *pb.
 
 // perform does a request's job.
 func (s *liveSandbox) perform(ctx context.Context, r *request, log *runLog) error {
-	a := &agent{sandbox: s, request: r, log: log}
+	a := &agent{sandbox: s, request: r, log: log, stored: map[string]string{}}
 	defer a.leave(ctx)
 	if r.purpose.hasTerminal() {
 		return a.interact(ctx)

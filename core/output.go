@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -34,7 +36,10 @@ func Into[T any](value *T) OutputTarget {
 	if value == nil {
 		target.err = errors.New("the output cannot go into a nil pointer")
 	} else if reflect.TypeFor[T]().Kind() != reflect.String {
-		schema, err := jsonschema.For[T](nil)
+		schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: encodedOtherwise})
+		if err == nil {
+			err = refuseQuoted(reflect.TypeFor[T]())
+		}
 		if err == nil {
 			target.schema, err = json.Marshal(schema)
 		}
@@ -43,6 +48,34 @@ func Into[T any](value *T) OutputTarget {
 		}
 	}
 	return target
+}
+
+// encodedOtherwise has the slices that encoding/json does not write as arrays.
+var encodedOtherwise = map[reflect.Type]*jsonschema.Schema{
+	reflect.TypeFor[json.RawMessage](): {},
+	reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+}
+
+// refuseQuoted finds a field whose derived schema no JSON that it decodes could fit.
+// The type has no cycle, or no schema would have been derived.
+func refuseQuoted(t reflect.Type) error {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return refuseQuoted(t.Elem())
+	case reflect.Struct:
+		for field := range t.Fields() {
+			options := strings.Split(field.Tag.Get("json"), ",")
+			if slices.Contains(options[1:], "string") {
+				return fmt.Errorf(`the field %s has the option ",string": drop that`, field.Name)
+			}
+			if field.IsExported() && options[0] != "-" {
+				if err := refuseQuoted(field.Type); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // Schema returns the JSON Schema that the output must fit, for use in a prompt.

@@ -81,12 +81,16 @@ func (r *request) configuredEndpoints() []string {
 func (r *request) endpoints(vars environment.Vars) []string {
 	var powers []string
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		proxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
-		if proxy || slices.ContainsFunc(r.declared(), func(v *pb.Variable) bool { return v.GetName() == name && v.GetEndpoint() }) {
+		if r.isEndpoint(name) {
 			powers = append(powers, fmt.Sprintf("send the agent's requests, with its key, to %s=%q", name, environment.WithoutPassword(vars[name])))
 		}
 	}
 	return powers
+}
+
+func (r *request) isEndpoint(name string) bool {
+	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name)) ||
+		slices.ContainsFunc(r.declared(), func(v *pb.Variable) bool { return v.GetName() == name && v.GetEndpoint() })
 }
 
 // readingPower describes a file that the repository would have the host read, by

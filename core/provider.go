@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,4 +77,26 @@ func (p *provider) close() {
 
 func (p *provider) unconfined() bool {
 	return p != nil && p.Description.GetSandbox().GetIsolation() == sdk.Unconfined
+}
+
+// Providers are the names of the installed providers.
+type Providers struct{ Agents, Sandboxes []string }
+
+// InstalledProviders lists those that a run in dir could use. The error names any
+// plugin that would not start; the others' providers are listed all the same.
+func InstalledProviders(ctx context.Context, dir string) (Providers, error) {
+	var all Providers
+	var errs []error
+	for _, plugin := range pluginhost.Survey(ctx, project.Nearest(dir)) {
+		errs = append(errs, plugin.Err)
+		for _, p := range plugin.Providers {
+			if p.Kind == pluginhost.Agent {
+				all.Agents = append(all.Agents, p.Name())
+			} else {
+				all.Sandboxes = append(all.Sandboxes, p.Name())
+			}
+			p.Close()
+		}
+	}
+	return all, errors.Join(errs...)
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,7 @@ func (a *agent) restore(ctx context.Context, id string) error {
 	if err == nil && hostPath != "" {
 		err = store.Adopt(id, hostPath)
 	}
+	a.stored[id] = store.Digest(id)
 	// In the user's own home, a session that is there already may be ahead of ours.
 	if err != nil || a.sandbox.request.sandbox.unconfined() && a.errand(ctx, location.GetExport(), nil, io.Discard) == nil {
 		return err
@@ -82,16 +84,20 @@ func (a *agent) captureSession(ctx context.Context) error {
 	}
 	store := r.sessions()
 	publish := hostPath != "" && !a.sandbox.request.sandbox.unconfined()
-	// The agent chooses the id, and could name one of the user's own sessions.
-	if publish && !store.InStep(id, hostPath) {
-		return errors.New(hostPath + " holds other turns under that id; use --fork-session to keep both")
-	}
-	if err := store.Save(id, func(file io.Writer) error {
+	export := func(file io.Writer) error {
 		masked := sessions.Mask(file, a.log.secretValues())
 		return errors.Join(a.errand(ctx, location.GetExport(), nil, masked), masked.Flush())
-	}); err != nil {
+	}
+	// Another run, or the user, may have gone on with the session meanwhile. And the
+	// agent chooses the id, so it could name one that was never its own.
+	if store.Digest(id) != a.stored[id] || publish && !store.InStep(id, hostPath) {
+		aside, err := store.SaveAside(id, r.id, export)
+		return cmp.Or(err, fmt.Errorf("the host has other turns under that id, so this run's are in %s; runs at the same time need --fork-session", aside))
+	}
+	if err := store.Save(id, export); err != nil {
 		return err
 	}
+	a.stored[id] = store.Digest(id)
 	a.iteration().SessionFilePath = store.Path(id)
 	if publish {
 		if err := store.Publish(id, hostPath); err != nil {

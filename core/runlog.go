@@ -73,7 +73,7 @@ func startLog(w *heldWorktree, r *request) (*runLog, error) {
 	if err := w.db.StartRun(r.id, r.Name, w.tree.ID()); err != nil {
 		return nil, also(err, log.journal.Close())
 	}
-	log.hide(r.secrets())
+	log.hide(append(r.secrets(), w.secrets...))
 	w.tree.WarnTo(log.warn)
 	start := &event.Start{
 		Name: r.Name, Sandbox: r.Sandbox.Name, Strategy: string(r.Strategy), MaxIterations: r.MaxIterations,
@@ -101,7 +101,7 @@ func (l *runLog) while(ctx context.Context, work func(context.Context) error) er
 func (l *runLog) hide(secrets []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.secrets = append(l.secrets, secrets...)
+	l.secrets = slices.Compact(slices.Sorted(slices.Values(append(l.secrets, secrets...))))
 	l.hider = redact.New(l.secrets)
 }
 

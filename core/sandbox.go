@@ -112,7 +112,8 @@ func (s *Sandbox) created(ctx context.Context) (*Sandbox, error) {
 	return s, nil
 }
 
-// Path is the folder on the host that the sandbox works in.
+// Path is the folder on the host that the sandbox works in. Until Close, git is
+// safe to run at its top, but not in a folder that an agent has made.
 func (s *Sandbox) Path() string { return s.live.worktree.tree.Dir() }
 
 // Branch is the branch that the sandbox is on.
@@ -171,13 +172,14 @@ func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), &pb.ExecStart{
 		Argv: wire.Bytes(cmd.Argv), Env: wire.Bytes(cmd.Env), Dir: []byte(cmd.Dir),
 		Root: cmd.Root, KeepChildren: cmd.KeepChildren, Terminal: cmd.Terminal,
-	}, wire.Stdio{Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, Signals: cmd.Signals, Resizes: cmd.Resizes})
+	}, wire.Stdio{Stdin: cmd.Stdin, Stdout: gate.Writer(ctx, cmd.Stdout), Stderr: gate.Writer(ctx, cmd.Stderr), Signals: cmd.Signals, Resizes: cmd.Resizes})
 	return sdk.Exit{Code: int(exit.GetCode())}, err
 }
 
 // Close stops what is running, removes the sandbox, and collects the last commits.
 // If the worktree is the sandbox's own it goes too, unless it has uncommitted
-// changes or the last run failed. A second Close returns the same.
+// changes or the last run failed. A second Close returns the same. It finishes even
+// if ctx has ended, and waits for OnEvent, which therefore must not call it.
 func (s *Sandbox) Close(ctx context.Context) (*Result, error) { return s.close(ctx, nil) }
 
 func (s *Sandbox) close(ctx context.Context, cause error) (*Result, error) {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 )
 
@@ -40,6 +42,9 @@ func (w *heldWorktree) requestWithin(purpose purpose, o RunOptions) (*request, e
 	}
 	r := newRequest(purpose, o.inheriting(own.RunOptions))
 	r.project, r.plan, r.Strategy = own.project, own.plan, own.Strategy
+	if err == nil && r.path(".") != own.path(".") && !files.Reaches(own.project.Repo.Dir, r.path(".")) {
+		err = refusal.Errorf("Dir is outside the repository that the worktree was created in: leave it out here")
+	}
 	return r, err
 }
 
@@ -97,8 +102,9 @@ func (w *heldWorktree) beginWithin(ctx context.Context, r *request) (*runLog, er
 }
 
 func (w *heldWorktree) endWithin(ctx context.Context, log *runLog, err error) (*Result, error) {
+	w.secrets = slices.Compact(slices.Sorted(slices.Values(append(w.secrets, log.secretValues()...))))
 	report := w.tree.Report()
-	if err != nil {
+	if err != nil && files.Exists(w.tree.Dir()) {
 		report.Preserved = w.tree.Dir()
 	}
 	return log.end(ctx, report, err)

@@ -100,7 +100,7 @@ func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) 
 // Close stops what is running, closes a sandbox that was made from the worktree,
 // and under StrategyMergeToHead merges what is left. It then removes the worktree,
 // unless that has uncommitted changes or its last run failed. A second Close
-// returns the same.
+// returns the same. It waits for OnEvent, which therefore must not call it.
 func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 	return w.end.once(func() (*Result, error) {
 		w.gate.Close()

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -285,5 +286,14 @@ func TestTypedOutput(t *testing.T) {
 	var text string
 	ask(" plain ", core.Into(&text)).done()
 	equal(t, "the text", text, "plain")
+	var loose struct {
+		Raw   json.RawMessage
+		Bytes []byte
+	}
+	ask(`{"Raw": {"a":1}, "Bytes": "aGk="}`, core.Into(&loose)).done()
+	equal(t, "raw JSON and bytes", string(loose.Raw)+string(loose.Bytes), `{"a":1}hi`)
+	ask("{}", core.Into(new(struct {
+		N int `json:",string"`
+	}))).refused(",string")
 	ask("1", core.Into(new(chan int))).refused("cannot be an output type")
 }

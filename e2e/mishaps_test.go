@@ -156,3 +156,11 @@ func TestABranchInTheWayOfTemporaryOnes(t *testing.T) {
 	o := w.run("C web/.sandcastle/x").unmerged(core.MergeHeld).committed(1)
 	equal(t, "the commits are under a saved ref", strings.HasPrefix(o.Branch, "refs/sandcastle/saved/"), true)
 }
+
+func TestCommitsSurviveTheDeletionOfALiveWorktree(t *testing.T) {
+	w := newWorld(t)
+	p := w.start("C f; PAUSE", "--branch", "x").paused()
+	w.sh("rm -rf .sandcastle/worktrees")
+	equal(t, "the preserved worktree", p.signal(syscall.SIGINT).wait().exited(130).committed(1).PreservedWorktreePath, "")
+	w.expectTidy("main", "x")
+}

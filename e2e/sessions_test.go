@@ -22,7 +22,7 @@ func TestASessionGoesToTheHostsClaudeAndBack(t *testing.T) {
 	contains(t, w.runOffline("-expect xyzzy", "echo 'And plugh.' | claude --print --resume "+id), "Remembered.")
 
 	before := w.sh("cat ../.claude/projects/*/" + id + ".jsonl")
-	fork := w.runReal(claudeCode, "-expect plugh", "--resume-session", id, "--fork-session").done()
+	fork := w.runReal(claudeCode, "-expect plugh", "--fork-session", id).done()
 	contains(t, fork.Stdout, "Remembered.")
 	equal(t, "the fork has the same id", fork.Iterations[0].SessionID == id, false)
 	equal(t, "the original is unchanged", w.sh("cat ../.claude/projects/*/"+id+".jsonl") == before, true)
@@ -106,4 +106,19 @@ func TestALoginIsOptInAndGoesWithItsRun(t *testing.T) {
 
 	w.write(".sandcastle/config.toml", "agent.login = true")
 	w.sandcastle("run", "--prompt", "p").refused("login", "sandcastle trust")
+}
+
+func TestTurnsAddedOnTheHostMeanwhileAreKeptBesideTheRuns(t *testing.T) {
+	w := newWorld(t)
+	const id = "11111111-2222-3333-4444-555555555555"
+	w.write("../.claude/projects/mine/"+id+".jsonl", "first\n")
+	w.write("../bin/claude", "#!/bin/sh\n"+prelude+`echo '{"type":"system","subtype":"init","session_id":"`+id+`"}'
+		for session in ~/.claude/projects/*/*.jsonl; do echo sandbox >> $session; done
+		touch waiting; PAUSE >/dev/null; echo '{"type":"result","result":"done"}'`)
+	w.env = append(w.env, "PATH="+w.path("../bin")+":/usr/bin:/bin")
+	p := w.launch("", "run", "--prompt", "p", "--network-mode", "none", "--resume-session", id)
+	w.eventually("the agent to start", func() bool { return w.exists("waiting") })
+	w.sh("echo host >> ../.claude/projects/mine/" + id + ".jsonl")
+	p.goOnIn(w.repo).wait().done("this run's are in")
+	w.expect("cat ../.claude/projects/*/* .git/sandcastle/sessions/1/*/*~*", "first\nhost\nfirst\nsandbox")
 }

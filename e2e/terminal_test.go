@@ -26,8 +26,8 @@ func TestAnInteractiveAgentHasARealTerminal(t *testing.T) {
 
 func TestTheTerminalIsRestoredOnAnyExit(t *testing.T) {
 	w := newWorld(t)
-	const fullScreen = `printf '\033[?1049h\033[?25l'; C f; echo ready; `
-	w.interactive(fullScreen+"exit 5", "--branch", "x").exits(1).shows("\x1b[?1049l", "\x1b[?25h", "exited with code 5", "1 commit on the branch x")
+	const fullScreen = `printf '\033[?1049h\033[?25l\033[?1000;1006h\033[3;9r'; C f; echo ready; `
+	w.interactive(fullScreen+"exit 5", "--branch", "x").exits(1).shows("\x1b[?1049l", "\x1b[?25h", "\x1b[?1006l", "\x1b[r", "exited with code 5", "1 commit on the branch x")
 
 	s := w.interactive(fullScreen+"sleep 600", "--branch", "y").shows("ready")
 	must(t, s.cmd.Process.Signal(syscall.SIGTERM))

@@ -104,6 +104,12 @@ func (r *Repo) CheckoutOf(ctx context.Context, branch string) (*Checkout, error)
 	return nil, nil
 }
 
+// IsOn reports whether this working tree has a branch checked out, or is rebasing it.
+func (r *Repo) IsOn(ctx context.Context, branch string) (bool, error) {
+	_, uses, err := r.uses(ctx, r.GitDir, branch)
+	return uses, err
+}
+
 func (r *Repo) uses(ctx context.Context, gitDir, branch string) (busy string, uses bool, err error) {
 	head := firstLine(gitDir, "HEAD")
 	if head == "ref: refs/heads/.invalid" { // The refs are in a reftable.

@@ -19,7 +19,7 @@ func (d *Dir) HostRefs(ctx context.Context) ([]git.Ref, error) {
 }
 
 // Refresh brings the directory's copy of the HostRefs up to date. The refs that
-// the agent has moved, and the branch that it is on, stay as they are.
+// the agent has moved, its own branch and the one that it is on stay as they are.
 func (d *Dir) Refresh(ctx context.Context, branch string, hostRefs []git.Ref) error {
 	seed, now, err := d.readRefs()
 	if err != nil {
@@ -27,8 +27,11 @@ func (d *Dir) Refresh(ctx context.Context, branch string, hostRefs []git.Ref) er
 	}
 	kept, head := now.changedFrom(seed), seed[headName]
 	own := git.BranchRef(branch)
-	if now[own] != "" {
-		kept[own] = now[own]
+	// To move a ref that is checked out would make its files look like a change.
+	for _, name := range []string{own, d.OnRef()} {
+		if now[name] != "" {
+			kept[name] = now[name]
+		}
 	}
 	if slices.ContainsFunc(hostRefs, func(ref git.Ref) bool { return ref.Commit == now[headName] }) {
 		head = now[headName]

@@ -162,3 +162,12 @@ func readRef(root *os.Root, name string) string {
 	text, _ := files.Read(root, name, maxRefFile)
 	return strings.TrimSpace(string(text))
 }
+
+// OnRef returns the ref that the agent has checked out, or "" if it is detached.
+func (d *Dir) OnRef() string {
+	head, _ := files.ReadIn(d.file(sharedName), headName, maxRefFile)
+	if ref, symbolic := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "); symbolic {
+		return ref
+	}
+	return ""
+}

@@ -3,10 +3,14 @@ package sessions
 import (
 	"bytes"
 	"io"
+	"strings"
 )
 
-// shortestMasked spares short secrets, which could be words of a session's own syntax.
-const shortestMasked = 12
+// couldBeSyntax spares a secret that is a short plain word or number, since masking
+// every "content" or "1000000" would ruin the session.
+func couldBeSyntax(secret string) bool {
+	return len(secret) < 12 && (!strings.ContainsAny(secret, "0123456789") || strings.Trim(secret, "0123456789") == "")
+}
 
 // Masker overwrites secrets with asterisks. It keeps their length, since some
 // sessions refer to byte offsets in themselves.
@@ -22,7 +26,7 @@ type Masker struct {
 func Mask(to io.Writer, secrets []string) *Masker {
 	m := &Masker{to: to}
 	for _, secret := range secrets {
-		if len(secret) >= shortestMasked {
+		if !couldBeSyntax(secret) {
 			m.secrets, m.longest = append(m.secrets, []byte(secret)), max(m.longest, len(secret))
 		}
 	}

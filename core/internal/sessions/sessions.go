@@ -76,6 +76,15 @@ func (s Store) Save(id string, write func(io.Writer) error) error {
 	return replace(s.Path(id), write)
 }
 
+// SaveAside is Save under a name that List leaves out, and returns the file.
+func (s Store) SaveAside(id, label string, write func(io.Writer) error) (string, error) {
+	path := s.Path(id + "~" + label)
+	return path, replace(path, write)
+}
+
+// Digest identifies a session's content. It is empty if there is no such session.
+func (s Store) Digest(id string) string { return string(digest(s.Path(id))) }
+
 // InStep reports whether the agent's own file on the host may be overwritten: it
 // is absent, or is the stored session. Anything else there is the user's.
 func (s Store) InStep(id, hostPath string) bool {

@@ -57,7 +57,7 @@ func (t Terminal) Run(ctx context.Context, start *pb.ExecStart, exec wire.Handle
 	if err != nil {
 		return nil, err
 	}
-	screen := &screen{out: t.out, on: map[string]bool{}}
+	screen := &screen{out: t.out, undo: map[string]string{}}
 	restore := sync.OnceValue(func() error {
 		err := term.Restore(fd, before)
 		screen.reset()

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
@@ -19,6 +21,13 @@ func (w *Worktree) advanceBranch(ctx context.Context, work privategit.Work) erro
 	if err != nil {
 		return err
 	}
+	var diffing errgroup.Group
+	var changes []git.Change
+	diffing.Go(func() (err error) {
+		changes, err = top.repo.Changes(ctx, []git.Diff{{Commit: next, Base: record.Tip}})
+		return err
+	})
+	defer diffing.Wait() //nolint:errcheck // Where it matters, it has been waited for.
 	ref := git.BranchRef(w.record.Branch)
 	if err := top.repo.UpdateRefs(ctx, "collect", git.RefUpdate{Name: ref, From: record.Tip, To: next}); git.Declined(err) {
 		current, resolveErr := top.repo.Resolve(ctx, ref)
@@ -28,12 +37,23 @@ func (w *Worktree) advanceBranch(ctx context.Context, work privategit.Work) erro
 		// Either a process that then died had got this far, or somebody else moved it.
 		if has, _ := top.repo.Contains(ctx, current, tip); !has {
 			w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the branch " + w.record.Branch + " was moved while the agent worked"}
-			return w.parkAt(ctx, cmp.Or(w.parked, temporaryBranch(w.record.ID+"-"+tip[:10])), tip)
+			err := w.parkAt(ctx, cmp.Or(w.parked, temporaryBranch(w.record.ID+"-"+tip[:10])), tip)
+			if err == nil {
+				w.warn(fmt.Sprintf("%s was moved meanwhile, so the sandbox's commits are on %s", w.record.Branch, w.parked))
+			}
+			return err
 		}
 	} else if err != nil {
 		return err
 	}
+	if err := diffing.Wait(); err != nil {
+		return err
+	}
 	if !top.gone && git.Operation(top.repo.GitDir) == "" {
+		// Once they are in the index, the user's `git status` here looks into them.
+		if err := w.disarm(0, submodulesIn(changes), nil); err != nil {
+			return err
+		}
 		if err := w.followWithIndex(ctx, record.Tip, next); err != nil {
 			return err
 		}
@@ -67,6 +87,11 @@ func (w *Worktree) keepingHistory(ctx context.Context, work privategit.Work) (st
 	}
 	if kept, err := repo.Contains(ctx, tip, base); err != nil || kept {
 		return tip, err
+	}
+	if last := w.record.Repositories[0].Tip; w.abandoned {
+		if second, err := repo.Resolve(ctx, last+"^2"); err != nil || second == tip { // It was done before the crash.
+			return last, err
+		}
 	}
 	w.warn(fmt.Sprintf("the agent rewrote commits that %s had before the run, so they stay in its history, behind a merge", w.record.Branch))
 	if len(w.commits) == 0 {

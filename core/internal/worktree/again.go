@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -11,41 +12,99 @@ import (
 
 // NextRun starts the Report afresh.
 func (w *Worktree) NextRun() {
+	w.reported = len(w.saved)
+	w.setCommitsAside()
+}
+
+func (w *Worktree) setCommitsAside() {
 	for _, commit := range w.commits {
 		w.earlier, w.past[commit] = append(w.earlier, commit), true
 	}
-	if w.outcome.Landed() {
+	top := &w.record.Repositories[0]
+	if top.Tip == w.record.Start { // All has landed.
 		w.earlier = nil
 	}
-	w.commits, w.reported, w.outcome = nil, len(w.saved), mergequeue.Outcome{}
 	if w.parked == "" {
-		w.record.Repositories[0].Base = w.record.Repositories[0].Tip
+		top.Base = top.Tip
 	}
+	w.commits, w.outcome = nil, mergequeue.Outcome{}
 }
 
 // Refresh readies a worktree for another run in its live sandbox: it collects what
 // has been committed there meanwhile, and shows it the host's refs as they are now.
 func (w *Worktree) Refresh(ctx context.Context) error {
+	if err := w.checkStillOurs(ctx); err != nil {
+		return err
+	}
 	if err := w.collect(ctx); err != nil {
 		return err
 	}
-	top, record := w.parts[0], &w.record.Repositories[0]
+	top, record, own := w.parts[0], &w.record.Repositories[0], git.BranchRef(w.record.Branch)
+	// Unless the agent is on another branch with nothing to show for it, the files are this one's.
+	movable := top.private.Operation() == "" && (w.switched || top.private.OnRef() == own)
+	if movable {
+		if err := w.followTarget(ctx); err != nil {
+			return err
+		}
+	}
 	refs, err := top.private.HostRefs(ctx)
 	if err != nil {
 		return err
 	}
-	own := slices.IndexFunc(refs, func(ref git.Ref) bool { return ref.Name == git.BranchRef(w.record.Branch) })
-	if own >= 0 && refs[own].ID != top.collected && top.private.Operation() == "" {
+	moved := slices.ContainsFunc(refs, func(ref git.Ref) bool { return ref.Name == own && ref.ID != top.collected })
+	if movable && (moved || w.switched) {
 		if err := w.catchUp(ctx); err != nil {
 			return err
 		}
 		if err := top.private.Reset(ctx, record.Branch, record.Tip); err != nil {
 			return err
 		}
-		top.collected, w.parked = record.Tip, ""
+		top.collected, w.parked, w.switched = record.Tip, "", false
 	}
-	w.NextRun()
+	w.setCommitsAside()
 	return top.private.Refresh(ctx, record.Branch, refs)
+}
+
+// revisit is Refresh for a worktree that is about to get a new sandbox.
+func (w *Worktree) revisit(ctx context.Context) error {
+	if err := w.checkStillOurs(ctx); err != nil || w.parts[0].private.Exists() || git.Operation(w.parts[0].repo.GitDir) != "" {
+		return err
+	}
+	if err := w.catchUp(ctx); err != nil {
+		return err
+	}
+	return w.followTarget(ctx)
+}
+
+func (w *Worktree) checkStillOurs(ctx context.Context) error {
+	if !isRealDir(w.record.Dir) {
+		return refusal.Errorf("the worktree %s has been deleted: close it, and create another", w.record.Dir)
+	}
+	if on, err := w.parts[0].repo.IsOn(ctx, w.record.Branch); err != nil || on {
+		return err
+	}
+	return refusal.Errorf("the worktree %s is no longer on its branch: run `git switch %s` there", w.record.Dir, w.record.Branch)
+}
+
+// followTarget moves a temporary branch whose commits have all landed to where the
+// target is now, unless edits in the worktree are in the way.
+func (w *Worktree) followTarget(ctx context.Context) error {
+	top, record := w.parts[0], &w.record.Repositories[0]
+	if !w.Merges() || record.Tip != w.record.Start {
+		return nil
+	}
+	target, err := top.repo.Resolve(ctx, git.BranchRef(w.record.Target))
+	if err != nil || target == "" || target == record.Tip {
+		return err
+	}
+	err = top.repo.Advance(ctx, git.BranchRef(w.record.Branch), "follow "+w.record.Target, git.Move{From: record.Tip, To: target, Files: true})
+	if _, edits := errors.AsType[*git.InTheWayError](err); edits || git.Declined(err) { // or the user has committed here
+		return nil
+	} else if err != nil {
+		return err
+	}
+	record.Tip, w.record.Start = target, target
+	return w.store.Save(w.record)
 }
 
 // catchUp brings the files to the branch's tip, if somebody else has moved that.

@@ -21,7 +21,7 @@ func (w *Worktree) Close(ctx context.Context, failed bool) error {
 	}
 	keep := w.uncollected || w.hoarding
 	if !w.InPlace() {
-		keep = keep || w.begun && (failed || w.unfinished || w.strayed) || w.reused && !w.begun
+		keep = keep || w.begun && (failed || w.unfinished) && !w.vanished() || w.reused && !w.begun
 	}
 	if keep {
 		return errors.Join(append(errs, w.preserve(ctx))...)
@@ -86,3 +86,6 @@ func (w *Worktree) removeTrees(ctx context.Context) error {
 	}
 	return errors.Join(errs...)
 }
+
+// vanished reports whether somebody has deleted the worktree's folder.
+func (w *Worktree) vanished() bool { return !files.Exists(w.record.Dir) }

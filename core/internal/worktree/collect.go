@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
 )
 
 // Collect puts what the agent has committed on its branch. The sandbox may still
@@ -25,7 +27,9 @@ func (w *Worktree) collect(ctx context.Context) error {
 	var errs []error
 	// Submodules go first, so that no commit on a branch points to one that is missing.
 	for position, p := range slices.Backward(w.parts) {
-		if p.private.Exists() {
+		if err := w.noticeIfGone(ctx, position); err != nil {
+			errs = append(errs, err)
+		} else if p.private.Exists() {
 			errs = append(errs, w.collectPart(ctx, position))
 		} else {
 			errs = append(errs, w.observe(ctx, position))
@@ -54,7 +58,7 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 	if work.Tip == p.collected {
 		return nil
 	}
-	if err := w.saveIfDropped(ctx, p, record.Base, work.Tip); err != nil {
+	if err := w.saveIfDropped(ctx, position, work); err != nil {
 		return err
 	}
 	switch {
@@ -70,12 +74,15 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 	return err
 }
 
-// saveIfDropped keeps an earlier iteration's commits when a later one rewrites them.
-func (w *Worktree) saveIfDropped(ctx context.Context, p *part, base, tip string) error {
-	if p.collected == "" || p.collected == base {
+// saveIfDropped keeps the commits that the agent has rewritten, unless a branch
+// of the user's has them or will keep them.
+func (w *Worktree) saveIfDropped(ctx context.Context, position int, work privategit.Work) error {
+	p := w.parts[position]
+	elsewhere := p.collected == w.record.Repositories[position].Base && (position > 0 || !w.Merges() || p.collected == w.record.Start)
+	if p.collected == "" || elsewhere || slices.Contains(work.Roots, p.collected) {
 		return nil
 	}
-	if kept, err := p.repo.Contains(ctx, tip, p.collected); err != nil || kept {
+	if kept, err := p.repo.Contains(ctx, work.Tip, p.collected); err != nil || kept {
 		return err
 	}
 	return w.save(ctx, p, "earlier tip", p.collected)

@@ -67,9 +67,14 @@ func untrackedIn(edits []git.Edit) func(string) bool {
 
 // disarm renames what makes a repository of any folder in a part, where the agent
 // may have made one. The user's own git would obey the config there, and run what
-// that names. No sandbox may be running.
+// that names. A sandbox that still runs can undo this, but not lead it elsewhere.
 func (w *Worktree) disarm(position int, tracked []git.Entry, edits []git.Edit) error {
 	repo, untracked := w.parts[position].repo, untrackedIn(edits)
+	root, err := os.OpenRoot(repo.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	for _, dir := range folders(tracked, edits) {
 		path, full := filepath.Join(w.record.Repositories[position].Path, dir), filepath.Join(repo.Dir, dir)
 		mark := gitMark(repo.Dir, dir, untracked)
@@ -81,9 +86,9 @@ func (w *Worktree) disarm(position int, tracked []git.Entry, edits []git.Edit) e
 			renamed = fmt.Sprintf("%s-disarmed-%d", mark, n)
 		}
 		if stampOf(full).mode.Perm()&0o200 == 0 {
-			_ = os.Chmod(full, 0o755) // If this fails, so does the rename.
+			_ = root.Chmod(dir, 0o755) // If this fails, so does the rename.
 		}
-		if err := os.Rename(filepath.Join(full, mark), filepath.Join(full, renamed)); err != nil {
+		if err := root.Rename(filepath.Join(dir, mark), filepath.Join(dir, renamed)); err != nil {
 			return fmt.Errorf("the agent left a git repository whose config git would obey; remove it before you run git there: %w", err)
 		}
 		w.unfinished = true

@@ -19,7 +19,16 @@ func (w *Worktree) Land(ctx context.Context) error {
 	if w.parked != "" {
 		return nil
 	}
-	return w.land(ctx, w.project.Repo, mergequeue.Request{Tip: w.record.Repositories[0].Tip})
+	tip := w.record.Repositories[0].Tip
+	if err := w.land(ctx, w.project.Repo, mergequeue.Request{Tip: tip}); err != nil || w.outcome.Status != mergequeue.Merged {
+		return err
+	}
+	if len(w.earlier) > 0 {
+		w.warn(fmt.Sprintf("commits (%d) that were on the branch before this run have been merged too", len(w.earlier)))
+	}
+	// What has landed is the user's from now on, to keep or to take away.
+	w.record.Start = tip
+	return nil
 }
 
 // landInPlace puts the commits on the user's branch, or else on one of their own.

@@ -19,7 +19,7 @@ func (w *Worktree) Expose(ctx context.Context) error {
 	record := &w.record.Repositories[0]
 	if w.InPlace() {
 		record.Tip = w.record.Start
-	} else if err := w.catchUp(ctx); err != nil {
+	} else if err := w.revisit(ctx); err != nil {
 		return err
 	}
 	record.Base = record.Tip
@@ -36,7 +36,6 @@ func (w *Worktree) observe(ctx context.Context, position int) error {
 	branch, head, err := p.repo.Head(ctx)
 	switch {
 	case errors.Is(err, git.ErrUnborn):
-		w.strayed = true
 		return nil
 	case err != nil:
 		return err
@@ -48,14 +47,12 @@ func (w *Worktree) observe(ctx context.Context, position int) error {
 	case w.InPlace():
 		w.record.Target, record.Tip = branch, head
 	case branch != w.record.Branch:
-		w.strayed = true
 		return nil
 	default:
 		if err := w.catchUp(ctx); err != nil {
 			return err
 		}
 	}
-	w.strayed = false
 	if w.commits, err = p.repo.Commits(ctx, git.Range{Tips: []string{head}, Known: []string{record.Base}}); w.InPlace() {
 		if w.outcome.Status = mergequeue.Nothing; len(w.commits) > 0 {
 			w.outcome.Status = mergequeue.Merged

@@ -193,22 +193,39 @@ func (w *Worktree) reopen(ctx context.Context) error {
 // load opens the working trees that the record names.
 func (w *Worktree) load(ctx context.Context) error {
 	for position, record := range w.record.Repositories {
-		dir := filepath.Join(w.record.Dir, record.Path)
-		gone := !isRealDir(dir) || !files.Exists(record.GitDir)
-		repo, err := w.project.Repo, error(nil)
-		switch {
-		case !gone:
-			repo, err = git.Open(ctx, dir, record.GitDir)
-		case position > 0:
-			repo, err = git.Open(ctx, record.CommonDir, record.CommonDir)
+		p := w.addPart(w.project.Repo)
+		p.inherited = p.private.Exists()
+		err := w.noticeIfGone(ctx, position)
+		if err == nil && !p.gone {
+			err = p.open(ctx, filepath.Join(w.record.Dir, record.Path), record.GitDir)
 		}
 		if err != nil {
 			return err
 		}
-		p := w.addPart(repo)
-		p.gone, p.inherited = gone, p.private.Exists()
 	}
 	return nil
+}
+
+// noticeIfGone has a part whose working tree has been deleted go on with its
+// repository alone, into which its commits can still be collected.
+func (w *Worktree) noticeIfGone(ctx context.Context, position int) error {
+	p, record := w.parts[position], w.record.Repositories[position]
+	if p.gone || isRealDir(filepath.Join(w.record.Dir, record.Path)) && files.Exists(record.GitDir) {
+		return nil
+	}
+	p.gone, p.repo, p.private.Repo = true, w.project.Repo, w.project.Repo
+	if position == 0 {
+		return nil
+	}
+	return p.open(ctx, record.CommonDir, record.CommonDir)
+}
+
+func (p *part) open(ctx context.Context, dir, gitDir string) error {
+	repo, err := git.Open(ctx, dir, gitDir)
+	if err == nil {
+		p.repo, p.private.Repo = repo, repo
+	}
+	return err
 }
 
 // isRealDir reports whether path is a folder that is reached through no link.

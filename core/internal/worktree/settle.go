@@ -41,6 +41,14 @@ func (w *Worktree) examine(ctx context.Context, position int) error {
 	if err != nil {
 		return err
 	}
+	if position == 0 && !w.InPlace() {
+		if on, err := p.repo.IsOn(ctx, w.record.Branch); err != nil {
+			return err
+		} else if !on {
+			w.unfinished = true
+			w.warn(fmt.Sprintf("%s has left the branch %s, so it is kept with whatever was committed there since", w.record.Dir, w.record.Branch))
+		}
+	}
 	if position == 0 && w.InPlace() {
 		added, err := w.newSubmodules(ctx)
 		if err != nil {
@@ -104,11 +112,14 @@ func (w *Worktree) newSubmodules(ctx context.Context) ([]git.Entry, error) {
 		return nil, nil
 	}
 	changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
-	var added []git.Entry
+	return submodulesIn(changes), err
+}
+
+func submodulesIn(changes []git.Change) (entries []git.Entry) {
 	for _, change := range changes {
 		if change.Submodule {
-			added = append(added, git.Entry{Path: change.Path, Submodule: true})
+			entries = append(entries, git.Entry{Path: change.Path, Submodule: true})
 		}
 	}
-	return added, err
+	return entries
 }

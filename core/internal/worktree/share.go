@@ -15,8 +15,8 @@ import (
 // Share readies the worktree for a sandbox, and returns the mounts that keep that
 // sandbox away from the host's git directories, parents first.
 func (w *Worktree) Share(ctx context.Context) ([]*pb.Mount, error) {
-	if top := w.parts[0]; w.begun && !top.private.Exists() && git.Operation(top.repo.GitDir) == "" {
-		if err := w.catchUp(ctx); err != nil {
+	if w.begun {
+		if err := w.revisit(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -63,7 +63,6 @@ type Worktree struct {
 	uncollected bool // a private git directory has work that the host lacks
 	unfinished  bool // there are edits, or a rebase or merge is half done
 	hoarding    bool // a private git directory has what cannot be collected
-	strayed     bool // the host's git has left the worktree's branch there
 }
 
 // part is the top of the worktree or a submodule in it.

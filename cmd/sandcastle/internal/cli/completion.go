@@ -15,12 +15,12 @@ func (a *app) completeRunFlags(command *cobra.Command) {
 		},
 		"network-mode": func() []string { return []string{string(core.NetworkOpen), string(core.NetworkNone)} },
 		"agent": func() []string {
-			agents, _ := core.Providers(context.Background(), a.dir)
-			return agents
+			installed, _ := core.InstalledProviders(context.Background(), a.dir)
+			return installed.Agents
 		},
 		"sandbox": func() []string {
-			_, sandboxes := core.Providers(context.Background(), a.dir)
-			return sandboxes
+			installed, _ := core.InstalledProviders(context.Background(), a.dir)
+			return installed.Sandboxes
 		},
 		"profile": func() []string {
 			if config, err := core.LoadConfig(a.dir); err == nil {

@@ -23,7 +23,10 @@ such a run would not use is only noted.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			a.recoverDead(command.Context())
-			findings := core.Diagnose(command.Context(), a.dir, profile)
+			findings, err := core.Diagnose(command.Context(), core.DiagnoseOptions{Dir: a.dir, Profile: profile})
+			if err != nil {
+				return err
+			}
 			healthy := !slices.ContainsFunc(findings, func(f core.Finding) bool { return f.Health == core.HealthProblem })
 			if asJSON {
 				printJSON(a, struct {

@@ -47,11 +47,11 @@ func (a *app) imageCommand(provider string) *cobra.Command {
 	})
 	build.Flags().StringVar(&options.Dockerfile, "dockerfile", "", "build `FILE` instead, with the current folder as its context")
 	remove := verb("remove-image", "Remove the image", func(ctx context.Context) error {
-		image, removed, err := core.RemoveImage(ctx, options)
-		if removed {
-			fmt.Fprintln(a.streams.Out, "Removed", image)
+		removal, err := core.RemoveImage(ctx, options)
+		if removal.Removed {
+			fmt.Fprintln(a.streams.Out, "Removed", removal.Image)
 		} else if err == nil {
-			fmt.Fprintln(a.streams.Out, "There is no image", image)
+			fmt.Fprintln(a.streams.Out, "There is no image", removal.Image)
 		}
 		return err
 	})

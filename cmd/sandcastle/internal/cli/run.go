@@ -63,6 +63,10 @@ func (a *app) entryCommand(enter entry, flags runFlags, command *cobra.Command) 
 	asJSON := command.Flags().Bool("json", false, "print the result as one JSON object")
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Args = func(command *cobra.Command, args []string) error {
+		// `--fork-session ID` is short for `--resume-session ID --fork-session`.
+		if set := command.Flags(); len(args) == 1 && set.Changed("fork-session") && !set.Changed("resume-session") {
+			return set.Set("resume-session", args[0])
+		}
 		if len(args) > 0 && flags.prompt {
 			return fmt.Errorf("unexpected argument %.40q: a prompt goes after --prompt, in quotes", args[0])
 		}

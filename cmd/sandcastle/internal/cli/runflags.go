@@ -59,7 +59,11 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 		bind(f, name, &value, to(field))
 	}
 
-	text("prompt", "the `TEXT` that the agent gets, byte for byte; - reads it from stdin", a.setPrompt)
+	promptUsage := "the `TEXT` that the agent gets, byte for byte"
+	if f.job { // At a terminal, stdin is the keyboard.
+		promptUsage += "; - reads it from stdin"
+	}
+	text("prompt", promptUsage, a.setPrompt)
 	text("prompt-file", "a prompt `FILE` with {{KEY}} placeholders and shell expressions", to(func(o *options) *string { return &o.PromptFile }))
 	list("arg", "`KEY=VALUE` for a placeholder", func(o *options, pairs []string) error { return addPairs(&o.Args, "arg", pairs) })
 

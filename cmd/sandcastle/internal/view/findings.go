@@ -22,7 +22,7 @@ func Findings(out Output, findings []core.Finding) {
 	const indent = "\n       "
 	problems := 0
 	for _, f := range findings {
-		mark, title := marks[f.Health], strings.TrimSpace(f.Topic+" "+f.Name)
+		mark, title := marks[f.Health], strings.TrimSpace(string(f.Topic)+" "+f.Name)
 		if f.InUse {
 			title += " (in use)"
 		}
