@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/sandcastle-go/sandcastle/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -63,7 +65,7 @@ func shells(t *testing.T) [][]string {
 		}
 	}
 	if len(found) == 0 {
-		t.Skip("needs dash, bash or busybox")
+		testenv.Missing(t, "dash, bash or busybox")
 	}
 	return found
 }

@@ -96,7 +96,9 @@ func TestDestroyFromALaterProcess(t *testing.T) {
 func TestCancelledCreateLeavesNothing(t *testing.T) {
 	f := newFixture(t, docker.Options{})
 	for patience := 5 * time.Millisecond; f.box == nil; patience *= 2 {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		// Not a deadline, which a dial can notice before its context does.
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(patience, cancel)
 		box, err := kind.create(ctx, f.config, f.request)
 		if err == nil {
 			f.box = box

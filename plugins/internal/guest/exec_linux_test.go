@@ -55,7 +55,8 @@ func TestExec(t *testing.T) {
 		"not executable":  {sdk.Command{Argv: []string{"plain"}, Env: []string{"PATH=."}}, "plain: permission denied\n", 126},
 		"missing folder":  {sdk.Command{Argv: []string{"ls"}, Dir: "none"}, "ls: cannot work in none: no such file or directory\n", 126},
 		"three files":     {sh("ls /proc/$$/fd"), "0\n1\n2\n", 0},
-		"default signals": {sh("grep -c '^SigIgn:.0*$' /proc/self/status"), "1\n", 0},
+		// Signals from 32 up are libc's own, and make starts its commands with two of them ignored.
+		"default signals": {sh("grep -c '^SigIgn:.*[08]0000000$' /proc/self/status"), "1\n", 0},
 	} {
 		if out, code := g.run(c.cmd); out != c.out || code != c.code {
 			t.Errorf("%s: got %q and %d, want %q and %d", name, out, code, c.out, c.code)
