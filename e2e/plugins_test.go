@@ -27,7 +27,7 @@ func TestARateLimitIsWaitedOutUntilItsStatedEnd(t *testing.T) {
 	w := newWorld(t).withOutsidePlugin()
 	p := w.launch("", "run", "--prompt", "p", "--agent", "limited")
 	w.eventually("the wait", func() bool { return strings.Contains(p.stderr.String(), "retry 1 of 3") })
-	p.signal(syscall.SIGINT).wait().exited(130, "in 3h0m", "asking the model: come back later")
+	p.signal(syscall.SIGINT).wait().exited(130, "in 3h", "asking the model: come back later")
 }
 
 func TestAThirdPartysSandboxGetsTheImageCommands(t *testing.T) {

@@ -20,6 +20,8 @@ type Printer struct {
 	buffer []byte
 	// open is set while the agent's last line is unfinished.
 	open bool
+	// cut is set if the Printer has ended that line itself, so the agent need not.
+	cut bool
 }
 
 // NewPrinter returns a Printer that writes to out.
@@ -27,30 +29,35 @@ func NewPrinter(out io.Writer) *Printer { return &Printer{out: out} }
 
 // Print writes one event, in one call of Write or none.
 func (p *Printer) Print(e Event) error {
-	p.buffer = p.buffer[:0]
 	if e.Kind == KindText {
 		p.words(e.Text)
 	} else if text := p.describe(e); text != "" {
-		if p.open {
-			p.words("\n")
-		}
+		p.endLine()
 		p.buffer = append(e.Time.AppendFormat(p.buffer, "15:04:05"), ' ')
 		p.buffer = printable.Append(p.buffer, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+indent))
 		p.buffer = append(p.buffer, '\n')
 	}
-	if len(p.buffer) == 0 {
-		return nil
-	}
-	_, err := p.out.Write(p.buffer)
-	return err
+	return p.flush()
 }
 
 // EndLine ends the agent's last line, if it is unfinished.
 func (p *Printer) EndLine() error {
-	if !p.open {
-		return nil
+	p.endLine()
+	return p.flush()
+}
+
+func (p *Printer) endLine() {
+	if p.open {
+		p.buffer, p.open, p.cut = append(p.buffer, '\n'), false, true
 	}
-	return p.Print(Event{Kind: KindText, Text: "\n"})
+}
+
+func (p *Printer) flush() (err error) {
+	if len(p.buffer) > 0 {
+		_, err = p.out.Write(p.buffer)
+	}
+	p.buffer = p.buffer[:0]
+	return err
 }
 
 const (
@@ -59,6 +66,9 @@ const (
 )
 
 func (p *Printer) words(text string) {
+	if p.cut {
+		text, p.cut = strings.TrimPrefix(text, "\n"), false
+	}
 	for line := range strings.Lines(text) {
 		if !p.open {
 			p.buffer = append(p.buffer, bar...)

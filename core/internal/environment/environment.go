@@ -132,7 +132,8 @@ func Secrets(declared []*pb.Variable, files Vars, others ...Vars) []string {
 // letters and digits.
 func looksSecret(value string) bool {
 	mixed := strings.ContainsAny(value, "0123456789") && strings.ContainsFunc(value, unicode.IsLetter)
-	return !strings.Contains(value, " ") && (len(value) >= 8 && mixed || len(value) >= 12 && !strings.Contains(value, "/"))
+	return !strings.ContainsFunc(value, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII }) &&
+		(len(value) >= 8 && mixed || len(value) >= 12 && !strings.Contains(value, "/"))
 }
 
 // WithoutPassword hides the password in a URL.

@@ -20,21 +20,31 @@ func (r Range) revisions() []string {
 
 // Commits lists a range, parents before their children.
 func (r *Repo) Commits(ctx context.Context, commits Range) ([]string, error) {
-	list, _, err := r.Walk(ctx, commits)
-	return list, err
+	history, err := r.Walk(ctx, commits)
+	return history.Commits, err
 }
 
-// Walk is Commits, with the known commits that the range grows out of.
-func (r *Repo) Walk(ctx context.Context, commits Range) (list, roots []string, err error) {
-	out, err := r.do(ctx, call{args: []string{"rev-list", "--reverse", "--topo-order", "--boundary", "--stdin"}, stdin: lines(commits.revisions()...)})
-	for line := range strings.FieldsSeq(out) {
-		if root, known := strings.CutPrefix(line, "-"); known {
-			roots = append(roots, root)
-		} else {
-			list = append(list, line)
+// History is a range's commits, parents first, and the known ones that they grow from.
+type History struct{ Commits, Roots []string }
+
+// Walk reads a range's History.
+func (r *Repo) Walk(ctx context.Context, commits Range) (History, error) { return r.walk(ctx, commits) }
+
+func (r *Repo) walk(ctx context.Context, commits Range, options ...string) (history History, err error) {
+	out, err := r.do(ctx, call{
+		args:  append([]string{"rev-list", "--reverse", "--topo-order", "--boundary", "--stdin"}, options...),
+		stdin: lines(commits.revisions()...),
+	})
+	for line := range strings.SplitSeq(out, "\n") {
+		switch id, known := strings.CutPrefix(line, "-"); {
+		case !IsID(id): // Any other object has a name after its id.
+		case known:
+			history.Roots = append(history.Roots, id)
+		default:
+			history.Commits = append(history.Commits, id)
 		}
 	}
-	return list, roots, err
+	return history, err
 }
 
 // Contains reports whether commit is tip or one of its ancestors.

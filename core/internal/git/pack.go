@@ -80,11 +80,11 @@ func (q *Quarantine) Pack(ctx context.Context, commits Range, to io.Writer) erro
 // Receive takes in a pack stream that is not trusted. It succeeds only if every
 // object is well formed and the range is whole, and otherwise keeps none of it:
 // an object that the repository has is never checked again.
-func (r *Repo) Receive(ctx context.Context, stream io.Reader, commits Range) error {
+func (r *Repo) Receive(ctx context.Context, stream io.Reader, commits Range) (History, error) {
 	objects := filepath.Join(r.CommonDir, "objects")
 	incoming, err := os.MkdirTemp(objects, "tmp_objdir-incoming-") // a name that git's gc clears away
 	if err != nil {
-		return err
+		return History{}, err
 	}
 	defer os.RemoveAll(incoming)
 	quarantine, err := r.Quarantine(incoming)
@@ -92,12 +92,19 @@ func (r *Repo) Receive(ctx context.Context, stream io.Reader, commits Range) err
 		err = os.Mkdir(filepath.Join(incoming, "pack"), 0o777)
 	}
 	if err == nil {
-		err = quarantine.repo.check(ctx, stream, commits)
+		err = quarantine.repo.unpack(ctx, stream)
 	}
 	if err != nil {
-		return err
+		return History{}, err
 	}
-	return admit(incoming, objects)
+	history, err := quarantine.repo.walk(ctx, commits, "--objects")
+	if Declined(err) {
+		err = fmt.Errorf("the commits are not whole: %w", err)
+	}
+	if err != nil {
+		return History{}, err
+	}
+	return history, admit(incoming, objects)
 }
 
 // admit moves object files, a pack before the index that makes git use it.
@@ -118,7 +125,7 @@ func admit(incoming, objects string) error {
 	return err
 }
 
-func (r *Repo) check(ctx context.Context, stream io.Reader, commits Range) error {
+func (r *Repo) unpack(ctx context.Context, stream io.Reader) error {
 	pack := bufio.NewReader(stream)
 	header, err := pack.Peek(12)
 	if err != nil {
@@ -128,12 +135,6 @@ func (r *Repo) check(ctx context.Context, stream io.Reader, commits Range) error
 	if binary.BigEndian.Uint32(header[8:]) < unpackBelow {
 		args = []string{"unpack-objects", "--strict"}
 	}
-	if _, err := r.do(ctx, call{args: args, stdin: pack}); err != nil {
-		return err
-	}
-	_, err = r.do(ctx, call{args: []string{"rev-list", "--objects", "--stdin"}, stdin: lines(commits.revisions()...), stdout: io.Discard})
-	if Declined(err) {
-		return fmt.Errorf("the commits are not whole: %w", err)
-	}
+	_, err = r.do(ctx, call{args: args, stdin: pack})
 	return err
 }

@@ -62,22 +62,22 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 	}
 	base := work.Tip
 	isStray := func(id string) bool { return id != changed[branch] && id != changed[headName] }
-	types, err := d.transfer(ctx, base, changed)
+	got, err := d.transfer(ctx, base, changed)
 	if git.Declined(err) && slices.ContainsFunc(distinct(changed), isStray) {
 		// A bad stray must not keep the branch from the host.
 		maps.DeleteFunc(changed, func(name, _ string) bool { return name != branch && name != headName })
 		if work.Rejected = err; len(changed) == 0 {
 			return work, nil
 		}
-		types, err = d.transfer(ctx, base, changed)
+		got, err = d.transfer(ctx, base, changed)
 	}
 	if err != nil {
 		return Work{}, err
 	}
 	maps.DeleteFunc(changed, func(name, id string) bool {
-		return types[id] != "commit" && (types[id] != "tag" || !strings.HasPrefix(name, "refs/tags/"))
+		return got.types[id] != "commit" && (got.types[id] != "tag" || !strings.HasPrefix(name, "refs/tags/"))
 	})
-	if err := d.describe(ctx, &work, base, distinct(changed)...); err != nil {
+	if err := d.describe(ctx, &work, got.History, distinct(changed)...); err != nil {
 		return Work{}, err
 	}
 	fresh := work.Commits
@@ -88,22 +88,22 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 		work.Tip, work.Switched = head, head != work.Tip
 	}
 	if !slices.Equal(distinct(changed), []string{work.Tip}) {
-		if err := d.describe(ctx, &work, base, work.Tip); err != nil {
+		history, err := d.Repo.Walk(ctx, git.Range{Tips: []string{work.Tip}, Known: []string{base}})
+		if err := cmp.Or(err, d.describe(ctx, &work, history, work.Tip)); err != nil {
 			return Work{}, err
 		}
-		work.Strays = strays(changed, types, fresh, work.Commits)
+		work.Strays = strays(changed, got.types, fresh, work.Commits)
 	}
 	return work, nil
 }
 
-// describe sets the work's Commits, Roots and Borrowed, for what lies between base
-// and the tips.
-func (d *Dir) describe(ctx context.Context, work *Work, base string, tips ...string) error {
-	all, roots, err := d.Repo.Walk(ctx, git.Range{Tips: tips, Known: []string{base}})
+// describe sets the work's Commits, Roots and Borrowed, from the tips' history.
+func (d *Dir) describe(ctx context.Context, work *Work, history git.History, tips ...string) (err error) {
+	all := history.Commits
 	// The reflog usually settles whose a commit is. It alone can tell one that a quick
 	// script has made from the very same one that another run left on the host.
 	made := d.madeByAgent()
-	if err == nil && slices.ContainsFunc(all, func(commit string) bool { return !made[commit] }) {
+	if slices.ContainsFunc(all, func(commit string) bool { return !made[commit] }) {
 		var fresh []string
 		fresh, err = d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{d.pin()}})
 		for _, commit := range fresh {
@@ -112,7 +112,7 @@ func (d *Dir) describe(ctx context.Context, work *Work, base string, tips ...str
 	}
 	total := len(all)
 	work.Commits = slices.DeleteFunc(all, func(commit string) bool { return !made[commit] })
-	work.Roots, work.Borrowed = roots, total-len(work.Commits)
+	work.Roots, work.Borrowed = history.Roots, total-len(work.Commits)
 	return err
 }
 

@@ -28,9 +28,15 @@ const (
 
 var objectFile = regexp.MustCompile(`^objects/([0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]+\.(pack|idx))$`)
 
+// received is the history behind some refs, and the type of each one's object.
+type received struct {
+	git.History
+	types map[string]string
+}
+
 // transfer sends the objects that the refs need to the host, as a pack stream,
-// and returns the type of each ref's object, if it has one.
-func (d *Dir) transfer(ctx context.Context, base string, changed refs) (map[string]string, error) {
+// and says what arrived.
+func (d *Dir) transfer(ctx context.Context, base string, changed refs) (*received, error) {
 	shared, err := os.OpenRoot(d.file(sharedName))
 	if err != nil {
 		return nil, err
@@ -61,7 +67,7 @@ func (d *Dir) transfer(ctx context.Context, base string, changed refs) (map[stri
 		writer.CloseWithError(err)
 		return err
 	})
-	err = d.Repo.Receive(ctx, reader, wanted)
+	history, err := d.Repo.Receive(ctx, reader, wanted)
 	reader.Close()
 	if sendErr := sending.Wait(); err == nil && sendErr != nil {
 		err = sendErr
@@ -69,7 +75,7 @@ func (d *Dir) transfer(ctx context.Context, base string, changed refs) (map[stri
 	if err != nil {
 		return nil, err
 	}
-	return types, d.importLFS(shared)
+	return &received{history, types}, d.importLFS(shared)
 }
 
 // quarantine gathers the plain object files in a folder of the host's. Git never

@@ -69,7 +69,7 @@ var juggler = sdk.AgentProvider[options]{
 var limited = sdk.AgentProvider[options]{
 	Name: "limited",
 	Run: func(context.Context, sdk.Config[options], *sdk.Iteration) error {
-		return fmt.Errorf("asking the model: %w", &sdk.Failure{Class: sdk.FailureRateLimit, Message: "come back later", RetryAt: time.Now().Add(3 * time.Hour)})
+		return fmt.Errorf("asking the model: %w", &sdk.Failure{Class: sdk.FailureRateLimit, Message: "come back later", RetryAt: time.Now().Add(3*time.Hour + 30*time.Minute)})
 	},
 }
 
