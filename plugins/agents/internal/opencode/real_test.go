@@ -6,12 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandcastle-go/sandcastle/internal/scriptedmodel"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/agenttest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
-
-const codeword = "marzipan"
 
 var host = agenttest.Host[Options]{Provider: Provider, Config: sdk.Config[Options]{Options: Options{Effort: "high"}}}
 
@@ -22,7 +19,7 @@ func TestRealCLI(t *testing.T) {
 		// It would seek its list of models, and a package for plugins, and go on without them.
 		"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true",
 	}
-	box.Script = []string{"-key", "dummy", "-expect", codeword, "-command", agenttest.Commit, "-command", "exit 3"}
+	box.Script = agenttest.WorkScript()
 	for name, test := range map[string]func(*testing.T, agenttest.Box){
 		"sessions":   testSessions,
 		"401":        testRejectedKey,
@@ -38,52 +35,12 @@ func TestRealCLI(t *testing.T) {
 }
 
 func testSessions(t *testing.T, first agenttest.Box) {
-	// The prompt has the agent's words in it, and is too long for an argument.
-	id := wantWork(t, first, "Remember "+codeword+". Say "+agenttest.Words+strings.Repeat(" and more", 15_000))
-	session := host.Export(t, first, id)
-
-	resumed := host.Import(t, first.Elsewhere(t), id, session)
-	if got := wantWork(t, resumed, "Go on"); got != id {
-		t.Errorf("resumed %s as %s", id, got)
-	}
-
-	// This home has the session already, tied to another workspace.
-	forked := first.Fresh(t)
-	forked.HomeDir, forked.Workspace = resumed.HomeDir, "/srv/\"third\""
-	forked = host.Import(t, forked, id, session)
-	forked.Fork = true
-	fork := wantWork(t, forked, "Branch off")
-	const mark = "Branch off"
-	if fork == id || !bytes.Contains(host.Export(t, forked, fork), []byte(mark)) || bytes.Contains(host.Export(t, forked, id), []byte(mark)) {
-		t.Errorf("the fork %s is not apart from %s", fork, id)
-	}
-
-	if got := wantInteraction(t, host.Import(t, first.Elsewhere(t), id, session), "@someone"); got != id {
-		t.Errorf("the interface resumed %s as %s", id, got)
-	}
-}
-
-// wantWork runs the whole script, and returns the session's id.
-func wantWork(t *testing.T, box agenttest.Box, prompt string) string {
-	t.Helper()
-	outcome := host.Run(t, box, prompt)
-	outcome.WantSuccess(t, scriptedmodel.Remembered+agenttest.Words)
-	box.WantCommit(t)
-	calls, results := agenttest.Events[sdk.ToolCall](outcome), agenttest.Events[sdk.ToolResult](outcome)
-	if len(calls) != 2 || len(results) != 2 || calls[0].Name != "bash" || calls[0].Input != agenttest.Commit ||
-		results[0].ID != calls[0].ID || !strings.HasPrefix(results[0].Output, box.Workspace+"\n") || results[0].Failed || !results[1].Failed {
-		t.Errorf("calls %v, results %v", calls, results)
-	}
-	const replies = 3
-	want := sdk.Usage{
-		InputTokens: replies * scriptedmodel.InputTokens, OutputTokens: replies * scriptedmodel.OutputTokens,
-		CacheReadTokens: replies * scriptedmodel.CacheReadTokens, CacheWriteTokens: replies * scriptedmodel.CacheWriteTokens,
-	}
 	const priceOfReply = 0.0010825
-	if got, cost := outcome.Spent(); got != want || int(cost/priceOfReply+0.5) != replies {
-		t.Errorf("spent %+v and $%v, want %+v", got, cost, want)
+	// The prompt has the agent's words in it, and is too long for an argument.
+	resuming := host.CheckWork(t, first, "Say "+agenttest.Words+strings.Repeat(" and more", 15_000), priceOfReply)
+	if got := wantInteraction(t, resuming, "@someone"); got != resuming.Resume {
+		t.Errorf("the interface resumed %s as %s", resuming.Resume, got)
 	}
-	return outcome.Session(t)
 }
 
 func testRejectedKey(t *testing.T, box agenttest.Box) {
