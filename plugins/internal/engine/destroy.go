@@ -54,6 +54,22 @@ func (e *engine) removeAll(ctx context.Context, sandboxID string) error {
 	return err
 }
 
+// ContainerList is the client's, but outlasts a fault of Podman's: it reads /proc for
+// every container, and fails the whole listing if one of them exits meanwhile.
+func (e *engine) ContainerList(ctx context.Context, options container.ListOptions) ([]container.Summary, error) {
+	for pause := 10 * time.Millisecond; ; pause *= 2 {
+		found, err := e.Client.ContainerList(ctx, options)
+		if err == nil || !e.podman || pause > 2*time.Second {
+			return found, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(pause):
+		}
+	}
+}
+
 // remove kills a container and returns when it is gone.
 func (e *engine) remove(ctx context.Context, name string) error {
 	err := e.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
