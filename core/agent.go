@@ -11,8 +11,8 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )

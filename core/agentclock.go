@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 var errLingered = errors.New("the agent did not exit after its signal")

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

@@ -11,11 +11,11 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/config"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
-	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // This file is the only one in core that names providers.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/gate"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 // heldWorktree is a worktree that this process holds, with the request that

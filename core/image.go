@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )

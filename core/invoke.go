@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/completion"
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/output"
 	"github.com/sandcastle-go/sandcastle/core/internal/prompt"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/textfile"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 const maxSchemaBytes = 1 << 20

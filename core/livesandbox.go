@@ -9,10 +9,10 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -108,7 +108,7 @@ func (s *liveSandbox) close(ctx context.Context, log *runLog) (err error) {
 
 func destroySandbox(ctx context.Context, provider *pluginhost.Provider, db *store.Store, tree *worktree.Worktree, record store.Sandbox) error {
 	stateDir := sandboxStateDir(tree, record.ID)
-	if err := provider.Destroy(ctx, record.Options, &pb.DestroyRequest{Id: record.ID, Handle: record.Handle, StateDir: []byte(stateDir)}); err != nil {
+	if err := provider.Destroy(ctx, record.Options, &pb.SandboxRef{Id: record.ID, Handle: record.Handle, StateDir: []byte(stateDir)}); err != nil {
 		return &SandboxError{Sandbox: record.Provider, Err: fmt.Errorf("%s could not be removed: %w", record.ID, err)}
 	}
 	return also(files.RemoveAll(stateDir), db.ForgetSandbox(record.ID))

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/hosthook"
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
-	"github.com/sandcastle-go/sandcastle/core/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 )
 
 var errDied = errors.New("the run's process died")

@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 // request is options on their way through every check that can be made before

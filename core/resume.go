@@ -8,9 +8,9 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 

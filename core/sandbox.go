@@ -171,7 +171,7 @@ func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	defer leave()
 	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), &pb.ExecStart{
 		Argv: wire.Bytes(cmd.Argv), Env: wire.Bytes(cmd.Env), Dir: []byte(cmd.Dir),
-		Root: cmd.Root, KeepChildren: cmd.KeepChildren, Terminal: cmd.Terminal,
+		Root: cmd.Root, KeepChildren: cmd.KeepChildren, Bulk: cmd.Bulk, Terminal: cmd.Terminal,
 	}, wire.Stdio{Stdin: cmd.Stdin, Stdout: gate.Writer(ctx, cmd.Stdout), Stderr: gate.Writer(ctx, cmd.Stderr), Signals: cmd.Signals, Resizes: cmd.Resizes})
 	return sdk.Exit{Code: int(exit.GetCode())}, err
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // Powers lists the powers over the host that the repository's files ask for,

@@ -10,11 +10,11 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/completion"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
-	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // settled is an option that was fixed when a worktree or a sandbox was created.

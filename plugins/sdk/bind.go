@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"google.golang.org/grpc/codes"
@@ -22,7 +23,11 @@ type provider struct {
 	explain     erased[struct{}, []string]
 
 	create      erased[CreateRequest, Sandbox]
-	destroy     erased[DestroyRequest, struct{}]
+	destroy     erased[SandboxRef, struct{}]
+	attach      erased[AttachRequest, Sandbox]
+	extend      erased[*pb.ExtendRequest, time.Time]
+	list        erased[struct{}, []Listing]
+	exposePort  erased[*pb.ExposePortRequest, Endpoint]
 	buildImage  erased[BuildRequest, string]
 	removeImage erased[string, *pb.RemoveImageResponse]
 

@@ -31,6 +31,10 @@ type Command struct {
 	// KeepChildren lets descendants outlive the command, instead of being killed
 	// when it exits.
 	KeepChildren bool
+	// Bulk says that Stdin and Stdout are files on their way in and out, which nobody
+	// answers. A provider that moves files faster than streams may take all the input
+	// before the command starts, and give the output after it has exited.
+	Bulk bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -65,7 +69,7 @@ const (
 func (c Command) start() *pb.ExecStart {
 	return &pb.ExecStart{
 		Argv: wire.Bytes(c.Argv), Env: wire.Bytes(c.Env), Dir: []byte(c.Dir),
-		Root: c.Root, KeepChildren: c.KeepChildren, Terminal: c.Terminal,
+		Root: c.Root, KeepChildren: c.KeepChildren, Bulk: c.Bulk, Terminal: c.Terminal,
 	}
 }
 
@@ -76,7 +80,7 @@ func (c Command) stdio() wire.Stdio {
 func commandFromWire(start *pb.ExecStart, stdio wire.Stdio) Command {
 	return Command{
 		Argv: wire.Strings(start.GetArgv()), Env: wire.Strings(start.GetEnv()), Dir: string(start.GetDir()),
-		Root: start.GetRoot(), KeepChildren: start.GetKeepChildren(), Terminal: start.GetTerminal(),
+		Root: start.GetRoot(), KeepChildren: start.GetKeepChildren(), Bulk: start.GetBulk(), Terminal: start.GetTerminal(),
 		Stdin: stdio.Stdin, Stdout: stdio.Stdout, Stderr: stdio.Stderr, Signals: stdio.Signals, Resizes: stdio.Resizes,
 	}
 }

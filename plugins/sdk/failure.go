@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -51,10 +50,7 @@ func (f *Failure) Error() string { return f.Message }
 
 // GRPCStatus carries the failure across the protocol.
 func (f *Failure) GRPCStatus() *status.Status {
-	failure := &pb.Failure{Class: f.Class, Message: wire.Clip(f.Message, wire.Chunk)}
-	if !f.RetryAt.IsZero() {
-		failure.RetryAt = timestamppb.New(f.RetryAt)
-	}
+	failure := &pb.Failure{Class: f.Class, Message: clip(f.Message), RetryAt: timestamp(f.RetryAt)}
 	return (&wire.Error{Failure: failure}).GRPCStatus()
 }
 

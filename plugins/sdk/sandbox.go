@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"io"
+	"time"
 
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -38,7 +39,19 @@ type SandboxProvider[O any] struct {
 	// Destroy removes a sandbox, and returns when none of its processes is left.
 	// It follows [Sandbox.Close] or a failed Create, perhaps in a later process,
 	// and succeeds if the sandbox is gone or never existed.
-	Destroy func(ctx context.Context, config Config[O], request DestroyRequest) error
+	Destroy func(ctx context.Context, config Config[O], sandbox SandboxRef) error
+
+	// Attach connects to a sandbox that exists, perhaps from a later process or
+	// beside another. One that has ended is a [FailureGone], and is never replaced.
+	// A provider that has Attach honours [CreateRequest.Detached].
+	Attach func(ctx context.Context, config Config[O], request AttachRequest) (Sandbox, error)
+	// Extend is for a provider whose sandboxes end by themselves. It has one last at
+	// least so long from now, or as long as it can, and returns when it will end.
+	Extend func(ctx context.Context, config Config[O], sandbox SandboxRef, lifetime time.Duration) (time.Time, error)
+	// List gives the sandboxes that any host has made where these options lead.
+	List func(ctx context.Context, config Config[O]) ([]Listing, error)
+	// ExposePort gives an address at which a port of the sandbox is reached.
+	ExposePort func(ctx context.Context, config Config[O], sandbox SandboxRef, port uint16) (Endpoint, error)
 
 	// BuildImage builds the image that sandboxes are made from, and returns its
 	// name. RemoveImage removes it, if it exists; an empty name means what it does
@@ -51,17 +64,19 @@ type SandboxProvider[O any] struct {
 type Sandbox interface {
 	Executor
 	Info() SandboxInfo
-	// Close ends the sandbox's processes. It is called once: before Destroy, or
-	// when the host has died, so it must not remove files that hold work.
+	// Close ends the connection and the commands that it started. It is called once:
+	// before Destroy, when the host lets go, or when it has died. So it must not
+	// remove files that hold work, and an isolated sandbox lasts a while longer.
 	Close() error
 }
 
 // SandboxInfo is what the host needs to know of a sandbox.
 type SandboxInfo struct {
-	// Handle is stored by the host and handed to Destroy. It is opaque, should
+	// Handle is stored by the host in a [SandboxRef]. It is opaque, should
 	// carry a version, and must hold no secret.
 	Handle []byte
-	// Workspace and Home are absolute paths inside the sandbox.
+	// Workspace and Home are absolute paths inside the sandbox, of folders that the
+	// agent's user owns. The home is not in the workspace.
 	Workspace, Home string
 }
 
@@ -79,16 +94,46 @@ type CreateRequest struct {
 	// StateDir is a private host folder for the provider's files. The host
 	// removes it after Destroy.
 	StateDir string
+	// Detached sandboxes belong to no process. One lasts until Destroy or, if the
+	// provider has Extend, until Lifetime has passed with nobody connected. Zero is
+	// for the provider's default.
+	Detached bool
+	Lifetime time.Duration
 	// Notify tells the user something, such as what is taking long.
 	Notify func(text string)
 }
 
-// DestroyRequest names the sandbox to remove.
-type DestroyRequest struct {
+// SandboxRef names a sandbox that Create was asked for.
+type SandboxRef struct {
 	ID string
 	// Handle is empty if the host never received one.
-	Handle   []byte
+	Handle []byte
+	// StateDir is the one that Create had. An isolated provider must do without what
+	// it left there, since the caller may be another machine.
 	StateDir string
+}
+
+// AttachRequest names the sandbox to connect to.
+type AttachRequest struct {
+	SandboxRef
+	Notify func(text string)
+}
+
+// Listing is a sandbox that exists.
+type Listing struct {
+	ID     string
+	Handle []byte
+	// State is the service's own word, such as "running".
+	State string
+	// EndsAt is zero if it has no end, or that is not known.
+	CreatedAt, EndsAt time.Time
+}
+
+// Endpoint is where a port of a sandbox is reached.
+type Endpoint struct {
+	URL string
+	// Headers are what each request must carry. With none, anyone who has the URL gets in.
+	Headers map[string]string
 }
 
 // BuildRequest describes the image to build.
@@ -118,7 +163,8 @@ type Isolation = pb.Isolation
 const (
 	// BindMount sandboxes share the folders in [CreateRequest], and no others.
 	BindMount = pb.Isolation_ISOLATION_BIND_MOUNT
-	// Isolated sandboxes share nothing; the host moves files in and out.
+	// Isolated sandboxes share nothing; the host moves files in and out, with
+	// the sandbox's own sh, git, tar and gzip.
 	Isolated = pb.Isolation_ISOLATION_ISOLATED
 	// Unconfined sandboxes run their commands on the host itself.
 	Unconfined = pb.Isolation_ISOLATION_NONE

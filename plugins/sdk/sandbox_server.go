@@ -20,15 +20,17 @@ func (p SandboxProvider[O]) bind() (*provider, error) {
 		Name: p.Name, Summary: p.Summary, HostEnv: p.HostEnv,
 		Kind: &pb.Provider_Sandbox{Sandbox: &pb.SandboxTraits{
 			Isolation: p.Isolation, Root: p.Root, Terminal: p.Terminal, NetworkModes: p.NetworkModes, Images: p.BuildImage != nil,
+			Attach: p.Attach != nil, Lifetimes: p.Extend != nil, List: p.List != nil, Ports: p.ExposePort != nil,
 		}},
 	}, p.Validate, p.Check, p.Explain)
 	if err != nil {
 		return nil, err
 	}
 	bound.create = erase(true, p.Create)
-	bound.destroy = erase(true, func(ctx context.Context, config Config[O], request DestroyRequest) (struct{}, error) {
-		return struct{}{}, p.Destroy(ctx, config, request)
+	bound.destroy = erase(true, func(ctx context.Context, config Config[O], sandbox SandboxRef) (struct{}, error) {
+		return struct{}{}, p.Destroy(ctx, config, sandbox)
 	})
+	p.bindReconnecting(bound)
 	bound.buildImage = erase(p.BuildImage != nil, p.BuildImage)
 	bound.removeImage = erase(p.RemoveImage != nil, func(ctx context.Context, config Config[O], name string) (*pb.RemoveImageResponse, error) {
 		image, removed, err := p.RemoveImage(ctx, config, name)
@@ -61,33 +63,57 @@ func (l *liveSandbox) close() error {
 	return l.sandbox.Close()
 }
 
-func (s *sandboxServer) Create(request *pb.CreateRequest, stream pb.SandboxService_CreateServer) error {
+// connect enters a sandbox in place of any earlier connection to it.
+func (s *sandboxServer) connect(id string, open func() (Sandbox, error)) (*pb.Created, error) {
 	live := &liveSandbox{made: make(chan struct{})}
 	defer close(live.made)
 	s.mu.Lock()
-	s.sandboxes[request.GetId()] = live
+	earlier := s.sandboxes[id]
+	s.sandboxes[id] = live
 	s.mu.Unlock()
+	if earlier != nil {
+		_ = earlier.close() // It is being replaced because it is of no more use.
+	}
+	sandbox, err := open()
+	if err != nil {
+		return nil, err
+	}
+	live.sandbox = sandbox
+	info := sandbox.Info()
+	return &pb.Created{Handle: info.Handle, Workspace: []byte(info.Workspace), Home: []byte(info.Home)}, nil
+}
 
+func (s *sandboxServer) disconnect(id string) error {
+	s.mu.Lock()
+	live := s.sandboxes[id]
+	delete(s.sandboxes, id)
+	s.mu.Unlock()
+	if live == nil {
+		return nil
+	}
+	return live.close()
+}
+
+func (s *sandboxServer) Create(request *pb.CreateRequest, stream pb.SandboxService_CreateServer) error {
 	send := wire.Serialize(stream.Send)
 	create := CreateRequest{
 		ID: request.GetId(), Workspace: string(request.GetWorkspace()),
 		NetworkMode: request.GetNetworkMode(), StateDir: string(request.GetStateDir()),
+		Detached: request.GetDetached(), Lifetime: request.GetLifetime().AsDuration(),
 		Notify: func(text string) {
-			_ = send(&pb.CreateResponse{Response: &pb.CreateResponse_Notice{Notice: wire.Clip(text, wire.Chunk)}})
+			_ = send(&pb.CreateResponse{Response: &pb.CreateResponse_Notice{Notice: clip(text)}})
 		},
 	}
 	for _, m := range request.GetMounts() {
 		create.Mounts = append(create.Mounts, Mount{Host: string(m.GetHost()), Sandbox: string(m.GetSandbox()), ReadOnly: m.GetReadOnly()})
 	}
-	sandbox, err := call(stream.Context(), s.providers, request.GetConfig(), create, func(p *provider) erased[CreateRequest, Sandbox] { return p.create })
+	created, err := s.connect(create.ID, func() (Sandbox, error) {
+		return call(stream.Context(), s.providers, request.GetConfig(), create, func(p *provider) erased[CreateRequest, Sandbox] { return p.create })
+	})
 	if err != nil {
 		return err
 	}
-	live.sandbox = sandbox
-	info := sandbox.Info()
-	return send(&pb.CreateResponse{Response: &pb.CreateResponse_Created{Created: &pb.Created{
-		Handle: info.Handle, Workspace: []byte(info.Workspace), Home: []byte(info.Home),
-	}}})
+	return send(&pb.CreateResponse{Response: &pb.CreateResponse_Created{Created: created}})
 }
 
 func (s *sandboxServer) Exec(stream pb.SandboxService_ExecServer) error {
@@ -129,17 +155,14 @@ func (s *sandboxServer) Exec(stream pb.SandboxService_ExecServer) error {
 }
 
 func (s *sandboxServer) Destroy(ctx context.Context, request *pb.DestroyRequest) (*pb.DestroyResponse, error) {
-	s.mu.Lock()
-	live := s.sandboxes[request.GetId()]
-	delete(s.sandboxes, request.GetId())
-	s.mu.Unlock()
-
-	if live != nil {
-		_ = live.close() // What matters is whether the sandbox is gone, which Destroy tells.
-	}
-	destroy := DestroyRequest{ID: request.GetId(), Handle: request.GetHandle(), StateDir: string(request.GetStateDir())}
-	_, err := call(ctx, s.providers, request.GetConfig(), destroy, func(p *provider) erased[DestroyRequest, struct{}] { return p.destroy })
+	sandbox := refFromWire(request.GetSandbox())
+	_ = s.disconnect(sandbox.ID) // What matters is whether the sandbox is gone, which Destroy tells.
+	_, err := call(ctx, s.providers, request.GetConfig(), sandbox, func(p *provider) erased[SandboxRef, struct{}] { return p.destroy })
 	return &pb.DestroyResponse{}, err
+}
+
+func refFromWire(ref *pb.SandboxRef) SandboxRef {
+	return SandboxRef{ID: ref.GetId(), Handle: ref.GetHandle(), StateDir: string(ref.GetStateDir())}
 }
 
 // closeAll ends the processes of every sandbox that the host did not destroy.

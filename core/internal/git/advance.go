@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 // InTheWayError is a refusal to overwrite the user's work.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // Setting is one entry of git's config. As git lists it, the first and last

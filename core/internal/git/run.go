@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 // call is one invocation of git.

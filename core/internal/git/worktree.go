@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // lockWorktrees is held around all that changes the list of worktrees:

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 const maxScript = 256 << 20

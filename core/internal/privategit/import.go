@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // maxChangedRefs is how many branches, tags and stashes an agent may make.

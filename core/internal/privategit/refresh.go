@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // HostRefs lists the refs that the directory gets a copy of, and its own pin.

@@ -13,8 +13,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 const maxBytes = 1 << 30

@@ -14,8 +14,8 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // The database's version is the number of migrations that it has had.

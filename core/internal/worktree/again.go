@@ -7,7 +7,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // NextRun starts the Report afresh.

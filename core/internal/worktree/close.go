@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // Close preserves the worktree if it holds anything that the host's branches do

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 func inspect(ctx context.Context, repo *git.Repo) (tracked []git.Entry, edits []git.Edit, err error) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // Expose is Share for an agent that no sandbox confines, and which therefore uses

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 func branchClaim(branch string) string { return "branch " + branch }

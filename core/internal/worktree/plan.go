@@ -8,8 +8,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
-	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/suggest"
 )
 
 // Options describe a worktree.

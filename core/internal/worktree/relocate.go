@@ -3,9 +3,9 @@ package worktree
 import (
 	"path/filepath"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // relocate mends a record, which may be nil, whose repository has been moved or

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // fillSubmodules checks out each of tree's submodules from the copy that the user

@@ -25,7 +25,7 @@ var faraway = sdk.SandboxProvider[options]{
 	Create: func(context.Context, sdk.Config[options], sdk.CreateRequest) (sdk.Sandbox, error) {
 		return nil, errors.New("only its images are for use")
 	},
-	Destroy: func(context.Context, sdk.Config[options], sdk.DestroyRequest) error { return nil },
+	Destroy: func(context.Context, sdk.Config[options], sdk.SandboxRef) error { return nil },
 	BuildImage: func(_ context.Context, config sdk.Config[options], request sdk.BuildRequest) (string, error) {
 		_, err := fmt.Fprintln(request.Progress, strings.Repeat("step ", config.Options.Times))
 		return "far/" + request.Name, err

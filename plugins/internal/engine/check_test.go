@@ -39,7 +39,7 @@ func TestUnreachableEngine(t *testing.T) {
 		c := config{HostEnv: map[string]string{"ENGINE": host}}
 		wantFailure(t, kind.check(t.Context(), c), sdk.FailureUnavailable, want)
 
-		request := sdk.DestroyRequest{ID: newID(), StateDir: t.TempDir()}
+		request := sdk.SandboxRef{ID: newID(), StateDir: t.TempDir()}
 		must(t, kind.destroy(t.Context(), c, request))
 		_, err := record{Endpoint: Endpoint{Host: host}}.save(request.StateDir)
 		must(t, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-func (k Kind) destroy(ctx context.Context, c config, request sdk.DestroyRequest) error {
+func (k Kind) destroy(ctx context.Context, c config, request sdk.SandboxRef) error {
 	r, err := loadRecord(request)
 	if err != nil {
 		return err

@@ -66,16 +66,16 @@ func TestEngineLearnsNoSecret(t *testing.T) {
 
 func TestDestroyFromALaterProcess(t *testing.T) {
 	f := newFixture(t, docker.Options{})
-	must(t, kind.destroy(t.Context(), f.config, sdk.DestroyRequest{ID: f.request.ID, StateDir: f.dir + "/none"}))
+	must(t, kind.destroy(t.Context(), f.config, sdk.SandboxRef{ID: f.request.ID, StateDir: f.dir + "/none"}))
 
 	elsewhere := config{HostEnv: map[string]string{"ENGINE": "unix://" + f.dir + "/none.sock", "PATH": os.Getenv("PATH")}}
 	for _, destroy := range []func(id string) error{
-		func(id string) error { return kind.destroy(t.Context(), f.config, sdk.DestroyRequest{ID: id}) },
+		func(id string) error { return kind.destroy(t.Context(), f.config, sdk.SandboxRef{ID: id}) },
 		func(id string) error {
-			return kind.destroy(t.Context(), elsewhere, sdk.DestroyRequest{ID: id, StateDir: f.request.StateDir})
+			return kind.destroy(t.Context(), elsewhere, sdk.SandboxRef{ID: id, StateDir: f.request.StateDir})
 		},
 		func(id string) error {
-			return kind.destroy(t.Context(), elsewhere, sdk.DestroyRequest{ID: id, Handle: f.box.Info().Handle})
+			return kind.destroy(t.Context(), elsewhere, sdk.SandboxRef{ID: id, Handle: f.box.Info().Handle})
 		},
 	} {
 		f.create()
@@ -89,7 +89,7 @@ func TestDestroyFromALaterProcess(t *testing.T) {
 		f.destroy()
 	}
 
-	err := kind.destroy(t.Context(), f.config, sdk.DestroyRequest{ID: f.request.ID, Handle: []byte(`{"version":2}`)})
+	err := kind.destroy(t.Context(), f.config, sdk.SandboxRef{ID: f.request.ID, Handle: []byte(`{"version":2}`)})
 	wantFailure(t, err, sdk.FailureOther, "the release that made it")
 }
 
@@ -106,7 +106,7 @@ func TestCancelledCreateLeavesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		cancel()
-		must(t, kind.destroy(t.Context(), f.config, sdk.DestroyRequest{ID: f.request.ID, StateDir: f.request.StateDir}))
+		must(t, kind.destroy(t.Context(), f.config, sdk.SandboxRef{ID: f.request.ID, StateDir: f.request.StateDir}))
 		if n := f.containers(); n != 0 {
 			t.Fatalf("cancelled after %v, it left %d containers", patience, n)
 		}

@@ -127,7 +127,7 @@ func (f *fixture) destroy() {
 		must(f.t, f.box.Close())
 		f.box = nil
 	}
-	must(f.t, kind.destroy(context.Background(), f.config, sdk.DestroyRequest{ID: f.request.ID, StateDir: f.request.StateDir}))
+	must(f.t, kind.destroy(context.Background(), f.config, sdk.SandboxRef{ID: f.request.ID, StateDir: f.request.StateDir}))
 }
 
 func sh(script string) sdk.Command { return sdk.Command{Argv: []string{"sh", "-ec", script}} }

@@ -38,7 +38,7 @@ func (r record) save(stateDir string) (handle []byte, err error) {
 }
 
 // loadRecord returns the zero record if there is none.
-func loadRecord(request sdk.DestroyRequest) (r record, err error) {
+func loadRecord(request sdk.SandboxRef) (r record, err error) {
 	data := request.Handle
 	if len(data) == 0 && request.StateDir != "" {
 		data, err = os.ReadFile(filepath.Join(request.StateDir, recordFile))

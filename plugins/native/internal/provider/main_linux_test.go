@@ -116,7 +116,7 @@ func (h *host) read(path string) string {
 }
 
 func (h *host) destroy(ctx context.Context) error {
-	return destroy(ctx, h.config, sdk.DestroyRequest{ID: h.request.ID, StateDir: h.request.StateDir})
+	return destroy(ctx, h.config, sdk.SandboxRef{ID: h.request.ID, StateDir: h.request.StateDir})
 }
 
 type box struct {

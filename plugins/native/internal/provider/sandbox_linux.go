@@ -101,7 +101,7 @@ func (s *sandbox) Close() error {
 	return s.state.markEnded()
 }
 
-func destroy(ctx context.Context, _ config, request sdk.DestroyRequest) error {
+func destroy(ctx context.Context, _ config, request sdk.SandboxRef) error {
 	if !filepath.IsAbs(request.StateDir) {
 		return nil // Create refuses such a request.
 	}

@@ -15,4 +15,4 @@ func create(ctx context.Context, config config, _ sdk.CreateRequest) (sdk.Sandbo
 }
 
 // destroy succeeds, since no sandbox can have been made.
-func destroy(context.Context, config, sdk.DestroyRequest) error { return nil }
+func destroy(context.Context, config, sdk.SandboxRef) error { return nil }

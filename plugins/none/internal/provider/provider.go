@@ -24,7 +24,7 @@ func New() sdk.SandboxProvider[none.Options] {
 		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen},
 		Create:       create,
 		// Processes end with the plugin that started them, and nothing else is made.
-		Destroy: func(context.Context, config, sdk.DestroyRequest) error { return nil },
+		Destroy: func(context.Context, config, sdk.SandboxRef) error { return nil },
 	}
 }
 

@@ -360,7 +360,11 @@ type ExecStart struct {
 	// exits. Either way they do not delay its `exit`.
 	KeepChildren bool `protobuf:"varint,5,opt,name=keep_children,json=keepChildren,proto3" json:"keep_children,omitempty"`
 	// Run on a terminal of this size. All output is then `stdout`.
-	Terminal      *TerminalSize `protobuf:"bytes,6,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	Terminal *TerminalSize `protobuf:"bytes,6,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	// Standard input and output are files on their way in and out, which nobody
+	// answers. A provider that moves files faster than streams may take all the
+	// input before the command starts, and give the output after it has exited.
+	Bulk          bool `protobuf:"varint,7,opt,name=bulk,proto3" json:"bulk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +439,13 @@ func (x *ExecStart) GetTerminal() *TerminalSize {
 		return x.Terminal
 	}
 	return nil
+}
+
+func (x *ExecStart) GetBulk() bool {
+	if x != nil {
+		return x.Bulk
+	}
+	return false
 }
 
 type StdinEnd struct {
@@ -628,14 +639,15 @@ const file_sandcastle_plugin_v1_exec_proto_rawDesc = "" +
 	"stdin_read\x18\x03 \x01(\v2\x1f.sandcastle.plugin.v1.StdinReadH\x00R\tstdinRead\x124\n" +
 	"\x04exit\x18\x04 \x01(\v2\x1e.sandcastle.plugin.v1.ExecExitH\x00R\x04exit\x129\n" +
 	"\afailure\x18\x05 \x01(\v2\x1d.sandcastle.plugin.v1.FailureH\x00R\afailureB\b\n" +
-	"\x06output\"\xbc\x01\n" +
+	"\x06output\"\xd0\x01\n" +
 	"\tExecStart\x12\x12\n" +
 	"\x04argv\x18\x01 \x03(\fR\x04argv\x12\x10\n" +
 	"\x03env\x18\x02 \x03(\fR\x03env\x12\x10\n" +
 	"\x03dir\x18\x03 \x01(\fR\x03dir\x12\x12\n" +
 	"\x04root\x18\x04 \x01(\bR\x04root\x12#\n" +
 	"\rkeep_children\x18\x05 \x01(\bR\fkeepChildren\x12>\n" +
-	"\bterminal\x18\x06 \x01(\v2\".sandcastle.plugin.v1.TerminalSizeR\bterminal\"\n" +
+	"\bterminal\x18\x06 \x01(\v2\".sandcastle.plugin.v1.TerminalSizeR\bterminal\x12\x12\n" +
+	"\x04bulk\x18\a \x01(\bR\x04bulk\"\n" +
 	"\n" +
 	"\bStdinEnd\"\v\n" +
 	"\tStdinRead\"<\n" +

@@ -351,7 +351,15 @@ type SandboxTraits struct {
 	// The modes that the provider can enforce, beside its own default.
 	NetworkModes []NetworkMode `protobuf:"varint,4,rep,packed,name=network_modes,json=networkModes,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"network_modes,omitempty"`
 	// BuildImage and RemoveImage are served.
-	Images        bool `protobuf:"varint,5,opt,name=images,proto3" json:"images,omitempty"`
+	Images bool `protobuf:"varint,5,opt,name=images,proto3" json:"images,omitempty"`
+	// Attach is served, and CreateRequest.detached is honoured.
+	Attach bool `protobuf:"varint,6,opt,name=attach,proto3" json:"attach,omitempty"`
+	// Extend is served: the provider's sandboxes end by themselves.
+	Lifetimes bool `protobuf:"varint,7,opt,name=lifetimes,proto3" json:"lifetimes,omitempty"`
+	// List is served.
+	List bool `protobuf:"varint,8,opt,name=list,proto3" json:"list,omitempty"`
+	// ExposePort is served.
+	Ports         bool `protobuf:"varint,9,opt,name=ports,proto3" json:"ports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +425,34 @@ func (x *SandboxTraits) GetNetworkModes() []NetworkMode {
 func (x *SandboxTraits) GetImages() bool {
 	if x != nil {
 		return x.Images
+	}
+	return false
+}
+
+func (x *SandboxTraits) GetAttach() bool {
+	if x != nil {
+		return x.Attach
+	}
+	return false
+}
+
+func (x *SandboxTraits) GetLifetimes() bool {
+	if x != nil {
+		return x.Lifetimes
+	}
+	return false
+}
+
+func (x *SandboxTraits) GetList() bool {
+	if x != nil {
+		return x.List
+	}
+	return false
+}
+
+func (x *SandboxTraits) GetPorts() bool {
+	if x != nil {
+		return x.Ports
 	}
 	return false
 }
@@ -952,13 +988,17 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\bhost_env\x18\x04 \x03(\tR\ahostEnv\x12?\n" +
 	"\asandbox\x18\x05 \x01(\v2#.sandcastle.plugin.v1.SandboxTraitsH\x00R\asandbox\x129\n" +
 	"\x05agent\x18\x06 \x01(\v2!.sandcastle.plugin.v1.AgentTraitsH\x00R\x05agentB\x06\n" +
-	"\x04kind\"\xde\x01\n" +
+	"\x04kind\"\xbe\x02\n" +
 	"\rSandboxTraits\x12=\n" +
 	"\tisolation\x18\x01 \x01(\x0e2\x1f.sandcastle.plugin.v1.IsolationR\tisolation\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\bR\x04root\x12\x1a\n" +
 	"\bterminal\x18\x03 \x01(\bR\bterminal\x12F\n" +
 	"\rnetwork_modes\x18\x04 \x03(\x0e2!.sandcastle.plugin.v1.NetworkModeR\fnetworkModes\x12\x16\n" +
-	"\x06images\x18\x05 \x01(\bR\x06images\"\x9f\x02\n" +
+	"\x06images\x18\x05 \x01(\bR\x06images\x12\x16\n" +
+	"\x06attach\x18\x06 \x01(\bR\x06attach\x12\x1c\n" +
+	"\tlifetimes\x18\a \x01(\bR\tlifetimes\x12\x12\n" +
+	"\x04list\x18\b \x01(\bR\x04list\x12\x14\n" +
+	"\x05ports\x18\t \x01(\bR\x05ports\"\x9f\x02\n" +
 	"\vAgentTraits\x120\n" +
 	"\x03env\x18\x01 \x03(\v2\x1e.sandcastle.plugin.v1.VariableR\x03env\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x18\n" +

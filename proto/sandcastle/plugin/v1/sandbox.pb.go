@@ -9,6 +9,8 @@ package pluginv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -35,7 +37,12 @@ type CreateRequest struct {
 	NetworkMode NetworkMode `protobuf:"varint,5,opt,name=network_mode,json=networkMode,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"network_mode,omitempty"`
 	// A private host folder for the provider's files. It lasts until Destroy has
 	// succeeded, and the host then removes it.
-	StateDir      []byte `protobuf:"bytes,6,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
+	StateDir []byte `protobuf:"bytes,6,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
+	// The sandbox belongs to no process, and lasts until Destroy.
+	Detached bool `protobuf:"varint,7,opt,name=detached,proto3" json:"detached,omitempty"`
+	// Or, if the provider has lifetimes, until this has passed with nobody
+	// connected. Absent for the provider's default.
+	Lifetime      *durationpb.Duration `protobuf:"bytes,8,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +115,20 @@ func (x *CreateRequest) GetNetworkMode() NetworkMode {
 func (x *CreateRequest) GetStateDir() []byte {
 	if x != nil {
 		return x.StateDir
+	}
+	return nil
+}
+
+func (x *CreateRequest) GetDetached() bool {
+	if x != nil {
+		return x.Detached
+	}
+	return false
+}
+
+func (x *CreateRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
 	}
 	return nil
 }
@@ -261,7 +282,8 @@ type Created struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Opaque, versioned by the provider, and free of secrets. The host stores it.
 	Handle []byte `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	// Absolute paths inside the sandbox.
+	// Absolute paths inside the sandbox, of folders that the agent's user owns.
+	// The home is not in the workspace.
 	Workspace     []byte `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	Home          []byte `protobuf:"bytes,3,opt,name=home,proto3" json:"home,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -416,20 +438,637 @@ func (x *ExecResponse) GetOutput() *ExecOutput {
 	return nil
 }
 
-type DestroyRequest struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Config *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
-	Id     string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+// SandboxRef names a sandbox that Create was asked for.
+type SandboxRef struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// CreateRequest.id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Empty if the host never received one.
-	Handle        []byte `protobuf:"bytes,3,opt,name=handle,proto3" json:"handle,omitempty"`
-	StateDir      []byte `protobuf:"bytes,4,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
+	Handle []byte `protobuf:"bytes,2,opt,name=handle,proto3" json:"handle,omitempty"`
+	// CreateRequest.state_dir. An isolated provider must do without what it left
+	// there, since the caller may be another machine.
+	StateDir      []byte `protobuf:"bytes,3,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SandboxRef) Reset() {
+	*x = SandboxRef{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SandboxRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SandboxRef) ProtoMessage() {}
+
+func (x *SandboxRef) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SandboxRef.ProtoReflect.Descriptor instead.
+func (*SandboxRef) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *SandboxRef) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SandboxRef) GetHandle() []byte {
+	if x != nil {
+		return x.Handle
+	}
+	return nil
+}
+
+func (x *SandboxRef) GetStateDir() []byte {
+	if x != nil {
+		return x.StateDir
+	}
+	return nil
+}
+
+type AttachRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Sandbox       *SandboxRef            `protobuf:"bytes,2,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttachRequest) Reset() {
+	*x = AttachRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttachRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttachRequest) ProtoMessage() {}
+
+func (x *AttachRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttachRequest.ProtoReflect.Descriptor instead.
+func (*AttachRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AttachRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *AttachRequest) GetSandbox() *SandboxRef {
+	if x != nil {
+		return x.Sandbox
+	}
+	return nil
+}
+
+type AttachResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Response:
+	//
+	//	*AttachResponse_Notice
+	//	*AttachResponse_Created
+	Response      isAttachResponse_Response `protobuf_oneof:"response"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttachResponse) Reset() {
+	*x = AttachResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttachResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttachResponse) ProtoMessage() {}
+
+func (x *AttachResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttachResponse.ProtoReflect.Descriptor instead.
+func (*AttachResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *AttachResponse) GetResponse() isAttachResponse_Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *AttachResponse) GetNotice() string {
+	if x != nil {
+		if x, ok := x.Response.(*AttachResponse_Notice); ok {
+			return x.Notice
+		}
+	}
+	return ""
+}
+
+func (x *AttachResponse) GetCreated() *Created {
+	if x != nil {
+		if x, ok := x.Response.(*AttachResponse_Created); ok {
+			return x.Created
+		}
+	}
+	return nil
+}
+
+type isAttachResponse_Response interface {
+	isAttachResponse_Response()
+}
+
+type AttachResponse_Notice struct {
+	Notice string `protobuf:"bytes,1,opt,name=notice,proto3,oneof"`
+}
+
+type AttachResponse_Created struct {
+	Created *Created `protobuf:"bytes,2,opt,name=created,proto3,oneof"`
+}
+
+func (*AttachResponse_Notice) isAttachResponse_Response() {}
+
+func (*AttachResponse_Created) isAttachResponse_Response() {}
+
+type DetachRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DetachRequest) Reset() {
+	*x = DetachRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DetachRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DetachRequest) ProtoMessage() {}
+
+func (x *DetachRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DetachRequest.ProtoReflect.Descriptor instead.
+func (*DetachRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DetachRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type DetachResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DetachResponse) Reset() {
+	*x = DetachResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DetachResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DetachResponse) ProtoMessage() {}
+
+func (x *DetachResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DetachResponse.ProtoReflect.Descriptor instead.
+func (*DetachResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{10}
+}
+
+type ExtendRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Sandbox       *SandboxRef            `protobuf:"bytes,2,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Lifetime      *durationpb.Duration   `protobuf:"bytes,3,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExtendRequest) Reset() {
+	*x = ExtendRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExtendRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExtendRequest) ProtoMessage() {}
+
+func (x *ExtendRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExtendRequest.ProtoReflect.Descriptor instead.
+func (*ExtendRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ExtendRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *ExtendRequest) GetSandbox() *SandboxRef {
+	if x != nil {
+		return x.Sandbox
+	}
+	return nil
+}
+
+func (x *ExtendRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+type ExtendResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it will now end, as the service itself says.
+	EndsAt        *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=ends_at,json=endsAt,proto3" json:"ends_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExtendResponse) Reset() {
+	*x = ExtendResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExtendResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExtendResponse) ProtoMessage() {}
+
+func (x *ExtendResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExtendResponse.ProtoReflect.Descriptor instead.
+func (*ExtendResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ExtendResponse) GetEndsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndsAt
+	}
+	return nil
+}
+
+type ListRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRequest) Reset() {
+	*x = ListRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRequest) ProtoMessage() {}
+
+func (x *ListRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
+func (*ListRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ListRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+// ListResponse is one sandbox.
+type ListResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Handle []byte                 `protobuf:"bytes,2,opt,name=handle,proto3" json:"handle,omitempty"`
+	// In the service's own word, such as "running".
+	State     string                 `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Absent if it has no end, or that is not known.
+	EndsAt        *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=ends_at,json=endsAt,proto3" json:"ends_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListResponse) Reset() {
+	*x = ListResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListResponse) ProtoMessage() {}
+
+func (x *ListResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
+func (*ListResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ListResponse) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ListResponse) GetHandle() []byte {
+	if x != nil {
+		return x.Handle
+	}
+	return nil
+}
+
+func (x *ListResponse) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ListResponse) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *ListResponse) GetEndsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndsAt
+	}
+	return nil
+}
+
+type ExposePortRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Sandbox       *SandboxRef            `protobuf:"bytes,2,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Port          uint32                 `protobuf:"varint,3,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExposePortRequest) Reset() {
+	*x = ExposePortRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExposePortRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExposePortRequest) ProtoMessage() {}
+
+func (x *ExposePortRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExposePortRequest.ProtoReflect.Descriptor instead.
+func (*ExposePortRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ExposePortRequest) GetConfig() *Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *ExposePortRequest) GetSandbox() *SandboxRef {
+	if x != nil {
+		return x.Sandbox
+	}
+	return nil
+}
+
+func (x *ExposePortRequest) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+type ExposePortResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// What each request must carry. With none, anyone who has the URL gets in.
+	Headers       map[string]string `protobuf:"bytes,2,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExposePortResponse) Reset() {
+	*x = ExposePortResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExposePortResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExposePortResponse) ProtoMessage() {}
+
+func (x *ExposePortResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExposePortResponse.ProtoReflect.Descriptor instead.
+func (*ExposePortResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ExposePortResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *ExposePortResponse) GetHeaders() map[string]string {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+type DestroyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Sandbox       *SandboxRef            `protobuf:"bytes,2,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DestroyRequest) Reset() {
 	*x = DestroyRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -441,7 +1080,7 @@ func (x *DestroyRequest) String() string {
 func (*DestroyRequest) ProtoMessage() {}
 
 func (x *DestroyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -454,7 +1093,7 @@ func (x *DestroyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyRequest.ProtoReflect.Descriptor instead.
 func (*DestroyRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{6}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DestroyRequest) GetConfig() *Config {
@@ -464,23 +1103,9 @@ func (x *DestroyRequest) GetConfig() *Config {
 	return nil
 }
 
-func (x *DestroyRequest) GetId() string {
+func (x *DestroyRequest) GetSandbox() *SandboxRef {
 	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *DestroyRequest) GetHandle() []byte {
-	if x != nil {
-		return x.Handle
-	}
-	return nil
-}
-
-func (x *DestroyRequest) GetStateDir() []byte {
-	if x != nil {
-		return x.StateDir
+		return x.Sandbox
 	}
 	return nil
 }
@@ -493,7 +1118,7 @@ type DestroyResponse struct {
 
 func (x *DestroyResponse) Reset() {
 	*x = DestroyResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +1130,7 @@ func (x *DestroyResponse) String() string {
 func (*DestroyResponse) ProtoMessage() {}
 
 func (x *DestroyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +1143,7 @@ func (x *DestroyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyResponse.ProtoReflect.Descriptor instead.
 func (*DestroyResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{7}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{18}
 }
 
 type BuildImageRequest struct {
@@ -537,7 +1162,7 @@ type BuildImageRequest struct {
 
 func (x *BuildImageRequest) Reset() {
 	*x = BuildImageRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +1174,7 @@ func (x *BuildImageRequest) String() string {
 func (*BuildImageRequest) ProtoMessage() {}
 
 func (x *BuildImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +1187,7 @@ func (x *BuildImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildImageRequest.ProtoReflect.Descriptor instead.
 func (*BuildImageRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{8}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BuildImageRequest) GetConfig() *Config {
@@ -606,7 +1231,7 @@ type BuildImageResponse struct {
 
 func (x *BuildImageResponse) Reset() {
 	*x = BuildImageResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +1243,7 @@ func (x *BuildImageResponse) String() string {
 func (*BuildImageResponse) ProtoMessage() {}
 
 func (x *BuildImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +1256,7 @@ func (x *BuildImageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildImageResponse.ProtoReflect.Descriptor instead.
 func (*BuildImageResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{9}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *BuildImageResponse) GetResponse() isBuildImageResponse_Response {
@@ -688,7 +1313,7 @@ type RemoveImageRequest struct {
 
 func (x *RemoveImageRequest) Reset() {
 	*x = RemoveImageRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -700,7 +1325,7 @@ func (x *RemoveImageRequest) String() string {
 func (*RemoveImageRequest) ProtoMessage() {}
 
 func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -713,7 +1338,7 @@ func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveImageRequest.ProtoReflect.Descriptor instead.
 func (*RemoveImageRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{10}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RemoveImageRequest) GetConfig() *Config {
@@ -741,7 +1366,7 @@ type RemoveImageResponse struct {
 
 func (x *RemoveImageResponse) Reset() {
 	*x = RemoveImageResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +1378,7 @@ func (x *RemoveImageResponse) String() string {
 func (*RemoveImageResponse) ProtoMessage() {}
 
 func (x *RemoveImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +1391,7 @@ func (x *RemoveImageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveImageResponse.ProtoReflect.Descriptor instead.
 func (*RemoveImageResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{11}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RemoveImageResponse) GetImage() string {
@@ -787,14 +1412,16 @@ var File_sandcastle_plugin_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
-	"\"sandcastle/plugin/v1/sandbox.proto\x12\x14sandcastle.plugin.v1\x1a\x1fsandcastle/plugin/v1/exec.proto\x1a!sandcastle/plugin/v1/plugin.proto\"\x8b\x02\n" +
+	"\"sandcastle/plugin/v1/sandbox.proto\x12\x14sandcastle.plugin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fsandcastle/plugin/v1/exec.proto\x1a!sandcastle/plugin/v1/plugin.proto\"\xde\x02\n" +
 	"\rCreateRequest\x124\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
 	"\tworkspace\x18\x03 \x01(\fR\tworkspace\x123\n" +
 	"\x06mounts\x18\x04 \x03(\v2\x1b.sandcastle.plugin.v1.MountR\x06mounts\x12D\n" +
 	"\fnetwork_mode\x18\x05 \x01(\x0e2!.sandcastle.plugin.v1.NetworkModeR\vnetworkMode\x12\x1b\n" +
-	"\tstate_dir\x18\x06 \x01(\fR\bstateDir\"R\n" +
+	"\tstate_dir\x18\x06 \x01(\fR\bstateDir\x12\x1a\n" +
+	"\bdetached\x18\a \x01(\bR\bdetached\x125\n" +
+	"\blifetime\x18\b \x01(\v2\x19.google.protobuf.DurationR\blifetime\"R\n" +
 	"\x05Mount\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\fR\x04host\x12\x18\n" +
 	"\asandbox\x18\x02 \x01(\fR\asandbox\x12\x1b\n" +
@@ -813,12 +1440,51 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x125\n" +
 	"\x05input\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.ExecInputR\x05input\"H\n" +
 	"\fExecResponse\x128\n" +
-	"\x06output\x18\x01 \x01(\v2 .sandcastle.plugin.v1.ExecOutputR\x06output\"\x8b\x01\n" +
+	"\x06output\x18\x01 \x01(\v2 .sandcastle.plugin.v1.ExecOutputR\x06output\"Q\n" +
+	"\n" +
+	"SandboxRef\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06handle\x18\x02 \x01(\fR\x06handle\x12\x1b\n" +
+	"\tstate_dir\x18\x03 \x01(\fR\bstateDir\"\x81\x01\n" +
+	"\rAttachRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12:\n" +
+	"\asandbox\x18\x02 \x01(\v2 .sandcastle.plugin.v1.SandboxRefR\asandbox\"q\n" +
+	"\x0eAttachResponse\x12\x18\n" +
+	"\x06notice\x18\x01 \x01(\tH\x00R\x06notice\x129\n" +
+	"\acreated\x18\x02 \x01(\v2\x1d.sandcastle.plugin.v1.CreatedH\x00R\acreatedB\n" +
+	"\n" +
+	"\bresponse\"\x1f\n" +
+	"\rDetachRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x10\n" +
+	"\x0eDetachResponse\"\xb8\x01\n" +
+	"\rExtendRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12:\n" +
+	"\asandbox\x18\x02 \x01(\v2 .sandcastle.plugin.v1.SandboxRefR\asandbox\x125\n" +
+	"\blifetime\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\blifetime\"E\n" +
+	"\x0eExtendResponse\x123\n" +
+	"\aends_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x06endsAt\"C\n" +
+	"\vListRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\"\xbc\x01\n" +
+	"\fListResponse\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06handle\x18\x02 \x01(\fR\x06handle\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\x129\n" +
+	"\n" +
+	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x123\n" +
+	"\aends_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06endsAt\"\x99\x01\n" +
+	"\x11ExposePortRequest\x124\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12:\n" +
+	"\asandbox\x18\x02 \x01(\v2 .sandcastle.plugin.v1.SandboxRefR\asandbox\x12\x12\n" +
+	"\x04port\x18\x03 \x01(\rR\x04port\"\xb3\x01\n" +
+	"\x12ExposePortResponse\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12O\n" +
+	"\aheaders\x18\x02 \x03(\v25.sandcastle.plugin.v1.ExposePortResponse.HeadersEntryR\aheaders\x1a:\n" +
+	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x01\n" +
 	"\x0eDestroyRequest\x124\n" +
-	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
-	"\x06handle\x18\x03 \x01(\fR\x06handle\x12\x1b\n" +
-	"\tstate_dir\x18\x04 \x01(\fR\bstateDir\"\x11\n" +
+	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12:\n" +
+	"\asandbox\x18\x02 \x01(\v2 .sandcastle.plugin.v1.SandboxRefR\asandbox\"\x11\n" +
 	"\x0fDestroyResponse\"\x9e\x01\n" +
 	"\x11BuildImageRequest\x124\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x12\n" +
@@ -838,10 +1504,16 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"E\n" +
 	"\x13RemoveImageResponse\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\tR\x05image\x12\x18\n" +
-	"\aremoved\x18\x02 \x01(\bR\aremoved2\xd9\x03\n" +
+	"\aremoved\x18\x02 \x01(\bR\aremoved2\x8c\a\n" +
 	"\x0eSandboxService\x12U\n" +
 	"\x06Create\x12#.sandcastle.plugin.v1.CreateRequest\x1a$.sandcastle.plugin.v1.CreateResponse0\x01\x12Q\n" +
-	"\x04Exec\x12!.sandcastle.plugin.v1.ExecRequest\x1a\".sandcastle.plugin.v1.ExecResponse(\x010\x01\x12V\n" +
+	"\x04Exec\x12!.sandcastle.plugin.v1.ExecRequest\x1a\".sandcastle.plugin.v1.ExecResponse(\x010\x01\x12U\n" +
+	"\x06Attach\x12#.sandcastle.plugin.v1.AttachRequest\x1a$.sandcastle.plugin.v1.AttachResponse0\x01\x12S\n" +
+	"\x06Detach\x12#.sandcastle.plugin.v1.DetachRequest\x1a$.sandcastle.plugin.v1.DetachResponse\x12S\n" +
+	"\x06Extend\x12#.sandcastle.plugin.v1.ExtendRequest\x1a$.sandcastle.plugin.v1.ExtendResponse\x12O\n" +
+	"\x04List\x12!.sandcastle.plugin.v1.ListRequest\x1a\".sandcastle.plugin.v1.ListResponse0\x01\x12_\n" +
+	"\n" +
+	"ExposePort\x12'.sandcastle.plugin.v1.ExposePortRequest\x1a(.sandcastle.plugin.v1.ExposePortResponse\x12V\n" +
 	"\aDestroy\x12$.sandcastle.plugin.v1.DestroyRequest\x1a%.sandcastle.plugin.v1.DestroyResponse\x12a\n" +
 	"\n" +
 	"BuildImage\x12'.sandcastle.plugin.v1.BuildImageRequest\x1a(.sandcastle.plugin.v1.BuildImageResponse0\x01\x12b\n" +
@@ -859,50 +1531,89 @@ func file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP() []byte {
 	return file_sandcastle_plugin_v1_sandbox_proto_rawDescData
 }
 
-var file_sandcastle_plugin_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_sandcastle_plugin_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_sandcastle_plugin_v1_sandbox_proto_goTypes = []any{
-	(*CreateRequest)(nil),       // 0: sandcastle.plugin.v1.CreateRequest
-	(*Mount)(nil),               // 1: sandcastle.plugin.v1.Mount
-	(*CreateResponse)(nil),      // 2: sandcastle.plugin.v1.CreateResponse
-	(*Created)(nil),             // 3: sandcastle.plugin.v1.Created
-	(*ExecRequest)(nil),         // 4: sandcastle.plugin.v1.ExecRequest
-	(*ExecResponse)(nil),        // 5: sandcastle.plugin.v1.ExecResponse
-	(*DestroyRequest)(nil),      // 6: sandcastle.plugin.v1.DestroyRequest
-	(*DestroyResponse)(nil),     // 7: sandcastle.plugin.v1.DestroyResponse
-	(*BuildImageRequest)(nil),   // 8: sandcastle.plugin.v1.BuildImageRequest
-	(*BuildImageResponse)(nil),  // 9: sandcastle.plugin.v1.BuildImageResponse
-	(*RemoveImageRequest)(nil),  // 10: sandcastle.plugin.v1.RemoveImageRequest
-	(*RemoveImageResponse)(nil), // 11: sandcastle.plugin.v1.RemoveImageResponse
-	(*Config)(nil),              // 12: sandcastle.plugin.v1.Config
-	(NetworkMode)(0),            // 13: sandcastle.plugin.v1.NetworkMode
-	(*ExecInput)(nil),           // 14: sandcastle.plugin.v1.ExecInput
-	(*ExecOutput)(nil),          // 15: sandcastle.plugin.v1.ExecOutput
+	(*CreateRequest)(nil),         // 0: sandcastle.plugin.v1.CreateRequest
+	(*Mount)(nil),                 // 1: sandcastle.plugin.v1.Mount
+	(*CreateResponse)(nil),        // 2: sandcastle.plugin.v1.CreateResponse
+	(*Created)(nil),               // 3: sandcastle.plugin.v1.Created
+	(*ExecRequest)(nil),           // 4: sandcastle.plugin.v1.ExecRequest
+	(*ExecResponse)(nil),          // 5: sandcastle.plugin.v1.ExecResponse
+	(*SandboxRef)(nil),            // 6: sandcastle.plugin.v1.SandboxRef
+	(*AttachRequest)(nil),         // 7: sandcastle.plugin.v1.AttachRequest
+	(*AttachResponse)(nil),        // 8: sandcastle.plugin.v1.AttachResponse
+	(*DetachRequest)(nil),         // 9: sandcastle.plugin.v1.DetachRequest
+	(*DetachResponse)(nil),        // 10: sandcastle.plugin.v1.DetachResponse
+	(*ExtendRequest)(nil),         // 11: sandcastle.plugin.v1.ExtendRequest
+	(*ExtendResponse)(nil),        // 12: sandcastle.plugin.v1.ExtendResponse
+	(*ListRequest)(nil),           // 13: sandcastle.plugin.v1.ListRequest
+	(*ListResponse)(nil),          // 14: sandcastle.plugin.v1.ListResponse
+	(*ExposePortRequest)(nil),     // 15: sandcastle.plugin.v1.ExposePortRequest
+	(*ExposePortResponse)(nil),    // 16: sandcastle.plugin.v1.ExposePortResponse
+	(*DestroyRequest)(nil),        // 17: sandcastle.plugin.v1.DestroyRequest
+	(*DestroyResponse)(nil),       // 18: sandcastle.plugin.v1.DestroyResponse
+	(*BuildImageRequest)(nil),     // 19: sandcastle.plugin.v1.BuildImageRequest
+	(*BuildImageResponse)(nil),    // 20: sandcastle.plugin.v1.BuildImageResponse
+	(*RemoveImageRequest)(nil),    // 21: sandcastle.plugin.v1.RemoveImageRequest
+	(*RemoveImageResponse)(nil),   // 22: sandcastle.plugin.v1.RemoveImageResponse
+	nil,                           // 23: sandcastle.plugin.v1.ExposePortResponse.HeadersEntry
+	(*Config)(nil),                // 24: sandcastle.plugin.v1.Config
+	(NetworkMode)(0),              // 25: sandcastle.plugin.v1.NetworkMode
+	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
+	(*ExecInput)(nil),             // 27: sandcastle.plugin.v1.ExecInput
+	(*ExecOutput)(nil),            // 28: sandcastle.plugin.v1.ExecOutput
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
 }
 var file_sandcastle_plugin_v1_sandbox_proto_depIdxs = []int32{
-	12, // 0: sandcastle.plugin.v1.CreateRequest.config:type_name -> sandcastle.plugin.v1.Config
+	24, // 0: sandcastle.plugin.v1.CreateRequest.config:type_name -> sandcastle.plugin.v1.Config
 	1,  // 1: sandcastle.plugin.v1.CreateRequest.mounts:type_name -> sandcastle.plugin.v1.Mount
-	13, // 2: sandcastle.plugin.v1.CreateRequest.network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
-	3,  // 3: sandcastle.plugin.v1.CreateResponse.created:type_name -> sandcastle.plugin.v1.Created
-	14, // 4: sandcastle.plugin.v1.ExecRequest.input:type_name -> sandcastle.plugin.v1.ExecInput
-	15, // 5: sandcastle.plugin.v1.ExecResponse.output:type_name -> sandcastle.plugin.v1.ExecOutput
-	12, // 6: sandcastle.plugin.v1.DestroyRequest.config:type_name -> sandcastle.plugin.v1.Config
-	12, // 7: sandcastle.plugin.v1.BuildImageRequest.config:type_name -> sandcastle.plugin.v1.Config
-	12, // 8: sandcastle.plugin.v1.RemoveImageRequest.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 9: sandcastle.plugin.v1.SandboxService.Create:input_type -> sandcastle.plugin.v1.CreateRequest
-	4,  // 10: sandcastle.plugin.v1.SandboxService.Exec:input_type -> sandcastle.plugin.v1.ExecRequest
-	6,  // 11: sandcastle.plugin.v1.SandboxService.Destroy:input_type -> sandcastle.plugin.v1.DestroyRequest
-	8,  // 12: sandcastle.plugin.v1.SandboxService.BuildImage:input_type -> sandcastle.plugin.v1.BuildImageRequest
-	10, // 13: sandcastle.plugin.v1.SandboxService.RemoveImage:input_type -> sandcastle.plugin.v1.RemoveImageRequest
-	2,  // 14: sandcastle.plugin.v1.SandboxService.Create:output_type -> sandcastle.plugin.v1.CreateResponse
-	5,  // 15: sandcastle.plugin.v1.SandboxService.Exec:output_type -> sandcastle.plugin.v1.ExecResponse
-	7,  // 16: sandcastle.plugin.v1.SandboxService.Destroy:output_type -> sandcastle.plugin.v1.DestroyResponse
-	9,  // 17: sandcastle.plugin.v1.SandboxService.BuildImage:output_type -> sandcastle.plugin.v1.BuildImageResponse
-	11, // 18: sandcastle.plugin.v1.SandboxService.RemoveImage:output_type -> sandcastle.plugin.v1.RemoveImageResponse
-	14, // [14:19] is the sub-list for method output_type
-	9,  // [9:14] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	25, // 2: sandcastle.plugin.v1.CreateRequest.network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
+	26, // 3: sandcastle.plugin.v1.CreateRequest.lifetime:type_name -> google.protobuf.Duration
+	3,  // 4: sandcastle.plugin.v1.CreateResponse.created:type_name -> sandcastle.plugin.v1.Created
+	27, // 5: sandcastle.plugin.v1.ExecRequest.input:type_name -> sandcastle.plugin.v1.ExecInput
+	28, // 6: sandcastle.plugin.v1.ExecResponse.output:type_name -> sandcastle.plugin.v1.ExecOutput
+	24, // 7: sandcastle.plugin.v1.AttachRequest.config:type_name -> sandcastle.plugin.v1.Config
+	6,  // 8: sandcastle.plugin.v1.AttachRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	3,  // 9: sandcastle.plugin.v1.AttachResponse.created:type_name -> sandcastle.plugin.v1.Created
+	24, // 10: sandcastle.plugin.v1.ExtendRequest.config:type_name -> sandcastle.plugin.v1.Config
+	6,  // 11: sandcastle.plugin.v1.ExtendRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	26, // 12: sandcastle.plugin.v1.ExtendRequest.lifetime:type_name -> google.protobuf.Duration
+	29, // 13: sandcastle.plugin.v1.ExtendResponse.ends_at:type_name -> google.protobuf.Timestamp
+	24, // 14: sandcastle.plugin.v1.ListRequest.config:type_name -> sandcastle.plugin.v1.Config
+	29, // 15: sandcastle.plugin.v1.ListResponse.created_at:type_name -> google.protobuf.Timestamp
+	29, // 16: sandcastle.plugin.v1.ListResponse.ends_at:type_name -> google.protobuf.Timestamp
+	24, // 17: sandcastle.plugin.v1.ExposePortRequest.config:type_name -> sandcastle.plugin.v1.Config
+	6,  // 18: sandcastle.plugin.v1.ExposePortRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	23, // 19: sandcastle.plugin.v1.ExposePortResponse.headers:type_name -> sandcastle.plugin.v1.ExposePortResponse.HeadersEntry
+	24, // 20: sandcastle.plugin.v1.DestroyRequest.config:type_name -> sandcastle.plugin.v1.Config
+	6,  // 21: sandcastle.plugin.v1.DestroyRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	24, // 22: sandcastle.plugin.v1.BuildImageRequest.config:type_name -> sandcastle.plugin.v1.Config
+	24, // 23: sandcastle.plugin.v1.RemoveImageRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 24: sandcastle.plugin.v1.SandboxService.Create:input_type -> sandcastle.plugin.v1.CreateRequest
+	4,  // 25: sandcastle.plugin.v1.SandboxService.Exec:input_type -> sandcastle.plugin.v1.ExecRequest
+	7,  // 26: sandcastle.plugin.v1.SandboxService.Attach:input_type -> sandcastle.plugin.v1.AttachRequest
+	9,  // 27: sandcastle.plugin.v1.SandboxService.Detach:input_type -> sandcastle.plugin.v1.DetachRequest
+	11, // 28: sandcastle.plugin.v1.SandboxService.Extend:input_type -> sandcastle.plugin.v1.ExtendRequest
+	13, // 29: sandcastle.plugin.v1.SandboxService.List:input_type -> sandcastle.plugin.v1.ListRequest
+	15, // 30: sandcastle.plugin.v1.SandboxService.ExposePort:input_type -> sandcastle.plugin.v1.ExposePortRequest
+	17, // 31: sandcastle.plugin.v1.SandboxService.Destroy:input_type -> sandcastle.plugin.v1.DestroyRequest
+	19, // 32: sandcastle.plugin.v1.SandboxService.BuildImage:input_type -> sandcastle.plugin.v1.BuildImageRequest
+	21, // 33: sandcastle.plugin.v1.SandboxService.RemoveImage:input_type -> sandcastle.plugin.v1.RemoveImageRequest
+	2,  // 34: sandcastle.plugin.v1.SandboxService.Create:output_type -> sandcastle.plugin.v1.CreateResponse
+	5,  // 35: sandcastle.plugin.v1.SandboxService.Exec:output_type -> sandcastle.plugin.v1.ExecResponse
+	8,  // 36: sandcastle.plugin.v1.SandboxService.Attach:output_type -> sandcastle.plugin.v1.AttachResponse
+	10, // 37: sandcastle.plugin.v1.SandboxService.Detach:output_type -> sandcastle.plugin.v1.DetachResponse
+	12, // 38: sandcastle.plugin.v1.SandboxService.Extend:output_type -> sandcastle.plugin.v1.ExtendResponse
+	14, // 39: sandcastle.plugin.v1.SandboxService.List:output_type -> sandcastle.plugin.v1.ListResponse
+	16, // 40: sandcastle.plugin.v1.SandboxService.ExposePort:output_type -> sandcastle.plugin.v1.ExposePortResponse
+	18, // 41: sandcastle.plugin.v1.SandboxService.Destroy:output_type -> sandcastle.plugin.v1.DestroyResponse
+	20, // 42: sandcastle.plugin.v1.SandboxService.BuildImage:output_type -> sandcastle.plugin.v1.BuildImageResponse
+	22, // 43: sandcastle.plugin.v1.SandboxService.RemoveImage:output_type -> sandcastle.plugin.v1.RemoveImageResponse
+	34, // [34:44] is the sub-list for method output_type
+	24, // [24:34] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_sandbox_proto_init() }
@@ -916,7 +1627,11 @@ func file_sandcastle_plugin_v1_sandbox_proto_init() {
 		(*CreateResponse_Notice)(nil),
 		(*CreateResponse_Created)(nil),
 	}
-	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8].OneofWrappers = []any{
+		(*AttachResponse_Notice)(nil),
+		(*AttachResponse_Created)(nil),
+	}
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20].OneofWrappers = []any{
 		(*BuildImageResponse_Progress)(nil),
 		(*BuildImageResponse_Image)(nil),
 	}
@@ -926,7 +1641,7 @@ func file_sandcastle_plugin_v1_sandbox_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_sandbox_proto_rawDesc), len(file_sandcastle_plugin_v1_sandbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

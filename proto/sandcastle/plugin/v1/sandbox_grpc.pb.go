@@ -21,6 +21,11 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	SandboxService_Create_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Create"
 	SandboxService_Exec_FullMethodName        = "/sandcastle.plugin.v1.SandboxService/Exec"
+	SandboxService_Attach_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Attach"
+	SandboxService_Detach_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Detach"
+	SandboxService_Extend_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Extend"
+	SandboxService_List_FullMethodName        = "/sandcastle.plugin.v1.SandboxService/List"
+	SandboxService_ExposePort_FullMethodName  = "/sandcastle.plugin.v1.SandboxService/ExposePort"
 	SandboxService_Destroy_FullMethodName     = "/sandcastle.plugin.v1.SandboxService/Destroy"
 	SandboxService_BuildImage_FullMethodName  = "/sandcastle.plugin.v1.SandboxService/BuildImage"
 	SandboxService_RemoveImage_FullMethodName = "/sandcastle.plugin.v1.SandboxService/RemoveImage"
@@ -31,7 +36,11 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // SandboxService makes sandboxes and runs commands in them. When the plugin
-// ends, every process in the sandboxes that it made must end too.
+// ends, every command that it started must end too.
+//
+// An isolated sandbox has the only copy of the work in it. It outlives its
+// plugin for a while, so that a later host can attach and fetch that work, and
+// then ends by itself. It needs sh, git, tar and gzip.
 type SandboxServiceClient interface {
 	// Create makes a sandbox. Its last message is `created`. If it fails or is
 	// cancelled, the host still calls Destroy.
@@ -39,6 +48,19 @@ type SandboxServiceClient interface {
 	// Exec runs one command. Many may run at once. If the stream breaks, the
 	// command and its descendants are killed.
 	Exec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ExecRequest, ExecResponse], error)
+	// Attach connects to a sandbox that exists, perhaps from a later host process
+	// or beside another. Its last message is `created`. A sandbox that has ended
+	// is FAILURE_CLASS_GONE, and is never replaced.
+	Attach(ctx context.Context, in *AttachRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AttachResponse], error)
+	// Detach undoes Create's or Attach's connection, as the end of the plugin
+	// would. The sandbox and its files stay.
+	Detach(ctx context.Context, in *DetachRequest, opts ...grpc.CallOption) (*DetachResponse, error)
+	// Extend has a sandbox last at least so long from now, or as long as it can.
+	Extend(ctx context.Context, in *ExtendRequest, opts ...grpc.CallOption) (*ExtendResponse, error)
+	// List gives the sandboxes that any host has made where these options lead.
+	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListResponse], error)
+	// ExposePort gives an address at which a port of the sandbox is reached.
+	ExposePort(ctx context.Context, in *ExposePortRequest, opts ...grpc.CallOption) (*ExposePortResponse, error)
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
 	Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (*DestroyResponse, error)
@@ -89,6 +111,74 @@ func (c *sandboxServiceClient) Exec(ctx context.Context, opts ...grpc.CallOption
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type SandboxService_ExecClient = grpc.BidiStreamingClient[ExecRequest, ExecResponse]
 
+func (c *sandboxServiceClient) Attach(ctx context.Context, in *AttachRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AttachResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[2], SandboxService_Attach_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[AttachRequest, AttachResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_AttachClient = grpc.ServerStreamingClient[AttachResponse]
+
+func (c *sandboxServiceClient) Detach(ctx context.Context, in *DetachRequest, opts ...grpc.CallOption) (*DetachResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DetachResponse)
+	err := c.cc.Invoke(ctx, SandboxService_Detach_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *sandboxServiceClient) Extend(ctx context.Context, in *ExtendRequest, opts ...grpc.CallOption) (*ExtendResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExtendResponse)
+	err := c.cc.Invoke(ctx, SandboxService_Extend_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *sandboxServiceClient) List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[3], SandboxService_List_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ListRequest, ListResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_ListClient = grpc.ServerStreamingClient[ListResponse]
+
+func (c *sandboxServiceClient) ExposePort(ctx context.Context, in *ExposePortRequest, opts ...grpc.CallOption) (*ExposePortResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExposePortResponse)
+	err := c.cc.Invoke(ctx, SandboxService_ExposePort_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *sandboxServiceClient) Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (*DestroyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DestroyResponse)
@@ -101,7 +191,7 @@ func (c *sandboxServiceClient) Destroy(ctx context.Context, in *DestroyRequest, 
 
 func (c *sandboxServiceClient) BuildImage(ctx context.Context, in *BuildImageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BuildImageResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[2], SandboxService_BuildImage_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[4], SandboxService_BuildImage_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +223,11 @@ func (c *sandboxServiceClient) RemoveImage(ctx context.Context, in *RemoveImageR
 // for forward compatibility.
 //
 // SandboxService makes sandboxes and runs commands in them. When the plugin
-// ends, every process in the sandboxes that it made must end too.
+// ends, every command that it started must end too.
+//
+// An isolated sandbox has the only copy of the work in it. It outlives its
+// plugin for a while, so that a later host can attach and fetch that work, and
+// then ends by itself. It needs sh, git, tar and gzip.
 type SandboxServiceServer interface {
 	// Create makes a sandbox. Its last message is `created`. If it fails or is
 	// cancelled, the host still calls Destroy.
@@ -141,6 +235,19 @@ type SandboxServiceServer interface {
 	// Exec runs one command. Many may run at once. If the stream breaks, the
 	// command and its descendants are killed.
 	Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error
+	// Attach connects to a sandbox that exists, perhaps from a later host process
+	// or beside another. Its last message is `created`. A sandbox that has ended
+	// is FAILURE_CLASS_GONE, and is never replaced.
+	Attach(*AttachRequest, grpc.ServerStreamingServer[AttachResponse]) error
+	// Detach undoes Create's or Attach's connection, as the end of the plugin
+	// would. The sandbox and its files stay.
+	Detach(context.Context, *DetachRequest) (*DetachResponse, error)
+	// Extend has a sandbox last at least so long from now, or as long as it can.
+	Extend(context.Context, *ExtendRequest) (*ExtendResponse, error)
+	// List gives the sandboxes that any host has made where these options lead.
+	List(*ListRequest, grpc.ServerStreamingServer[ListResponse]) error
+	// ExposePort gives an address at which a port of the sandbox is reached.
+	ExposePort(context.Context, *ExposePortRequest) (*ExposePortResponse, error)
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
 	Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error)
@@ -164,6 +271,21 @@ func (UnimplementedSandboxServiceServer) Create(*CreateRequest, grpc.ServerStrea
 }
 func (UnimplementedSandboxServiceServer) Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error {
 	return status.Error(codes.Unimplemented, "method Exec not implemented")
+}
+func (UnimplementedSandboxServiceServer) Attach(*AttachRequest, grpc.ServerStreamingServer[AttachResponse]) error {
+	return status.Error(codes.Unimplemented, "method Attach not implemented")
+}
+func (UnimplementedSandboxServiceServer) Detach(context.Context, *DetachRequest) (*DetachResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Detach not implemented")
+}
+func (UnimplementedSandboxServiceServer) Extend(context.Context, *ExtendRequest) (*ExtendResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Extend not implemented")
+}
+func (UnimplementedSandboxServiceServer) List(*ListRequest, grpc.ServerStreamingServer[ListResponse]) error {
+	return status.Error(codes.Unimplemented, "method List not implemented")
+}
+func (UnimplementedSandboxServiceServer) ExposePort(context.Context, *ExposePortRequest) (*ExposePortResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExposePort not implemented")
 }
 func (UnimplementedSandboxServiceServer) Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Destroy not implemented")
@@ -212,6 +334,82 @@ func _SandboxService_Exec_Handler(srv interface{}, stream grpc.ServerStream) err
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type SandboxService_ExecServer = grpc.BidiStreamingServer[ExecRequest, ExecResponse]
+
+func _SandboxService_Attach_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(AttachRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(SandboxServiceServer).Attach(m, &grpc.GenericServerStream[AttachRequest, AttachResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_AttachServer = grpc.ServerStreamingServer[AttachResponse]
+
+func _SandboxService_Detach_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DetachRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServiceServer).Detach(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SandboxService_Detach_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServiceServer).Detach(ctx, req.(*DetachRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SandboxService_Extend_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExtendRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServiceServer).Extend(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SandboxService_Extend_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServiceServer).Extend(ctx, req.(*ExtendRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SandboxService_List_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ListRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(SandboxServiceServer).List(m, &grpc.GenericServerStream[ListRequest, ListResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_ListServer = grpc.ServerStreamingServer[ListResponse]
+
+func _SandboxService_ExposePort_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExposePortRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServiceServer).ExposePort(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SandboxService_ExposePort_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServiceServer).ExposePort(ctx, req.(*ExposePortRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _SandboxService_Destroy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DestroyRequest)
@@ -268,6 +466,18 @@ var SandboxService_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*SandboxServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
+			MethodName: "Detach",
+			Handler:    _SandboxService_Detach_Handler,
+		},
+		{
+			MethodName: "Extend",
+			Handler:    _SandboxService_Extend_Handler,
+		},
+		{
+			MethodName: "ExposePort",
+			Handler:    _SandboxService_ExposePort_Handler,
+		},
+		{
 			MethodName: "Destroy",
 			Handler:    _SandboxService_Destroy_Handler,
 		},
@@ -287,6 +497,16 @@ var SandboxService_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _SandboxService_Exec_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "Attach",
+			Handler:       _SandboxService_Attach_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "List",
+			Handler:       _SandboxService_List_Handler,
+			ServerStreams: true,
 		},
 		{
 			StreamName:    "BuildImage",

@@ -18,28 +18,41 @@ type Box struct {
 
 // Create makes a sandbox. Whether or not it succeeds, Destroy must follow.
 func (p *Provider) Create(ctx context.Context, options []byte, request *pb.CreateRequest, notify func(string)) (*Box, error) {
+	request.Config = p.config(options)
+	return connect(ctx, p, request.GetId(), notify, func(ctx context.Context) (func() (*pb.CreateResponse, error), error) {
+		stream, err := p.sandboxes().Create(ctx, request)
+		return func() (*pb.CreateResponse, error) { return stream.Recv() }, err
+	})
+}
+
+// progress is a message of Create or Attach.
+type progress interface {
+	GetNotice() string
+	GetCreated() *pb.Created
+}
+
+func connect[M progress](ctx context.Context, p *Provider, id string, notify func(string), call func(context.Context) (func() (M, error), error)) (*Box, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	request.Config = p.config(options)
-	stream, err := p.sandboxes().Create(ctx, request)
+	receive, err := call(ctx)
 	for err == nil {
-		var response *pb.CreateResponse
-		if response, err = stream.Recv(); response.GetCreated() != nil {
-			return &Box{Created: response.GetCreated(), provider: p, id: request.GetId()}, nil
+		var response M
+		if response, err = receive(); response.GetCreated() != nil {
+			return &Box{Created: response.GetCreated(), provider: p, id: id}, nil
 		}
 		if notice := response.GetNotice(); notice != "" {
 			notify(notice)
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		return nil, p.plugin.process.failed("failed", errors.New("it ended Create without a sandbox"))
+		return nil, p.plugin.process.failed("failed", errors.New("it ended the call without a sandbox"))
 	}
 	return nil, p.explain(ctx, err)
 }
 
 // Destroy removes a sandbox, in a new process of the plugin if its own has died.
-func (p *Provider) Destroy(ctx context.Context, options []byte, request *pb.DestroyRequest) error {
-	request.Config = p.config(options)
+func (p *Provider) Destroy(ctx context.Context, options []byte, sandbox *pb.SandboxRef) error {
+	request := &pb.DestroyRequest{Config: p.config(options), Sandbox: sandbox}
 	destroy := func() error {
 		p, release, err := p.revived(ctx)
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/watchdog"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 // copyStep is how much of a file is copied between signs of progress.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
-	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -73,13 +73,17 @@ func (p *Provider) sandboxes() pb.SandboxServiceClient {
 func ask[Request, Response any](
 	ctx context.Context, p *Provider, call func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,
 ) (Response, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerLimit, p.plugin.process.failed("hangs", errNoAnswer))
+	ctx, cancel := p.answering(ctx)
 	defer cancel()
 	response, err := call(ctx, request)
 	if status.Code(err) == codes.Unimplemented {
 		return response, p.plugin.process.failed("lacks a call", errors.ErrUnsupported)
 	}
 	return response, p.explain(ctx, err)
+}
+
+func (p *Provider) answering(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, answerLimit, p.plugin.process.failed("hangs", errNoAnswer))
 }
 
 // explain turns an error of gRPC's into one for a person.

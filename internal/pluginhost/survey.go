@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // Plugin is an installed plugin, started so that it can say what it serves.

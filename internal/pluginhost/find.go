@@ -14,9 +14,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/files"
-	"github.com/sandcastle-go/sandcastle/core/internal/refusal"
-	"github.com/sandcastle-go/sandcastle/core/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/internal/version"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
