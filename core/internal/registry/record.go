@@ -1,0 +1,123 @@
+package registry
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/internal/files"
+)
+
+const (
+	version    = 1
+	recordFile = "sandbox.json"
+	maxRecord  = 16 << 20
+)
+
+// Record is what a later process needs to reach a sandbox. It has no variables,
+// since those may be secret.
+type Record struct {
+	ID string `json:"id"`
+	// Name, if there is one, is unique within the Scope.
+	Name  string `json:"name,omitempty"`
+	Scope string `json:"scope,omitempty"`
+	// Note tells a person why the sandbox is there.
+	Note string `json:"note,omitempty"`
+
+	Provider string `json:"provider"`
+	// Options are as the provider receives them.
+	Options json.RawMessage `json:"options,omitempty"`
+	// Handle is empty until the sandbox has been made.
+	Handle []byte `json:"handle,omitempty"`
+	// Repository is the root of the checkout that the provider was told of, if any.
+	Repository string `json:"repository,omitempty"`
+	// ConfigDir and Profile say which config gives the sandbox its variables, if any.
+	ConfigDir string `json:"configDir,omitempty"`
+	Profile   string `json:"profile,omitempty"`
+
+	CreatedAt time.Time `json:"createdAt"`
+	// EndsAt is zero if it has no end, or that is not known.
+	EndsAt time.Time `json:"endsAt,omitzero"`
+}
+
+// stored is a record's file.
+type stored struct {
+	Version int `json:"version"`
+	Record
+}
+
+var validID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+
+// ValidID reports whether a sandbox can have this id.
+func ValidID(id string) bool { return validID.MatchString(id) }
+
+// Folder is where a sandbox's files are on the host.
+type Folder string
+
+// State is the folder for the provider's own files.
+func (f Folder) State() string { return filepath.Join(string(f), "state") }
+
+// Workspace is the folder that a bind-mount provider shares.
+func (f Folder) Workspace() string { return filepath.Join(string(f), "workspace") }
+
+func (f Folder) record() string { return filepath.Join(string(f), recordFile) }
+
+// FolderOf returns a sandbox's folder, which exists for as long as its record.
+func FolderOf(id string) (Folder, error) {
+	if !ValidID(id) {
+		return "", fmt.Errorf("%.60q is not a sandbox's id", id)
+	}
+	root, err := root()
+	return Folder(filepath.Join(root, id)), err
+}
+
+func root() (string, error) {
+	state := os.Getenv("XDG_STATE_HOME")
+	// The standard has a relative path ignored.
+	if !filepath.IsAbs(state) {
+		state = filepath.Join(os.Getenv("HOME"), ".local", "state")
+	}
+	if !filepath.IsAbs(state) {
+		return "", errors.New("there is no folder to record sandboxes in: set HOME or XDG_STATE_HOME to an absolute path")
+	}
+	return filepath.Join(state, "sandcastle", "sandboxes"), nil
+}
+
+func read(dir Folder) (Record, error) {
+	id := filepath.Base(string(dir))
+	data, err := files.ReadIn(string(dir), recordFile, maxRecord)
+	if files.Absent(err) {
+		return Record{}, fmt.Errorf("the sandbox %s: %w", id, ErrNotFound)
+	} else if err != nil {
+		return Record{}, err
+	}
+	var file stored
+	err = json.Unmarshal(data, &file)
+	switch {
+	case file.Version > version:
+		return Record{}, fmt.Errorf("%s has version %d, and this Sandcastle reads up to %d: upgrade Sandcastle", dir.record(), file.Version, version)
+	case err != nil || file.Version < 1 || file.ID != id || file.Provider == "":
+		return Record{}, fmt.Errorf("%s is damaged: take what you need from that folder, and run `sandcastle sandbox rm --sandbox PROVIDER %s`", dir.record(), id)
+	}
+	return file.Record, nil
+}
+
+func write(dir Folder, record Record) error {
+	data, err := json.Marshal(stored{version, record})
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(dir.record()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(data, '\n'))
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), dir.record())
+}
