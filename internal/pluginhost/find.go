@@ -39,7 +39,8 @@ func (k Kind) matches(p *pb.Provider) bool {
 	return k == Agent && p.GetAgent() != nil || k == Sandbox && p.GetSandbox() != nil
 }
 
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+// ValidName reports whether a plugin or a provider may be called so.
+var ValidName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`).MatchString
 
 // Open finds a provider, and starts its plugin unless that is running. It looks
 // in the plugin named after the provider, then in the one named after its kind
@@ -53,7 +54,7 @@ func Open(ctx context.Context, kind Kind, name, checkout string) (*Provider, err
 			return nil, nil
 		}
 		tried[path] = true
-		plugin, err := acquire(ctx, path, files.SearchPath(checkout))
+		plugin, err := acquire(ctx, path, checkout)
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +114,7 @@ func searchDirs(checkout string) []string {
 
 func locate(dirs []string, plugin string) string {
 	for _, dir := range dirs {
-		if path := filepath.Join(dir, binaryPrefix+plugin); validName.MatchString(plugin) && files.IsProgram(path) {
+		if path := filepath.Join(dir, binaryPrefix+plugin); ValidName(plugin) && files.IsProgram(path) {
 			return path
 		}
 	}

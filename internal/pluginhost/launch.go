@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-plugin/runner"
 	"google.golang.org/grpc"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -56,7 +57,12 @@ type process struct {
 	started, exited chan struct{}
 }
 
-func launch(ctx context.Context, path string, searchPath []string) (*process, error) {
+// pluginEnv is the environment of a plugin's process, beside the handshake's.
+func pluginEnv(checkout string) []string {
+	return append(pick(inheritedEnv, nil), "PATH="+strings.Join(files.SearchPath(checkout), ":"))
+}
+
+func launch(ctx context.Context, path string, env []string) (*process, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it did not answer within %v", startLimit))
 	defer cancel()
 	p := &process{path: path, stderr: tail.New(4 << 10), started: make(chan struct{}), exited: make(chan struct{})}
@@ -78,7 +84,7 @@ func launch(ctx context.Context, path string, searchPath []string) (*process, er
 			p.socketDir = socketDir
 			p.cmd = &exec.Cmd{
 				Path: path, Args: []string{path}, Dir: "/", Stderr: p.stderr, WaitDelay: time.Second,
-				Env: slices.Concat(hostEnv(inheritedEnv), handshake.Env, []string{"PATH=" + strings.Join(searchPath, ":")}),
+				Env: slices.Concat(env, handshake.Env),
 				// Ctrl-C is for the host, which then stops things in order.
 				SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 			}
@@ -168,10 +174,16 @@ func (p *process) failed(what string, cause error) error {
 	return err
 }
 
-func hostEnv(names []string) []string {
+// pick returns NAME=value for each name that is set in from, or in the host's
+// environment if that is nil.
+func pick(names []string, from map[string]string) []string {
 	var env []string
 	for _, name := range names {
-		if value, ok := os.LookupEnv(name); ok {
+		value, ok := from[name]
+		if from == nil {
+			value, ok = os.LookupEnv(name)
+		}
+		if ok {
 			env = append(env, name+"="+value)
 		}
 	}

@@ -22,7 +22,7 @@ type shared struct {
 	err     error
 }
 
-func acquire(ctx context.Context, path string, searchPath []string) (*shared, error) {
+func acquire(ctx context.Context, path, checkout string) (*shared, error) {
 	running.Lock()
 	s := running.byPath[path]
 	if s == nil || s.broken() {
@@ -32,7 +32,7 @@ func acquire(ctx context.Context, path string, searchPath []string) (*shared, er
 		running.byPath[path] = s
 		go func() {
 			defer close(s.ready)
-			s.process, s.err = launch(starting, path, searchPath)
+			s.process, s.err = launch(starting, path, pluginEnv(checkout))
 		}()
 	}
 	s.users++

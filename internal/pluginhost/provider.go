@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -31,6 +30,8 @@ type Provider struct {
 
 	plugin   *shared
 	checkout string
+	// hostEnv, unless it is nil, stands in for the environment of this process.
+	hostEnv map[string]string
 }
 
 // Name is the provider's name.
@@ -42,9 +43,12 @@ func (p *Provider) Close() { p.plugin.release() }
 func (p *Provider) config(options []byte) *pb.Config {
 	return &pb.Config{
 		Provider: p.Name(), Options: options, Repository: []byte(p.checkout),
-		HostEnv: wire.Bytes(hostEnv(p.Description.GetHostEnv())),
+		HostEnv: wire.Bytes(p.HostEnv()),
 	}
 }
+
+// HostEnv returns NAME=value for each host variable that the provider is given.
+func (p *Provider) HostEnv() []string { return pick(p.Description.GetHostEnv(), p.hostEnv) }
 
 // Validate has the provider judge its options, and returns the powers over the
 // host that they ask for.
@@ -122,7 +126,7 @@ func (p *Provider) revived(ctx context.Context) (*Provider, func(), error) {
 	if !p.plugin.broken() {
 		return p, func() {}, nil
 	}
-	plugin, err := acquire(ctx, p.plugin.path, files.SearchPath(p.checkout))
+	plugin, err := acquire(ctx, p.plugin.path, p.checkout)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,8 +3,6 @@ package pluginhost
 import (
 	"context"
 	"sync"
-
-	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // Plugin is an installed plugin, started so that it can say what it serves.
@@ -34,7 +32,7 @@ func Survey(ctx context.Context, checkout string) []Plugin {
 }
 
 func (p *Plugin) start(ctx context.Context, checkout string) error {
-	plugin, err := acquire(ctx, p.Path, files.SearchPath(checkout))
+	plugin, err := acquire(ctx, p.Path, checkout)
 	if err != nil {
 		return err
 	}
