@@ -32,6 +32,8 @@ type Settings struct {
 	} `toml:"network"`
 	Env Scalars `toml:"env"`
 
+	Tracker Tracker `toml:"tracker"`
+
 	Prompt     *string `toml:"prompt"`
 	PromptFile *string `toml:"prompt_file"`
 	Args       Scalars `toml:"args"`
