@@ -113,7 +113,7 @@ func (a *agent) collect(ctx context.Context, expectSession bool) error {
 		tell(fmt.Sprintf("the session %s was not captured, so it cannot be resumed: %v", a.iteration().SessionID, err))
 	}
 	w := a.sandbox.worktree
-	return w.collect(ctx, a.request, a.log, w.tree.Collect)
+	return also(a.sandbox.isolated.syncOut(ctx, a.request, a.log.record), w.collect(ctx, a.request, a.log, w.tree.Collect))
 }
 
 func (a *agent) env() environment.Vars { return a.sandbox.agentEnv(a.request, a.number) }

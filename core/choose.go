@@ -49,8 +49,8 @@ func (r *request) openNextSandbox(ctx context.Context) (err error) {
 		return refusal.Errorf("the sandbox %s has no terminal: choose another", name)
 	case traits.GetIsolation() == sdk.Isolated && r.Strategy == StrategyHead:
 		return refusal.Errorf("the sandbox %s shares no folder with the host, so it cannot work in yours: use --strategy merge-to-head", name)
-	case traits.GetIsolation() != sdk.BindMount && traits.GetIsolation() != sdk.Unconfined:
-		return refusal.Errorf("the sandbox %s shares no folder with the host, and this Sandcastle cannot sync files: choose another", name)
+	case !slices.Contains([]sdk.Isolation{sdk.BindMount, sdk.Isolated, sdk.Unconfined}, traits.GetIsolation()):
+		return refusal.Errorf("the sandbox %s is of a kind that this Sandcastle does not know: upgrade Sandcastle", name)
 	case r.NetworkMode != "" && !slices.Contains(traits.GetNetworkModes(), networkModes[r.NetworkMode]):
 		return refusal.Errorf("the sandbox %s cannot enforce the network mode %s: choose another of either", name, r.NetworkMode)
 	case !traits.GetRoot() && slices.ContainsFunc(r.Hooks.Sandbox.OnSandboxReady, func(h Hook) bool { return h.Sudo }):

@@ -98,6 +98,18 @@ type SandboxError struct {
 func (e *SandboxError) Error() string { return fmt.Sprintf("the sandbox %s: %v", e.Sandbox, e.Err) }
 func (e *SandboxError) Unwrap() error { return e.Err }
 
+// KeptSandboxError is an isolated sandbox that was not removed, because its work
+// could not be synced out.
+type KeptSandboxError struct {
+	// Sandbox is the provider's name.
+	Sandbox, ID string
+	until       string
+}
+
+func (e *KeptSandboxError) Error() string {
+	return fmt.Sprintf("the sandbox %s is kept with the agent's work%s: look in with `sandcastle sandbox exec %[1]s -- git status`, take files with `sandcastle sandbox cp`, and then run `sandcastle sandbox rm %[1]s`", e.ID, e.until)
+}
+
 // AgentError is an agent that failed, after any retries.
 type AgentError struct {
 	// Agent is the provider's name.

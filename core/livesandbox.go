@@ -24,6 +24,8 @@ type liveSandbox struct {
 	// record is set from just before the sandbox is made.
 	record *store.Sandbox
 	box    *pluginhost.Box
+	// isolated is nil unless files must be synced.
+	isolated *isolatedSandbox
 	// fileEnv are the variables of the .env files.
 	fileEnv environment.Vars
 }
@@ -48,10 +50,29 @@ func (s *liveSandbox) create(ctx context.Context, log *runLog) (err error) {
 	if err := s.start(ctx, mounts, log); err != nil {
 		return err
 	}
-	hooks, ctx := errgroup.WithContext(ctx)
-	hooks.Go(func() error { return runHooks(ctx, r.Hooks.Host.OnSandboxReady, r.HookTimeout, log, w.hostShell(log)) })
-	hooks.Go(func() error { return runHooks(ctx, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell()) })
-	return hooks.Wait()
+	if err := s.isolated.syncIn(ctx, r, log); err != nil {
+		return err
+	}
+	hooks, hooking := errgroup.WithContext(ctx)
+	hooks.Go(func() error {
+		return runHooks(hooking, r.Hooks.Host.OnSandboxReady, r.HookTimeout, log, w.hostShell(log))
+	})
+	hooks.Go(func() error { return runHooks(hooking, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell()) })
+	if err := hooks.Wait(); err != nil || len(r.Hooks.Host.OnSandboxReady) == 0 {
+		return err
+	}
+	return s.isolated.syncIn(ctx, r, log)
+}
+
+// refresh readies the sandbox for another run.
+func (s *liveSandbox) refresh(ctx context.Context, r *request, log *runLog) error {
+	if err := s.isolated.syncOut(ctx, r, log.record); err != nil {
+		return err
+	}
+	if err := s.worktree.tree.Refresh(r.settingUpGit(ctx)); err != nil {
+		return err
+	}
+	return s.isolated.syncIn(ctx, r, log)
 }
 
 func (s *liveSandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog) (err error) {
@@ -65,12 +86,16 @@ func (s *liveSandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return err
 	}
-	s.box, err = provider.Create(ctx, record.Options, &pb.CreateRequest{
-		Id: record.ID, Workspace: []byte(w.tree.Dir()), Mounts: mounts,
-		NetworkMode: networkModes[s.request.NetworkMode], StateDir: []byte(stateDir),
-	}, log.notice)
-	if err != nil {
+	create := &pb.CreateRequest{Id: record.ID, NetworkMode: networkModes[s.request.NetworkMode], StateDir: []byte(stateDir)}
+	if !provider.isolated() {
+		create.Workspace, create.Mounts = []byte(w.tree.Dir()), mounts
+	}
+	if s.box, err = provider.Create(ctx, record.Options, create, log.notice); err != nil {
 		return &SandboxError{Sandbox: provider.Name(), Err: err}
+	}
+	if provider.isolated() {
+		s.isolated = newIsolated(w.tree, record, s.request.project.Repo.Dir)
+		s.isolated.connect(s.box)
 	}
 	record.Handle = s.box.GetHandle()
 	return w.db.SaveSandbox(*record)
@@ -80,6 +105,7 @@ func (s *liveSandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog
 func (s *liveSandbox) exec(ctx context.Context, env environment.Vars, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
 	start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
 	exit, err := s.box.Exec(ctx, start, stdio)
+	s.isolated.used(err)
 	if pluginhost.Lost(err) {
 		err = &SandboxError{Sandbox: s.record.Provider, Err: err}
 	}
@@ -98,20 +124,36 @@ func (s *liveSandbox) perform(ctx context.Context, r *request, log *runLog) erro
 
 // close destroys the sandbox, and then takes stock of the worktree.
 func (s *liveSandbox) close(ctx context.Context, log *runLog) (err error) {
-	w := s.worktree
+	w, r := s.worktree, s.request
 	log.phase(event.PhaseCleanUp, "")
 	if s.record != nil {
-		err = destroySandbox(context.WithoutCancel(ctx), s.request.sandbox.Provider, w.db, w.tree, *s.record)
+		// In a sandbox that was kept, what a command has left running may have gone on writing.
+		if r.purpose == toKeepSandbox || s.isolated.mayHaveMore() {
+			err = s.isolated.syncOut(ctx, r, log.record)
+		}
+		err = also(err, endSandbox(context.WithoutCancel(ctx), r.sandbox.Provider, w.db, w.tree, *s.record, s.isolated))
 	}
-	return also(err, w.collect(ctx, s.request, log, w.tree.Settle))
+	return also(err, w.collect(ctx, r, log, w.tree.Settle))
 }
 
-func destroySandbox(ctx context.Context, provider *pluginhost.Provider, db *store.Store, tree *worktree.Worktree, record store.Sandbox) error {
-	stateDir := sandboxStateDir(tree, record.ID)
-	if err := provider.Destroy(ctx, record.Options, &pb.SandboxRef{Id: record.ID, Handle: record.Handle, StateDir: []byte(stateDir)}); err != nil {
+// endSandbox destroys a sandbox, unless it has the only copy of some work.
+func endSandbox(ctx context.Context, provider *pluginhost.Provider, db *store.Store, tree *worktree.Worktree, record store.Sandbox, isolated *isolatedSandbox) error {
+	defer isolated.release()
+	if kept := isolated.keep(ctx, provider, db); kept != nil {
+		return kept
+	}
+	if err := provider.Destroy(ctx, record.Options, sandboxRef(tree, record)); err != nil {
 		return &SandboxError{Sandbox: record.Provider, Err: fmt.Errorf("%s could not be removed: %w", record.ID, err)}
 	}
-	return also(files.RemoveAll(stateDir), db.ForgetSandbox(record.ID))
+	return forgetSandbox(db, tree, record.ID)
+}
+
+func forgetSandbox(db *store.Store, tree *worktree.Worktree, id string) error {
+	return also(files.RemoveAll(sandboxStateDir(tree, id)), db.ForgetSandbox(id))
+}
+
+func sandboxRef(tree *worktree.Worktree, record store.Sandbox) *pb.SandboxRef {
+	return &pb.SandboxRef{Id: record.ID, Handle: record.Handle, StateDir: []byte(sandboxStateDir(tree, record.ID))}
 }
 
 func sandboxStateDir(tree *worktree.Worktree, id string) string {

@@ -79,6 +79,10 @@ func (p *provider) unconfined() bool {
 	return p != nil && p.Description.GetSandbox().GetIsolation() == sdk.Unconfined
 }
 
+func (p *provider) isolated() bool {
+	return p != nil && p.Description.GetSandbox().GetIsolation() == sdk.Isolated
+}
+
 // Providers are the names of the installed providers.
 type Providers struct{ Agents, Sandboxes []string }
 

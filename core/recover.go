@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
@@ -87,7 +88,7 @@ func (d *recovery) recover(ctx context.Context, worktreeID string) ([]*Result, e
 	var salvageErr error
 	if tree != nil {
 		tree.WarnTo(func(text string) { warnings = append(warnings, text) })
-		salvageErr = errors.Join(d.destroySandboxes(ctx, tree), tree.Salvage(d.request.collecting(ctx)))
+		salvageErr = tree.Salvage(d.request.collecting(ctx), func(loadErr error) error { return d.endSandboxes(ctx, tree, loadErr) })
 		report = tree.Report()
 	}
 
@@ -107,16 +108,28 @@ func (d *recovery) recover(ctx context.Context, worktreeID string) ([]*Result, e
 	return results, salvageErr
 }
 
-func (d *recovery) destroySandboxes(ctx context.Context, tree *worktree.Worktree) error {
+func (d *recovery) endSandboxes(ctx context.Context, tree *worktree.Worktree, loadErr error) error {
+	checkout := d.request.project.Repo.Dir
 	records, err := d.db.Sandboxes(tree.ID())
 	errs := []error{err}
 	for _, record := range records {
-		provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, record.Provider, d.request.project.Repo.Dir)
-		if err == nil {
-			err = destroySandbox(ctx, provider, d.db, tree, record)
-			provider.Close()
+		provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, record.Provider, checkout)
+		if err != nil {
+			errs = append(errs, err)
+			continue
 		}
-		errs = append(errs, err)
+		isolated := newIsolated(tree, &record, checkout)
+		if loadErr == nil {
+			err = isolated.syncOut(ctx, d.request, func(event.Event) {})
+		} else {
+			isolated.stranded = isolated.mirror.Filled()
+		}
+		if isolated.gone.Load() {
+			tree.Warn(fmt.Sprintf("what the agent did in its last iteration is lost: %v", err))
+			err = nil
+		}
+		errs = append(errs, err, endSandbox(ctx, provider, d.db, tree, record, isolated))
+		provider.Close()
 	}
 	return errors.Join(errs...)
 }

@@ -104,7 +104,7 @@ func (r *request) planWorktree(ctx context.Context) (err error) {
 	case r.Strategy != "":
 	case r.Branch != "":
 		r.Strategy = StrategyBranch
-	case r.purpose == toKeepWorktree:
+	case r.purpose == toKeepWorktree || r.sandbox.isolated():
 		r.Strategy = StrategyMergeToHead
 	default:
 		r.Strategy = StrategyHead

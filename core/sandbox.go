@@ -143,7 +143,7 @@ func (s *Sandbox) do(ctx context.Context, purpose purpose, options RunOptions) (
 	w := s.live.worktree
 	return w.runWithin(ctx, r, func(ctx context.Context, log *runLog) error {
 		log.hide(s.live.secrets(r))
-		if err := w.tree.Refresh(r.settingUpGit(ctx)); err != nil {
+		if err := s.live.refresh(ctx, r, log); err != nil {
 			return err
 		}
 		if err := s.live.perform(ctx, r, log); err != nil {

@@ -23,6 +23,9 @@ func job(script string) core.RunOptions {
 
 // spec is the world's sandbox as the library names it.
 func (w *world) spec() sdk.SandboxSpec {
+	if w.far != "" {
+		return core.NamedSandbox("faraway", map[string]string{"dir": w.far})
+	}
 	if w.container == "" {
 		return sdk.SandboxSpec{}
 	}
@@ -34,6 +37,7 @@ func inEachLibrarySandbox(t *testing.T, test func(t *testing.T, w *world)) {
 	t.Parallel()
 	t.Run("native", func(t *testing.T) { test(t, newWorld(t)) })
 	t.Run("docker", func(t *testing.T) { test(t, newWorld(t).withDocker()) })
+	t.Run("isolated", func(t *testing.T) { test(t, newWorld(t).withFaraway()) })
 }
 
 // returned lets the CLI's checks be made on what the library has returned.

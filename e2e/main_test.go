@@ -55,7 +55,7 @@ func isolate() (err error) {
 	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	_ = os.Setenv("DOCKER_HOST", cmp.Or(os.Getenv("SANDCASTLE_TEST_DOCKER_HOST"), noEngine()))
 	_ = os.Setenv("CONTAINER_HOST", noEngine())
-	_ = os.Setenv("SANDCASTLE_PLUGIN_PATH", os.Getenv("SANDCASTLE_TEST_BIN")+":"+filepath.Join(testenv.Root(), "bin"))
+	_ = os.Setenv("SANDCASTLE_PLUGIN_PATH", os.Getenv("SANDCASTLE_TEST_BIN")+":"+filepath.Join(testenv.Root(), "bin")+":"+shared)
 	if err := os.Chmod(shared, 0o755); err != nil {
 		return err
 	}

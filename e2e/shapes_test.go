@@ -32,7 +32,7 @@ func TestRepositoryShapes(t *testing.T) {
 			w.repo = w.path("../it")
 			const agent = `set -e; exec 2>&1; find . -type f -not -path './.*' -exec touch {} +; git status --porcelain; git log --oneline >/dev/null
 				echo $SANDCASTLE_RUN_ID > f; git add -A 2>/dev/null; git commit -qm f`
-			for _, flags := range strategies {
+			for _, flags := range w.everyWay() {
 				o := w.run(agent, flags...).done().committed(1)
 				equal(t, "git's complaints", o.Stdout, "")
 				equal(t, "the preserved worktree", o.PreservedWorktreePath, "")
@@ -107,11 +107,14 @@ func TestSubmodulesAreFilledFromTheHost(t *testing.T) {
 
 func TestWorkInASubmoduleIsKept(t *testing.T) {
 	w := newWorld(t).withSubmodules()
-	for _, flags := range [][]string{nil, {"--branch", "x"}} {
+	for _, flags := range [][]string{nil, {"--branch", "x"}, append(w.isolatedFlags(), "--branch", "y")} {
 		o := w.run("(cd deps/lib; C new); git commit -qam bump", flags...).done("in the submodule deps/lib").committed(1)
 		w.expect("git -C deps/lib log -1 --format=%s $(git rev-parse "+o.Branch+":deps/lib); git status --porcelain", "new")
 	}
-	equal(t, "the edit", w.read(w.run("echo edit > deps/lib/e", merge...).done().preserved("deps/lib/e")), "edit\n")
+	for _, flags := range [][]string{merge, w.isolatedFlags()} {
+		o := w.run("cat deps/lib/inner/i > deps/lib/e", flags...).done()
+		w.expect("cd "+o.preserved("deps/lib")+"; git status --porcelain; cat e", "?? e\nx")
+	}
 }
 
 func TestARunInsideASubmodule(t *testing.T) {
@@ -137,6 +140,13 @@ func TestGitLFS(t *testing.T) {
 		w.expect("cat new.bin; git show --name-only --format=; git show HEAD:new.bin | head -c 7; git lfs fsck >/dev/null", "large\nlarge\nnew.bin\nversion")
 		w.expectTidy("main")
 	})
+	t.Run("from an isolated sandbox too", func(t *testing.T) {
+		w := newWorld(t).withFaraway()
+		prepare(w)
+		equal(t, "the status", w.run("git status --porcelain; cat old.bin old.bin > new.bin; git add -A; git commit -qm new").merged(1).Stdout, "")
+		w.expect("cat new.bin; git lfs fsck >/dev/null", "large\nlarge")
+		w.expectTidy("main")
+	})
 	t.Run("a sandbox without it commits no content", func(t *testing.T) {
 		w := newWorld(t).withDocker()
 		prepare(w)
@@ -150,7 +160,7 @@ func TestDecodedContentIsNeverCommitted(t *testing.T) {
 	w := newWorld(t)
 	w.sh(`git config filter.crypt.clean 'tr a-z n-za-m'; git config filter.crypt.smudge 'tr a-z n-za-m'
 		echo 'secret filter=crypt' > .gitattributes; echo plain > secret; git add .; git commit -qm secret`)
-	for _, flags := range strategies {
+	for _, flags := range w.everyWay() {
 		o := w.run("touch -d 2001-01-01 secret; echo $SANDCASTLE_RUN_ID > f; git add -A; git commit -qm f", flags...).done().committed(1)
 		w.expect("git show "+o.Branch+":secret; cat secret", "cynva\nplain")
 	}

@@ -27,7 +27,8 @@ type world struct {
 	sandbox   []string // the flags that choose it
 	container string   // the engine's program, if it is a container
 	image     string
-	user      int // whom to run as, if not the tests' own user
+	far       string // where the faraway provider has its sandboxes
+	user      int    // whom to run as, if not the tests' own user
 }
 
 func newWorld(t *testing.T) *world {
@@ -152,6 +153,9 @@ func (w *world) expectNothingRunning() {
 	}
 	if left := w.processes(); len(left) > 0 {
 		w.t.Errorf("still running: %v", left)
+	}
+	if left := w.farSandboxes(); len(left) > 0 {
+		w.t.Errorf("isolated sandboxes are left: %s", left)
 	}
 	if left := w.containers(); left != "" {
 		w.t.Errorf("containers are left: %s", left)

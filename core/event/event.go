@@ -20,6 +20,7 @@ type Event struct {
 	Tool    *Tool    `json:"tool,omitempty"`
 	Usage   *Usage   `json:"usage,omitempty"`
 	Commits []string `json:"commits,omitempty"`
+	Sync    *Sync    `json:"sync,omitempty"`
 	End     *End     `json:"end,omitempty"`
 }
 
@@ -48,6 +49,8 @@ const (
 	KindWarning Kind = "warning"
 	// KindCommits has the Commits that have just reached the host, oldest first.
 	KindCommits Kind = "commits"
+	// KindSync has how far a Sync with an isolated sandbox has come.
+	KindSync Kind = "sync"
 	// KindEnd is a run's last event. It has End.
 	KindEnd Kind = "end"
 )
@@ -61,6 +64,7 @@ const (
 	PhaseCopy     Phase = "copy"
 	PhaseHook     Phase = "hook"
 	PhaseSandbox  Phase = "sandbox"
+	PhaseSync     Phase = "sync"
 	PhasePrompt   Phase = "prompt"
 	PhaseAgent    Phase = "agent"
 	// PhaseTerminal lasts while an agent or a shell has the user's terminal.
@@ -91,6 +95,15 @@ type Tool struct {
 	Input  string `json:"input,omitempty"`
 	Output string `json:"output,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
+}
+
+// Sync is the moving of files to or from a sandbox that shares none with the host.
+type Sync struct {
+	// Out is set if they come from the sandbox.
+	Out bool `json:"out"`
+	// Bytes have travelled so far, both ways together.
+	Bytes int64 `json:"bytes"`
+	Done  bool  `json:"done"`
 }
 
 // End is how a run ended, in the words of its result.

@@ -104,6 +104,8 @@ func (p *Printer) describe(e Event) string {
 		return "warning: " + e.Text
 	case KindCommits:
 		return fmt.Sprintf("collected %d, up to %.10s", len(e.Commits), e.Commits[len(e.Commits)-1])
+	case KindSync:
+		return p.describeSync(e.Sync)
 	case KindEnd:
 		return p.describeEnd(e.End)
 	}
@@ -120,6 +122,21 @@ func (p *Printer) describeResult(tool *Tool) string {
 		return "tool result: " + tool.Output
 	}
 	return ""
+}
+
+func (p *Printer) describeSync(sync *Sync) string {
+	const megabyte = 1e6
+	if sync.Bytes < megabyte && !p.Verbose {
+		return ""
+	}
+	direction, more := "in", " so far"
+	if sync.Out {
+		direction = "out"
+	}
+	if sync.Done {
+		more = ""
+	}
+	return fmt.Sprintf("sync %s: %.2f MB%s", direction, float64(sync.Bytes)/megabyte, more)
 }
 
 func (p *Printer) describeEnd(end *End) string {

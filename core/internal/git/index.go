@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Entry is a path in the index.
@@ -70,6 +72,43 @@ func (r *Repo) Edits(ctx context.Context) ([]Edit, error) {
 		})
 	}
 	return edits, nil
+}
+
+// CheckedOut sorts the files that git knows of into those that any git would make
+// from HEAD, and the others: edited, deleted, or passed through a filter.
+func (r *Repo) CheckedOut(ctx context.Context) (plain, others []string, err error) {
+	tracked, edits, err := r.Inspect(ctx)
+	differs := map[string]bool{}
+	for _, edit := range edits {
+		differs[edit.Path] = differs[edit.Path] || !edit.Untracked
+	}
+	for _, entry := range tracked {
+		if !entry.Submodule {
+			plain = append(plain, entry.Path)
+		}
+	}
+	if filters := r.Config.Names("filter"); err == nil && len(filters) > 0 {
+		var filtered []string
+		filtered, err = r.filteredBy(ctx, filters, plain)
+		for _, path := range filtered {
+			differs[path] = true
+		}
+	}
+	for path, other := range differs {
+		if other {
+			others = append(others, path)
+		}
+	}
+	return slices.DeleteFunc(plain, func(path string) bool { return differs[path] }), others, err
+}
+
+// Inspect is Tracked and Edits at once.
+func (r *Repo) Inspect(ctx context.Context) (tracked []Entry, edits []Edit, err error) {
+	var both errgroup.Group
+	both.Go(func() (err error) { tracked, err = r.Tracked(ctx); return err })
+	both.Go(func() (err error) { edits, err = r.Edits(ctx); return err })
+	err = both.Wait()
+	return tracked, edits, err
 }
 
 // ResetIndex makes the index match a commit, and touches no file.

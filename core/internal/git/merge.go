@@ -41,17 +41,22 @@ func (r *Repo) ForeignFiltered(ctx context.Context, commit string, paths []strin
 		return nil, nil
 	}
 	var filtered []string
-	err := r.withScratchIndex(func(scratch *Repo) error {
-		if err := scratch.ResetIndex(ctx, commit); err != nil {
-			return err
-		}
-		out, err := scratch.do(ctx, call{args: []string{"check-attr", "--cached", "--stdin", "-z", "filter"}, stdin: terminated(paths, "\x00")})
-		for record := range slices.Chunk(records(out), 3) {
-			if slices.Contains(foreign, record[len(record)-1]) {
-				filtered = append(filtered, record[0])
-			}
+	err := r.withScratchIndex(func(scratch *Repo) (err error) {
+		if err = scratch.ResetIndex(ctx, commit); err == nil {
+			filtered, err = scratch.filteredBy(ctx, foreign, paths)
 		}
 		return err
 	})
+	return filtered, err
+}
+
+// filteredBy returns those of the paths that, going by the index, have one of the filters.
+func (r *Repo) filteredBy(ctx context.Context, filters, paths []string) (filtered []string, err error) {
+	out, err := r.do(ctx, call{args: []string{"check-attr", "--cached", "--stdin", "-z", "filter"}, stdin: terminated(paths, "\x00")})
+	for record := range slices.Chunk(records(out), 3) {
+		if slices.Contains(filters, record[len(record)-1]) {
+			filtered = append(filtered, record[0])
+		}
+	}
 	return filtered, err
 }

@@ -77,6 +77,17 @@ func (q *Quarantine) Pack(ctx context.Context, commits Range, to io.Writer) erro
 	return err
 }
 
+// Lend writes a range as a pack stream, for a sandbox that cannot borrow the objects.
+func (r *Repo) Lend(ctx context.Context, commits Range, to io.Writer) error {
+	// What a partial clone lacks is left out, and not fetched.
+	args := []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-promisor"}
+	if Operation(r.GitDir) != "" {
+		args = append(args, "--indexed-objects")
+	}
+	_, err := r.do(ctx, call{args: args, stdin: lines(commits.revisions()...), stdout: to})
+	return err
+}
+
 // Receive takes in a pack stream that is not trusted. It succeeds only if every
 // object is well formed and the range is whole, and otherwise keeps none of it:
 // an object that the repository has is never checked again.

@@ -163,7 +163,11 @@ func Operation(gitDir string) string {
 
 // OperationFiles lists all that makes up an operation's state in a git directory.
 func OperationFiles() []string {
-	names := []string{"ORIG_HEAD", "REBASE_HEAD", "MERGE_MSG", "MERGE_MODE"}
+	return append(OperationMarks(), "ORIG_HEAD", "REBASE_HEAD", "MERGE_MSG", "MERGE_MODE")
+}
+
+// OperationMarks lists those of the OperationFiles that are there only during one.
+func OperationMarks() (names []string) {
 	for _, entry := range operationFiles {
 		names = append(names, entry[0])
 	}

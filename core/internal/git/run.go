@@ -97,7 +97,7 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 	case err != nil && ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case exited:
-		err = &exitError{command: c.args[0], code: exit.ExitCode(), stderr: withoutProgress(stderr.String())}
+		err = &exitError{command: c.args[0], code: exit.ExitCode(), stderr: WithoutProgress(stderr.String())}
 	case err != nil:
 		err = fmt.Errorf("git %s: %w", c.args[0], err)
 	}
@@ -123,8 +123,8 @@ func orElse(w, fallback io.Writer) io.Writer {
 	return w
 }
 
-// withoutProgress drops what a terminal would have overwritten.
-func withoutProgress(stderr string) string {
+// WithoutProgress drops what a terminal would have overwritten.
+func WithoutProgress(stderr string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(stderr) {
 		if line = line[strings.LastIndexByte(line, '\r')+1:]; !strings.HasSuffix(line, ", done.\n") {

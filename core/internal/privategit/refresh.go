@@ -81,11 +81,7 @@ func (d *Dir) giveRefs(head string, hostRefs []git.Ref, kept refs) error {
 // Reset puts the directory on a branch at a commit of the host's, with an index to
 // match. Its tips must have been imported, and Refresh must follow.
 func (d *Dir) Reset(ctx context.Context, branch, commit string) error {
-	next := d.file(nextName)
-	if err := d.Repo.ExportIndex(ctx, next, commit, nil); err != nil {
-		return err
-	}
-	if err := os.Rename(next, d.file(sharedName, "index")); err != nil {
+	if err := d.giveIndex(ctx, commit); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(d.file(sharedName))
@@ -101,6 +97,14 @@ func (d *Dir) Reset(ctx context.Context, branch, commit string) error {
 		return err
 	}
 	return d.replace(filepath.Join(sharedName, headName), []byte("ref: "+ref+"\n"))
+}
+
+func (d *Dir) giveIndex(ctx context.Context, commit string) error {
+	next := d.file(nextName)
+	if err := d.Repo.ExportIndex(ctx, next, commit, nil); err != nil {
+		return err
+	}
+	return os.Rename(next, d.file(sharedName, "index"))
 }
 
 // replace writes a file in one step. A rename does not follow a link that the

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -9,19 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
-
-func inspect(ctx context.Context, repo *git.Repo) (tracked []git.Entry, edits []git.Edit, err error) {
-	var both errgroup.Group
-	both.Go(func() (err error) { tracked, err = repo.Tracked(ctx); return err })
-	both.Go(func() (err error) { edits, err = repo.Edits(ctx); return err })
-	err = both.Wait()
-	return tracked, edits, err
-}
 
 // folders lists every folder of a working tree that git does not ignore, the
 // top included, parents first.

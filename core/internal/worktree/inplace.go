@@ -32,7 +32,7 @@ func (w *Worktree) survey(ctx context.Context, position int) (survey, error) {
 			return survey{}, err
 		}
 	}
-	tracked, edits, err := inspect(ctx, p.repo)
+	tracked, edits, err := p.repo.Inspect(ctx)
 	if err != nil {
 		return survey{}, err
 	}

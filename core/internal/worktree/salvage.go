@@ -21,16 +21,18 @@ func Abandoned(p project.Project, db *store.Store, id string) (*Worktree, error)
 	return &Worktree{project: p, store: db, record: record, begun: record.State == store.Working}, nil
 }
 
-// Salvage does for an abandoned worktree what a failed run would have done. Its
-// sandboxes must be gone.
-func (w *Worktree) Salvage(ctx context.Context) error {
-	if err := w.reload(ctx); err != nil {
+// Salvage does for an abandoned worktree what a failed run would have done. It
+// calls endSandboxes once the worktree can take in what they have.
+func (w *Worktree) Salvage(ctx context.Context, endSandboxes func(loadErr error) error) error {
+	loadErr := w.reload(ctx)
+	err := endSandboxes(loadErr)
+	if loadErr != nil {
 		// Keeping it all, unclaimed, loses nothing and holds nobody up.
 		w.uncollected = true
-		return errors.Join(err, w.Close(ctx, true))
+		return errors.Join(loadErr, err, w.Close(ctx, true))
 	}
 	w.abandoned = true
-	return errors.Join(w.Settle(ctx), w.Close(ctx, true))
+	return errors.Join(err, w.Settle(ctx), w.Close(ctx, true))
 }
 
 func (w *Worktree) reload(ctx context.Context) error {

@@ -37,7 +37,7 @@ func (w *Worktree) Settle(ctx context.Context) error {
 
 func (w *Worktree) examine(ctx context.Context, position int) error {
 	p := w.parts[position]
-	tracked, edits, err := inspect(ctx, p.repo)
+	tracked, edits, err := p.repo.Inspect(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,13 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/mirror"
 	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -46,11 +48,23 @@ func (w *Worktree) Share(ctx context.Context) ([]*pb.Mount, error) {
 	return w.anchored(mounts), w.store.Save(w.record)
 }
 
+// Mirrored describes a shared worktree for a sandbox that takes no mounts.
+func (w *Worktree) Mirrored(ctx context.Context) (mirror.Worktree, error) {
+	tree := mirror.Worktree{Dir: w.record.Dir}
+	for position, p := range w.parts {
+		if err := w.noticeIfGone(ctx, position); err != nil {
+			return tree, err
+		}
+		tree.Repositories = append(tree.Repositories, mirror.Repository{Path: w.record.Repositories[position].Path, Private: p.private, Gone: p.gone})
+	}
+	return tree, nil
+}
+
 func (w *Worktree) seed(ctx context.Context, position int, unseen []string) error {
 	p, record := w.parts[position], &w.record.Repositories[position]
 	if p.private.Exists() {
 		refs, err := p.private.HostRefs(ctx)
-		if err != nil {
+		if err := cmp.Or(err, p.private.RestoreIndex(ctx)); err != nil {
 			return err
 		}
 		return p.private.Refresh(ctx, record.Branch, refs)
@@ -103,6 +117,9 @@ func (w *Worktree) Begin() error {
 	w.begun, w.record.State, w.record.OwnsBranch = true, store.Working, false
 	return w.store.Save(w.record)
 }
+
+// Begun reports whether the worktree may hold an agent's work.
+func (w *Worktree) Begun() bool { return w.begun }
 
 func (w *Worktree) hasPart(path string) bool {
 	return slices.ContainsFunc(w.record.Repositories, func(r store.Repository) bool { return r.Path == path })

@@ -119,6 +119,9 @@ func Liveness(repo *git.Repo, id string) string { return repo.StatePath("worktre
 // WarnTo sends the worktree's warnings to warn from now on.
 func (w *Worktree) WarnTo(warn func(string)) { w.warn = warn }
 
+// Warn gives a warning about the worktree.
+func (w *Worktree) Warn(text string) { w.warn(text) }
+
 // Report is where things stand.
 type Report struct {
 	// Branch is where the commits are now.

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,22 +16,6 @@ import (
 
 type options struct {
 	Times int `json:"times,omitempty"`
-}
-
-var faraway = sdk.SandboxProvider[options]{
-	Name:      "faraway",
-	Isolation: sdk.Isolated,
-	Create: func(context.Context, sdk.Config[options], sdk.CreateRequest) (sdk.Sandbox, error) {
-		return nil, errors.New("only its images are for use")
-	},
-	Destroy: func(context.Context, sdk.Config[options], sdk.SandboxRef) error { return nil },
-	BuildImage: func(_ context.Context, config sdk.Config[options], request sdk.BuildRequest) (string, error) {
-		_, err := fmt.Fprintln(request.Progress, strings.Repeat("step ", config.Options.Times))
-		return "far/" + request.Name, err
-	},
-	RemoveImage: func(_ context.Context, _ sdk.Config[options], name string) (string, bool, error) {
-		return "far/" + name, true, nil
-	},
 }
 
 // juggler runs several commands at once on its one stream.

@@ -84,7 +84,7 @@ func (p *Progress) Show(e event.Event) {
 }
 
 var styles = map[event.Kind]Style{
-	event.KindStart: Dim, event.KindPhase: Dim, event.KindSession: Dim, event.KindNotice: Dim, event.KindCommits: Dim,
+	event.KindStart: Dim, event.KindPhase: Dim, event.KindSession: Dim, event.KindNotice: Dim, event.KindCommits: Dim, event.KindSync: Dim,
 	event.KindToolCall: Cyan, event.KindToolResult: Yellow, event.KindWarning: Yellow,
 }
 

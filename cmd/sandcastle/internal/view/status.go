@@ -22,6 +22,7 @@ var phaseNames = map[event.Phase]string{
 	event.PhaseCopy:     "Copying",
 	event.PhaseHook:     "Running hooks",
 	event.PhaseSandbox:  "Starting the sandbox",
+	event.PhaseSync:     "Syncing",
 	event.PhasePrompt:   "Expanding the prompt",
 	event.PhaseAgent:    "Agent working",
 	event.PhaseCollect:  "Collecting commits",

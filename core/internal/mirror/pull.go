@@ -1,0 +1,122 @@
+package mirror
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+)
+
+// maxReport is how much one repository may send at a time.
+const maxReport = 64 << 30
+
+// Filled reports whether Fill has succeeded, in this process or one that has died.
+func (m *Mirror) Filled() bool { return files.Exists(m.Record) }
+
+// Pull fetches what has changed in the sandbox: its git directories, and the files
+// that its git does not ignore. It may follow the Fill of a process that has died.
+func (m *Mirror) Pull(ctx context.Context, s Sync) error {
+	seen, err := m.load()
+	if err != nil {
+		return err
+	}
+	if m.files == nil {
+		info, err := os.Stat(m.Record)
+		if err != nil {
+			return err
+		}
+		m.files = &folder{dir: s.Dir, guarded: true, since: info.ModTime()}
+	}
+	// Submodules go first, so that no commit points to one that is missing.
+	for _, r := range slices.Backward(s.Repositories) {
+		before, filled := seen.Trees[r.Private.Position]
+		if !filled {
+			continue
+		}
+		if seen.Trees[r.Private.Position], err = m.fetch(ctx, s, r, "changes", before); err != nil {
+			return err
+		}
+		if err := m.save(seen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetch asks how a repository differs from the trees that the host has, and brings
+// the host up to date. Nothing is touched until the whole answer has come.
+func (m *Mirror) fetch(ctx context.Context, s Sync, r Repository, verb string, before trees) (trees, error) {
+	spool, err := os.CreateTemp(filepath.Dir(m.Record), "incoming-")
+	if err != nil {
+		return trees{}, err
+	}
+	defer spool.Close()
+	if err := os.Remove(spool.Name()); err != nil {
+		return trees{}, err
+	}
+	args := []string{verb, m.far(r), before.Objects, before.Git, before.Files, "./" + r.Path}
+	for _, other := range s.Repositories {
+		if rel, inside := files.Within(r.Path, other.Path); inside && rel != "." {
+			args = append(args, ":(exclude,literal)"+rel)
+		}
+	}
+	if err := s.run(ctx, nil, &limited{spool, maxReport}, args...); err != nil {
+		return trees{}, err
+	}
+	answer := report{bufio.NewReaderSize(io.NewSectionReader(spool, 0, maxReport), maxLine)}
+	nested, err := answer.nested()
+	if err != nil {
+		return trees{}, err
+	}
+	if len(nested) > 0 && before.Files != "" {
+		s.Warn("the files of a nested repository come back from the sandbox, but not its .git: " + printable.Line(strings.Join(nested, ", "), 300))
+	}
+	return m.apply(answer, s, r)
+}
+
+func (m *Mirror) apply(answer report, s Sync, r Repository) (now trees, err error) {
+	private := m.gits[r.Path]
+	if private == nil {
+		private = &folder{dir: r.Private.Shared()}
+	}
+	for _, section := range []struct {
+		name, prefix string
+		to           *folder
+		tree         *string
+	}{{"objects", "objects", private, &now.Objects}, {"git", ".", private, &now.Git}, {"files", r.Path, m.files, &now.Files}} {
+		var changes []change
+		if *section.tree, changes, err = answer.section(section.name, section.prefix); err != nil {
+			return now, err
+		}
+		if section.to == m.files && r.Gone {
+			break
+		}
+		if err := section.to.receive(changes, answer, s.Warn); err != nil {
+			return now, err
+		}
+	}
+	// Whatever the host has of it is stale, and must not be sent back.
+	if r.Private.Operation() == "" {
+		delete(private.known, "index")
+	}
+	return now, r.Private.DropIdleIndex()
+}
+
+type limited struct {
+	to   io.Writer
+	left int64
+}
+
+func (l *limited) Write(data []byte) (int, error) {
+	if l.left -= int64(len(data)); l.left < 0 {
+		return 0, fmt.Errorf("its changes are above the limit of %d GiB", maxReport>>30)
+	}
+	return l.to.Write(data)
+}

@@ -1,0 +1,163 @@
+package mirror
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/files"
+)
+
+const (
+	incomingName = ".sandcastle-incoming"
+	maxLink      = 4096
+)
+
+// receiver writes a sandbox's changes into a folder. It never follows a link, not
+// even one that stays inside, since that could lead into a .git.
+type receiver struct {
+	*folder
+	root *os.Root
+	warn func(string)
+	// real is the last folder that was found to be reached through no link.
+	real string
+}
+
+func (f *folder) receive(changes []change, from report, warn func(string)) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	r := &receiver{folder: f, root: root, warn: warn}
+	// Deletions go first, to make way for a file where a folder was.
+	for i := 0; err == nil && i < len(changes); i++ {
+		if changes[i].deleted {
+			err = r.remove(changes[i].name)
+		}
+	}
+	for i := 0; err == nil && i < len(changes); i++ {
+		if !changes[i].deleted {
+			err = r.write(changes[i], from)
+		}
+	}
+	return err
+}
+
+// firstObstacle returns the topmost of dir and the folders above it that is no
+// real folder, or "" if they all are.
+func (r *receiver) firstObstacle(dir string) string {
+	if dir == "." || dir == r.real {
+		return ""
+	}
+	for i := range len(dir) + 1 {
+		if i == len(dir) || dir[i] == '/' {
+			if info, err := r.root.Lstat(dir[:i]); err != nil || !info.IsDir() {
+				return dir[:i]
+			}
+		}
+	}
+	r.real = dir
+	return ""
+}
+
+func (r *receiver) remove(name string) error {
+	defer delete(r.known, name)
+	if r.firstObstacle(path.Dir(name)) != "" {
+		return nil
+	}
+	info, err := r.root.Lstat(name)
+	if err != nil || info.IsDir() || r.changedHere(name, info) {
+		return nil //nolint:nilerr // It is gone already.
+	}
+	if err := r.root.Remove(name); err != nil {
+		return err
+	}
+	for dir := path.Dir(name); dir != "." && !r.keeps(dir) && r.root.Remove(dir) == nil; dir = path.Dir(dir) {
+		r.real = ""
+		delete(r.known, dir)
+	}
+	return nil
+}
+
+// keeps reports whether a folder stays when it is empty: git needs these.
+func (r *receiver) keeps(dir string) bool { return !r.guarded && (dir == "refs" || dir == "objects") }
+
+func (r *receiver) write(c change, from report) error {
+	dir := path.Dir(c.name)
+	for obstacle := r.firstObstacle(dir); obstacle != ""; obstacle = r.firstObstacle(dir) {
+		if err := r.makeWay(obstacle); err != nil {
+			return err
+		}
+		if err := errors.Join(r.root.RemoveAll(obstacle), r.root.Mkdir(obstacle, 0o777)); err != nil {
+			return err
+		}
+	}
+	// Of a file's mode, git reports only whether it is a program.
+	if old, err := r.root.Lstat(c.name); err == nil && (old.Mode()|c.mode).IsRegular() && old.Mode()&0o100 == c.mode&0o100 {
+		c.mode = old.Mode().Perm()
+	}
+	incoming := path.Join(dir, incomingName)
+	err := r.create(incoming, c.mode, from)
+	if err == nil {
+		err = r.makeWay(c.name)
+	}
+	if err == nil {
+		err = r.root.Rename(incoming, c.name)
+	}
+	if err != nil {
+		_ = r.root.Remove(incoming) // It may not have been made.
+		return fmt.Errorf("writing %q: %w", c.name, err)
+	}
+	info, err := r.root.Lstat(c.name)
+	if err == nil {
+		r.known.add(c.name, stampOf(info))
+	}
+	return err
+}
+
+func (r *receiver) create(name string, mode fs.FileMode, from report) error {
+	_ = r.root.Remove(name) // What a crash has left.
+	if mode == fs.ModeSymlink {
+		var target strings.Builder
+		if err := from.content(&target, maxLink); err != nil {
+			return err
+		}
+		return r.root.Symlink(target.String(), name)
+	}
+	file, err := r.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	return errors.Join(from.content(file, maxReport), file.Close())
+}
+
+// makeWay leaves at name nothing but a file that may be replaced. What the
+// sandbox has not seen is moved aside.
+func (r *receiver) makeWay(name string) error {
+	info, err := r.root.Lstat(name)
+	switch {
+	case files.Absent(err):
+		return nil
+	case err != nil || !info.IsDir() && !r.changedHere(name, info):
+		return err
+	}
+	if r.real = ""; info.IsDir() && r.root.Remove(name) == nil {
+		return nil
+	}
+	if !r.guarded {
+		return r.root.RemoveAll(name)
+	}
+	aside := name + ".host"
+	for n := 2; files.Exists(path.Join(r.dir, aside)); n++ {
+		aside = fmt.Sprintf("%s.host-%d", name, n)
+	}
+	r.warn(fmt.Sprintf("%q was changed both in the sandbox and on the host, so the host's is now %q", name, aside))
+	return r.root.Rename(name, aside)
+}
