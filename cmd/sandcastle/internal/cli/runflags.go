@@ -144,18 +144,24 @@ func (f *runFlags) options(a *app, set *pflag.FlagSet) (core.RunOptions, error) 
 	if strategy := set.Lookup("strategy"); strategy.Changed && strategy.Value.String() != string(core.StrategyBranch) {
 		o.Branch, o.BaseBranch = "", ""
 	}
+	err = f.lay(&o, set)
+	return o, err
+}
+
+// lay changes options as the flags that were given say.
+func (f *runFlags) lay(o *core.RunOptions, set *pflag.FlagSet) (err error) {
 	set.Visit(func(flag *pflag.Flag) {
 		if flag.Value.Type() == "string" && flag.Value.String() == "" && flag.Name != "name" {
 			err = cmp.Or(err, fmt.Errorf("--%s is empty", flag.Name))
 		}
 		if override := f.overrides[flag.Name]; override != nil && err == nil {
-			err = override(&o)
+			err = override(o)
 		}
 	})
-	if err = cmp.Or(err, f.chooseProviders(&o)); err != nil {
-		return o, refuse(err)
+	if err = cmp.Or(err, f.chooseProviders(o)); err != nil {
+		return refuse(err)
 	}
-	return o, nil
+	return nil
 }
 
 func (f *runFlags) chooseProviders(o *core.RunOptions) error {
