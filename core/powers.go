@@ -24,11 +24,7 @@ func (r *request) powers(ctx context.Context) ([]string, error) {
 	configured := slices.Concat(r.configured.Hooks.Host.OnWorktreeReady, r.configured.Hooks.Host.OnSandboxReady)
 	for _, hook := range slices.Concat(r.Hooks.Host.OnWorktreeReady, r.Hooks.Host.OnSandboxReady) {
 		if slices.ContainsFunc(configured, func(h Hook) bool { return h.Command == hook.Command }) {
-			power := fmt.Sprintf("run on the host: %q", hook.Command)
-			if scripts := hosthook.Scripts(r.project.Repo.Dir, hook.Command); scripts != "" {
-				power += " (" + scripts + ")"
-			}
-			powers = append(powers, power)
+			powers = append(powers, runningPower(r.project.Repo.Dir, hook.Command))
 		}
 	}
 	for _, p := range []*provider{r.agent, r.sandbox} {
@@ -50,6 +46,16 @@ func (r *request) powers(ctx context.Context) ([]string, error) {
 		r.readingPower(ctx, r.OutputSchema, r.configured.OutputSchema))
 	fromEnvFile, err := r.envFilePowers(ctx)
 	return append(powers, fromEnvFile...), err
+}
+
+// runningPower describes a command that the host would run in dir, with the content
+// of the scripts that it names.
+func runningPower(dir, command string) string {
+	power := fmt.Sprintf("run on the host: %q", command)
+	if scripts := hosthook.Scripts(dir, command); scripts != "" {
+		power += " (" + scripts + ")"
+	}
+	return power
 }
 
 func (r *request) declared() []*pb.Variable {

@@ -24,7 +24,11 @@ func (c *Config) Powers(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, power := range powers {
+		ofTracker, err := c.trackerPowers(ctx, profile)
+		if err != nil {
+			return nil, err
+		}
+		for _, power := range slices.Concat(powers, ofTracker) {
 			if !slices.Contains(all, power) {
 				all = append(all, power)
 			}
@@ -79,14 +83,21 @@ func (r *request) checkTrust(ctx context.Context) error {
 
 func (r *request) untrusted(ctx context.Context) ([]string, error) {
 	powers, err := r.powers(r.settingUpGit(ctx))
-	if err != nil || len(powers) == 0 || r.Trust || !store.Exists(r.project.Repo.StatePath()) {
+	if err != nil || r.Trust {
 		return powers, err
 	}
-	db, err := store.Open(ctx, r.project.Repo.StatePath())
+	return withoutTrusted(ctx, r.project, powers)
+}
+
+func withoutTrusted(ctx context.Context, p project.Project, powers []string) ([]string, error) {
+	if len(powers) == 0 || !store.Exists(p.Repo.StatePath()) {
+		return powers, nil
+	}
+	db, err := store.Open(ctx, p.Repo.StatePath())
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	trusted, err := db.Trusted(r.project.Path())
+	trusted, err := db.Trusted(p.Path())
 	return slices.DeleteFunc(powers, func(power string) bool { return slices.Contains(trusted, power) }), err
 }
