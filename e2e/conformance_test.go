@@ -39,3 +39,11 @@ func TestSandboxProvidersConform(t *testing.T) {
 			strings.Fields(testenv.Setting(t, "SANDCASTLE_TEST_PODMAN_ENV", needPodman))...)
 	})
 }
+
+func TestAgentProvidersConform(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"claude-code", "codex", "copilot", "cursor", "gemini", "opencode", "pi"} {
+		t.Run(name, func(t *testing.T) { conforms(t, "agents", name, nil) })
+	}
+	t.Run("command", func(t *testing.T) { conforms(t, "agents", "command", map[string]string{"run": "./agent.sh"}) })
+}

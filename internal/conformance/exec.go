@@ -15,8 +15,9 @@ import (
 // maxOutput is far above what any case has a command write.
 const maxOutput = 2 * bulkSize
 
-// idle is a script that waits, and lets the shell's traps run.
-const idle = `while :; do sleep 1; done`
+// idle is a script that waits, and lets the shell's traps run. If a provider fails to
+// stop it, it ends with the workspace.
+const idle = `while [ -d "$PWD" ]; do sleep 1; done`
 
 func program(argv ...string) *pb.ExecStart { return &pb.ExecStart{Argv: wire.Bytes(argv)} }
 

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ var networkCases = []Case{{
 	Demand: "A sandbox with NETWORK_MODE_NONE reaches only its own loopback.",
 	needs:  []need{declaresMode(sdk.NetworkNone)},
 	run: func(ctx context.Context, s *Suite) error {
-		switch reach, err := s.reach(ctx, sdk.NetworkNone); {
+		switch reach, err := s.reachWith(ctx, sdk.NetworkNone); {
 		case err != nil:
 			return err
 		case reach.host:
@@ -42,11 +43,16 @@ var networkCases = []Case{{
 	Demand: "A sandbox with NETWORK_MODE_OPEN reaches whatever the host or the engine can.",
 	needs:  []need{declaresMode(sdk.NetworkOpen)},
 	run: func(ctx context.Context, s *Suite) error {
-		reach, err := s.reach(ctx, sdk.NetworkOpen)
-		if err == nil && !reach.host && reach.routes == "" {
-			return skip("the sandbox has no route, and whether its engine has one cannot be seen from here")
+		if open, err := s.reachWith(ctx, sdk.NetworkOpen); err != nil || open != (reach{}) {
+			return err
 		}
-		return err
+		return inSandbox(func(ctx context.Context, b *box) error {
+			usual, err := b.reach(ctx)
+			if err == nil && usual == (reach{}) {
+				return skip("no sandbox has a route, and whether the engine has one cannot be seen from here")
+			}
+			return cmp.Or(err, errors.New("it has no network, though a sandbox in the provider's default mode has"))
+		})(ctx, s)
 	},
 }}
 
@@ -61,8 +67,17 @@ type reach struct {
 	routes string
 }
 
-func (s *Suite) reach(ctx context.Context, mode sdk.NetworkMode) (reach, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+func (s *Suite) reachWith(ctx context.Context, mode sdk.NetworkMode) (reach, error) {
+	b, err := s.create(&pb.CreateRequest{NetworkMode: mode})
+	if err != nil {
+		return reach{}, err
+	}
+	defer s.discard(b)
+	return b.reach(ctx)
+}
+
+func (b *box) reach(ctx context.Context) (reach, error) {
+	listener, err := listenOnLoopback()
 	if err != nil {
 		return reach{}, err
 	}
@@ -74,11 +89,6 @@ func (s *Suite) reach(ctx context.Context, mode sdk.NetworkMode) (reach, error) 
 			_ = conn.Close()
 		}
 	}()
-	b, err := s.create(&pb.CreateRequest{NetworkMode: mode})
-	if err != nil {
-		return reach{}, err
-	}
-	defer s.discard(b)
 	routes, err := b.output(ctx, sh(dialLoopback, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)))
 	return reach{host: reached.Load(), routes: strings.TrimSpace(routes)}, err
 }

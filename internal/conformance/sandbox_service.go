@@ -64,7 +64,7 @@ func (s *Suite) listed(ctx context.Context, provider *pluginhost.Provider, b *bo
 
 func checkPort(ctx context.Context, s *Suite, b *box) error {
 	// The sandbox may have the host's network, so the port must be free there too.
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := listenOnLoopback()
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,19 @@ var signalCases = []Case{{
 		)
 	}),
 }, {
+	Name:   "stream-breaks",
+	Demand: "If a command's stream breaks, the command and its descendants are killed.",
+	run: inSandbox(func(ctx context.Context, b *box) error {
+		h := newHeart(b)
+		stream, cut := context.WithCancel(ctx)
+		defer cut()
+		return steps(
+			func() error { return b.Abandon(stream, h.start(idle)) },
+			func() error { return h.goesOn(ctx, "its start") },
+			func() error { cut(); return h.stops(ctx, "its stream broke") },
+		)
+	}),
+}, {
 	Name:   "children-end",
 	Demand: "A command's descendants are killed when it exits. They do not delay its exit, though they hold its output open.",
 	run: inSandbox(func(ctx context.Context, b *box) error {

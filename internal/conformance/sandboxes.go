@@ -25,6 +25,8 @@ const (
 
 // sandboxes are those that the suite has asked for. Cases share them, since each may cost money.
 type sandboxes struct {
+	// dir has their folders on the host.
+	dir string
 	// made are those that are yet to be destroyed.
 	made []*box
 	// owned and detached are shared, and gone has been destroyed. Any may be nil.
@@ -47,14 +49,9 @@ func (b *box) hostWorkspace() string { return filepath.Join(b.dir, "work é spac
 func (s *Suite) traits() *pb.SandboxTraits { return s.provider.Description.GetSandbox() }
 func (s *Suite) isolation() sdk.Isolation  { return s.traits().GetIsolation() }
 
-// declares is the need of a capability.
+// declares is the need of a sandbox provider's capability.
 func declares(capability string, has func(*pb.SandboxTraits) bool) need {
-	return func(s *Suite) string {
-		if has(s.traits()) {
-			return ""
-		}
-		return "the provider does not declare " + capability
-	}
+	return func(s *Suite) string { return unless(has(s.traits()), capability) }
 }
 
 // isolationIs is the need of one of some isolations.
@@ -74,7 +71,7 @@ func inSandbox(run func(context.Context, *box) error) func(context.Context, *Sui
 
 func withSandbox(run func(context.Context, *Suite, *box) error) func(context.Context, *Suite) error {
 	return func(ctx context.Context, s *Suite) error {
-		if b := s.owned; b != nil && (b.provider != s.provider || !slices.Contains(s.made, b)) {
+		if b := s.owned; b != nil && (b.provider != s.provider || !s.exists(b)) {
 			s.owned = nil
 			s.discard(b)
 		}
@@ -152,16 +149,21 @@ func (s *Suite) destroy(b *box) error {
 	if err := s.provider.Destroy(s.whole, s.options, b.ref); err != nil {
 		return fmt.Errorf("calling Destroy: %w", err)
 	}
-	s.made, s.gone = slices.DeleteFunc(s.made, func(other *box) bool { return other.ref == b.ref }), b
+	s.made, s.gone = slices.DeleteFunc(s.made, b.is), b
 	return nil
 }
 
 // discard destroys a sandbox that no case needs any more, unless that has been done.
 func (s *Suite) discard(b *box) {
-	if slices.ContainsFunc(s.made, func(other *box) bool { return other.ref == b.ref }) {
+	if s.exists(b) {
 		_ = s.destroy(b) // Close tries again, and reports it.
 	}
 }
+
+func (s *Suite) exists(b *box) bool { return slices.ContainsFunc(s.made, b.is) }
+
+// is reports whether two connections are to one sandbox.
+func (b *box) is(other *box) bool { return b.ref.GetId() == other.ref.GetId() }
 
 // withDestroyed makes a case's body of one that needs a sandbox that has been destroyed.
 func withDestroyed(run func(context.Context, *Suite, *box) error) func(context.Context, *Suite) error {

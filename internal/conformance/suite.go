@@ -42,6 +42,13 @@ type Case struct {
 // need returns why a case does not apply to a provider, or "" if it does.
 type need func(*Suite) string
 
+func unless(declared bool, capability string) string {
+	if declared {
+		return ""
+	}
+	return "the provider does not declare " + capability
+}
+
 // Status is how a case ended.
 type Status string
 
@@ -69,7 +76,6 @@ func (s skip) Error() string { return string(s) }
 type Suite struct {
 	subject Subject
 	options []byte
-	dir     string
 	// provider is the plugin process that cases use unless they need their own.
 	provider *pluginhost.Provider
 	// others are the rest, which end with the case.
@@ -78,7 +84,9 @@ type Suite struct {
 	whole context.Context
 	clock *time.Timer
 
+	// Only one of these is used, by the provider's kind.
 	sandboxes
+	noModel *noModel
 }
 
 // Open starts the subject's plugin. The suite must be closed.
@@ -89,16 +97,27 @@ func Open(ctx context.Context, subject Subject) (*Suite, error) {
 	if s.provider, err = s.start(ctx); err != nil {
 		return nil, err
 	}
-	options, err := s.provider.Fit(subject.Options)
-	if err == nil {
-		s.dir, err = tempDir()
+	if err := s.setUp(ctx); err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
 	}
+	return s, nil
+}
+
+func (s *Suite) setUp(ctx context.Context) error {
+	options, err := s.provider.Fit(s.subject.Options)
 	if err != nil {
-		s.provider.Close()
-		return nil, err
+		return err
 	}
 	s.options = options.JSON
-	return s, nil
+	if s.provider.Kind == pluginhost.Sandbox {
+		s.dir, err = tempDir()
+		return err
+	}
+	if s.noModel, err = listenAsNoModel(); err != nil {
+		return err
+	}
+	s.subject.HostEnv = s.noModel.asProxy(s.subject.HostEnv)
+	return s.replace(ctx)
 }
 
 func tempDir() (string, error) {
@@ -126,7 +145,11 @@ func (s *Suite) another() (*pluginhost.Provider, error) {
 // restart ends the plugin as a host that exits does, and starts it again.
 func (s *Suite) restart() error {
 	defer s.offTheClock()()
-	next, err := s.start(s.whole)
+	return s.replace(s.whole)
+}
+
+func (s *Suite) replace(ctx context.Context) error {
+	next, err := s.start(ctx)
 	if err != nil {
 		return err
 	}
@@ -145,7 +168,7 @@ func (s *Suite) offTheClock() func() {
 // but in this order they make the fewest sandboxes.
 func (s *Suite) Cases() []Case {
 	if s.provider.Kind == pluginhost.Agent {
-		return slices.Concat(pluginCases)
+		return slices.Concat(pluginCases, runCases, offerCases)
 	}
 	return slices.Concat(pluginCases, placeCases, commandCases, streamCases, signalCases, terminalCases,
 		mountCases, networkCases, serviceCases, endCases, attachCases)
@@ -191,12 +214,22 @@ func (s *Suite) try(ctx context.Context, c Case) error {
 
 // Close destroys the sandboxes that are left, even if ctx has ended, and stops the plugin.
 func (s *Suite) Close(ctx context.Context) error {
-	defer s.provider.Close()
+	ctx = context.WithoutCancel(ctx)
 	var failures []error
+	if len(s.made) > 0 && !s.provider.Alive() {
+		failures = append(failures, s.replace(ctx))
+	}
+	defer s.provider.Close()
 	for _, b := range s.made {
-		if err := s.provider.Destroy(context.WithoutCancel(ctx), s.options, b.ref); err != nil {
+		if err := s.provider.Destroy(ctx, s.options, b.ref); err != nil {
 			failures = append(failures, fmt.Errorf("the sandbox %s may be left, so remove it by hand: %w", b.ref.GetId(), err))
 		}
 	}
-	return errors.Join(append(failures, files.RemoveAll(s.dir))...)
+	if s.noModel != nil {
+		failures = append(failures, s.noModel.Close())
+	}
+	if s.dir != "" {
+		failures = append(failures, files.RemoveAll(s.dir))
+	}
+	return errors.Join(failures...)
 }

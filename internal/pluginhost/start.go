@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // Start opens a provider in a new process of the plugin at path, which nothing else
@@ -49,6 +50,15 @@ func Start(ctx context.Context, path, name, checkout string, hostEnv map[string]
 func (p *Provider) Kill() {
 	_ = p.plugin.process.cmd.Process.Kill() // It may have ended already.
 	<-p.plugin.process.exited
+}
+
+// Abandon starts a command whose stream breaks when ctx ends, with no signal first.
+func (b *Box) Abandon(ctx context.Context, start *pb.ExecStart) error {
+	stream, err := b.provider.sandboxes().Exec(ctx)
+	if err == nil {
+		err = stream.Send(&pb.ExecRequest{SandboxId: b.id, Input: &pb.ExecInput{Input: &pb.ExecInput_Start{Start: start}}})
+	}
+	return b.provider.explain(ctx, err)
 }
 
 // Alive reports whether the plugin's process is running.
