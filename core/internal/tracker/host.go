@@ -65,6 +65,9 @@ func (h host) run(ctx context.Context, shown string, env []string, program strin
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.data.Bytes(), nil
 	}
+	if stderr.String() == "" { // bd, for one, prints its errors as JSON.
+		_, _ = stderr.Write(stdout.data.Bytes())
+	}
 	return nil, errors.New(strings.TrimSpace(secrets.String(fmt.Sprintf("`%s` failed (%v)\n%s", shown, err, stderr))))
 }
 

@@ -73,8 +73,13 @@ func describe(err error, position int) error {
 type jsonID string
 
 func (id *jsonID) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(id)) != nil && json.Unmarshal(data, (*json.Number)(id)) != nil {
+	if json.Unmarshal(data, (*string)(id)) == nil {
+		return nil
+	}
+	var number json.Number
+	if json.Unmarshal(data, &number) != nil {
 		return errors.New("an id must be a string or a number")
 	}
+	*id = jsonID(strings.TrimSuffix(number.String(), ".0"))
 	return nil
 }

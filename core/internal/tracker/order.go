@@ -67,7 +67,8 @@ func (g *graph) visit(task *Task) {
 
 func (g *graph) breakCycle(cycle []string) {
 	reason := "its dependencies form a cycle: " + named(cycle, " → ") + " → " + cycle[0]
-	for _, id := range cycle {
+	// Those before them are stuck in their turn.
+	for _, id := range cycle[max(0, len(cycle)-maxNamed):] {
 		stick(g.tasks[id], reason)
 	}
 }

@@ -84,27 +84,43 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 	})
 }
 
+// ordered numbers a task for each list of edges. The next number is a missing task.
+func ordered(edges [][]int, done map[string]bool) []Task {
+	tasks := make([]Task, len(edges))
+	for i := range tasks {
+		if tasks[i].ID = fmt.Sprint(i); done[tasks[i].ID] {
+			tasks[i].State = Done
+		}
+		for _, other := range edges[i] {
+			tasks[i].DependsOn = append(tasks[i].DependsOn, fmt.Sprint(other))
+		}
+	}
+	order(tasks, map[string]string{fmt.Sprint(len(edges)): "is missing"})
+	return tasks
+}
+
+func TestALongCycleIsStuckThroughout(t *testing.T) {
+	edges := make([][]int, maxTasks)
+	for i := range edges {
+		edges[i] = []int{(i + 1) % maxTasks}
+	}
+	tasks := ordered(edges, nil)
+	for _, task := range tasks {
+		if task.State != Stuck {
+			t.Fatalf("%s is %s", task.ID, task.State)
+		}
+	}
+	says(t, tasks[maxTasks-1].Reason, "19 → 9980 more → 0")
+}
+
 func TestWorkingTheReadyTasksFinishesAllThatAreNotStuck(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		const count = 8 // which is also the id of a missing task
+		const count = 8
 		edges := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(0, count), 0, 2), count, count).Draw(t, "edges")
 		done := map[string]bool{}
-		list := func() []Task {
-			tasks := make([]Task, count)
-			for i := range tasks {
-				if tasks[i].ID = fmt.Sprint(i); done[tasks[i].ID] {
-					tasks[i].State = Done
-				}
-				for _, other := range edges[i] {
-					tasks[i].DependsOn = append(tasks[i].DependsOn, fmt.Sprint(other))
-				}
-			}
-			order(tasks, map[string]string{fmt.Sprint(count): "is missing"})
-			return tasks
-		}
-		first := list()
+		first := ordered(edges, done)
 		for range count {
-			for _, task := range list() {
+			for _, task := range ordered(edges, done) {
 				free := !done[task.ID]
 				for _, id := range task.DependsOn {
 					free = free && done[id]
@@ -174,7 +190,7 @@ func TestABadFileStopsOnlyItselfAndItsDependants(t *testing.T) {
 
 func TestWhatAListCommandMayPrint(t *testing.T) {
 	for _, output := range []string{
-		`[{"id": 1}, {"id": "b", "body": null, "depends_on": [1]}]`,
+		`[{"id": 1}, {"id": "b", "body": null, "depends_on": [1.0, null]}]`,
 		`[{"id": 1}] [] [{"id": "b", "depends_on": ["1"], "more": {}}]`,
 		"\ufeff{\"id\": 1}\r\n{\"id\": \"b\", \"depends_on\": [1]}\r\n",
 	} {
@@ -185,6 +201,10 @@ func TestWhatAListCommandMayPrint(t *testing.T) {
 	for command, want := range map[string]string{
 		`echo '[{"id": 1}'`:                        "no closing ]",
 		`echo '[{"id": 1}, {"id'`:                  "task 2",
+		`false | cat`:                              "printed nothing",
+		`echo 'No such team'; exit 1 # why`:        ")\nNo such team",
+		`echo '{"id": 1, "description": "x"}'`:     `as "body"`,
+		`echo '{"id": 1, "dependsOn": [2]}'`:       `as "depends_on"`,
 		`echo 'Please log in'`:                     "must print JSON",
 		`echo '[{"id": 1, "body": {}}]'`:           "task 1: body cannot be a JSON object",
 		`echo '{"errors": []}'`:                    "has no id",
