@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -73,13 +72,13 @@ func withoutExtension(name string) (string, bool) {
 	return name, false
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = pattern(`\d+`)
 
 // sortNaturally puts 2-b before 10-a.
 func sortNaturally(items []item) {
 	keys := make(map[string]string, len(items))
 	for _, it := range items {
-		keys[it.ID] = digits.ReplaceAllStringFunc(strings.ToLower(it.ID), func(number string) string { return fmt.Sprintf("%020s", number) })
+		keys[it.ID] = digits().ReplaceAllStringFunc(strings.ToLower(it.ID), func(number string) string { return fmt.Sprintf("%020s", number) })
 	}
 	slices.SortStableFunc(items, func(a, b item) int { return strings.Compare(keys[a.ID], keys[b.ID]) })
 }

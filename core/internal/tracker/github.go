@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,13 +71,13 @@ func csvField(text string) string {
 	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }
 
-var dependencyLine = regexp.MustCompile(`(?im)^[ \t*_+-]*(?:depends[ _-]on|blocked[ _-]by)[ \t*_:]*((?:#\d+\b(?:[ \t,&]|and)*)+)`)
+var dependencyLine = pattern(`(?im)^[ \t*_+-]*(?:depends[ _-]on|blocked[ _-]by)[ \t*_:]*((?:#\d+\b(?:[ \t,&]|and)*)+)`)
 
 // mentionedDependencies reads lines such as "Depends on #3 and #4".
 func mentionedDependencies(body string) []string {
 	var ids []string
-	for _, line := range dependencyLine.FindAllStringSubmatch(body, -1) {
-		ids = append(ids, digits.FindAllString(line[1], -1)...)
+	for _, line := range dependencyLine().FindAllStringSubmatch(body, -1) {
+		ids = append(ids, digits().FindAllString(line[1], -1)...)
 	}
 	return ids
 }

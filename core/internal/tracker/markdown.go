@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,17 +14,17 @@ import (
 )
 
 var (
-	opening = regexp.MustCompile(`\A\s*(---|\+\+\+)[ \t]*\n`)
-	closing = regexp.MustCompile(`(?m)^(---|\.\.\.)[ \t]*$`)
-	heading = regexp.MustCompile(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
+	opening = pattern(`\A\s*(---|\+\+\+)[ \t]*\n`)
+	closing = pattern(`(?m)^(---|\.\.\.)[ \t]*$`)
+	heading = pattern(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
 )
 
 // parseTask reads a task file's text. Its title is the front matter's, or else the
 // heading that it starts with, or else its first line.
 func parseTask(text string) (it item, err error) {
-	if open := opening.FindStringSubmatch(text); open != nil {
+	if open := opening().FindStringSubmatch(text); open != nil {
 		start := len(open[0])
-		end := closing.FindStringIndex(text[start:])
+		end := closing().FindStringIndex(text[start:])
 		switch {
 		case open[1] != "---":
 			return item{}, errors.New("the front matter is TOML: write it as YAML, between two lines of ---")
@@ -39,7 +38,7 @@ func parseTask(text string) (it item, err error) {
 		text = text[start+end[1]:]
 	}
 	it.Body = strings.TrimSpace(text)
-	if found := heading.FindStringSubmatch(it.Body); found != nil && it.Title == "" {
+	if found := heading().FindStringSubmatch(it.Body); found != nil && it.Title == "" {
 		it.Title, it.Body = found[1], strings.TrimSpace(it.Body[len(found[0]):])
 	}
 	if strings.HasPrefix(strings.TrimLeft(it.Body, "-\n"), "depends_on:") {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -47,12 +46,14 @@ func digest(title, body string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(title+"\x00"+body)))
 }
 
-var plainID = regexp.MustCompile(`^[a-z0-9_-]{1,80}$`)
+func isPlain(id string) bool {
+	return len(id) <= 80 && id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+}
 
 // name is a task's name in refs and branches. It is in lower case, since a file
 // system may not tell cases apart. Only a name with a hash has a dot.
 func (t *Tracker) name(id string) string {
-	if t.scope == "" && plainID.MatchString(id) {
+	if t.scope == "" && isPlain(id) {
 		return t.kind + "-" + id
 	}
 	return fmt.Sprintf("%s-%s.%.8x", t.kind, strings.ToLower(files.Slug(id)), sha256.Sum256([]byte(t.scope+"\x00"+id)))
