@@ -24,7 +24,8 @@ type agent struct {
 	log     *runLog
 
 	// number is the current iteration's.
-	number int
+	number  int
+	movedIn bool
 	// resume and fork are for the next invocation.
 	resume string
 	fork   bool
@@ -34,21 +35,37 @@ type agent struct {
 	temporary []string
 }
 
+// work does the request's job.
+func (a *agent) work(ctx context.Context) error {
+	if a.request.purpose.hasTerminal() {
+		return a.interact(ctx)
+	}
+	return a.iterate(ctx)
+}
+
 // nextIteration readies all that the agent needs, and returns its prompt.
 func (a *agent) nextIteration(ctx context.Context) (string, error) {
 	a.number++
 	a.log.journal.SetIteration(a.number)
 	prompt, err := a.sandbox.expandPrompt(ctx, a.request, a.log, a.number)
-	if err == nil && a.number == 1 {
-		err = a.moveIn(ctx)
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = a.sandbox.worktree.tree.Begin()
+	a.request.job.asked = prompt
+	return prompt, a.begin(ctx)
+}
+
+// begin starts the iteration that has the current number.
+func (a *agent) begin(ctx context.Context) error {
+	a.log.journal.SetIteration(a.number)
+	if !a.movedIn {
+		if err := a.moveIn(ctx); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		a.log.result.Iterations = append(a.log.result.Iterations, Iteration{})
-	}
-	return prompt, err
+	a.movedIn = true
+	a.log.result.Iterations = append(a.log.result.Iterations, Iteration{})
+	return a.sandbox.worktree.tree.Begin()
 }
 
 func (a *agent) iteration() *Iteration { return &a.log.result.Iterations[a.number-1] }
@@ -56,7 +73,6 @@ func (a *agent) iteration() *Iteration { return &a.log.result.Iterations[a.numbe
 // moveIn puts the agent's files, and the session that it resumes, in its home.
 func (a *agent) moveIn(ctx context.Context) error {
 	r := a.request
-	a.resume, a.fork = r.ResumeSession, r.ForkSession
 	if r.agent.Description.GetAgent().GetPrepare() && !a.sandbox.request.sandbox.unconfined() {
 		preparation, err := r.agent.Prepare(ctx, r.agent.options.JSON, a.situation(), r.purpose.hasTerminal())
 		if err != nil {
@@ -112,6 +128,11 @@ func (a *agent) collect(ctx context.Context, expectSession bool) error {
 		}
 		tell(fmt.Sprintf("the session %s was not captured, so it cannot be resumed: %v", a.iteration().SessionID, err))
 	}
+	return a.gather(ctx)
+}
+
+// gather brings the commits to the host.
+func (a *agent) gather(ctx context.Context) error {
 	w := a.sandbox.worktree
 	return also(a.sandbox.isolated.syncOut(ctx, a.request, a.log.record), w.collect(ctx, a.request, a.log, w.tree.Collect))
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 )
 
+// outputInError is how much of a command's output its error shows.
+const outputInError = 4 << 10
+
 // commandOutput logs what a hook or an expression writes, in whole lines, and
 // keeps the end of it for an error.
 type commandOutput struct {
@@ -18,8 +21,8 @@ type commandOutput struct {
 	pending strings.Builder
 }
 
-func (l *runLog) commandOutput() *commandOutput {
-	return &commandOutput{log: l, stream: l.redactor().Stream(), end: tail.New(4 << 10)}
+func (l *runLog) commandOutput(kept int) *commandOutput {
+	return &commandOutput{log: l, stream: l.redactor().Stream(), end: tail.New(kept)}
 }
 
 func (c *commandOutput) Write(data []byte) (int, error) {

@@ -43,6 +43,7 @@ func (o RunOptions) withDefaults() RunOptions {
 	o.CompletionTimeout = cmp.Or(o.CompletionTimeout, time.Minute)
 	o.HookTimeout = cmp.Or(o.HookTimeout, time.Minute)
 	o.ExpressionTimeout = cmp.Or(o.ExpressionTimeout, 30*time.Second)
+	o.CheckTimeout = cmp.Or(o.CheckTimeout, 30*time.Minute)
 	o.GitTimeout = cmp.Or(o.GitTimeout, 10*time.Second)
 	o.CopyTimeout = cmp.Or(o.CopyTimeout, time.Minute)
 	o.CollectTimeout = cmp.Or(o.CollectTimeout, 30*time.Second)

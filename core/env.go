@@ -69,7 +69,11 @@ func (w *heldWorktree) vouchFor(hooks func() error) error {
 
 // env is the environment of hooks and shell expressions: all but the agent's own.
 func (s *liveSandbox) env(r *request, iteration int) environment.Vars {
-	return environment.Merge(s.baseEnv(), s.request.Env, r.Env, runEnv(r.id, iteration))
+	env := environment.Merge(s.baseEnv(), s.request.Env, r.Env, runEnv(r.id, iteration))
+	for _, name := range s.withheld {
+		delete(env, name)
+	}
+	return env
 }
 
 func (s *liveSandbox) agentEnv(r *request, iteration int) environment.Vars {

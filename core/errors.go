@@ -64,6 +64,7 @@ type Role string
 const (
 	RoleHostHook    Role = "host hook"
 	RoleSandboxHook Role = "sandbox hook"
+	RoleCheck       Role = "check"
 	RoleExpression  Role = "shell expression"
 )
 

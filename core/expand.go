@@ -20,7 +20,7 @@ func (s *liveSandbox) expandPrompt(ctx context.Context, r *request, log *runLog,
 	text, err := r.job.template.Expand(ctx, func(ctx context.Context, expression prompt.Expression) (string, error) {
 		ctx, watch := timeout("the shell expression", "expression-timeout", r.ExpressionTimeout).Start(ctx)
 		defer watch.Stop()
-		stdout, stderr := &promptPart{used: &used}, log.commandOutput()
+		stdout, stderr := &promptPart{used: &used}, log.commandOutput(outputInError)
 		start := &pb.ExecStart{Argv: wire.Bytes(expression.Argv), Env: wire.Bytes(expression.Env)}
 		exit, err := s.exec(ctx, env, start, wire.Stdio{Stdout: stdout, Stderr: stderr})
 		if said := stderr.finish(); err != nil || exit.GetCode() != 0 {

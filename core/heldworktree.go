@@ -25,6 +25,8 @@ type heldWorktree struct {
 	secrets []string
 	// failed is set if, in a worktree that is kept, the last agent's run has failed.
 	failed bool
+	// check is the last that a run had. What is to be merged from here on must pass it.
+	check string
 }
 
 // begin checks a request, claims its worktree, and starts its log. Unless it
@@ -70,12 +72,12 @@ func claimWorktree(ctx context.Context, r *request) (*heldWorktree, error) {
 func (w *heldWorktree) open(ctx context.Context, log *runLog) error {
 	r := w.request
 	log.phase(event.PhaseWorktree, "")
-	if err := w.tree.Open(r.settingUpGit(ctx), r.plan); err != nil {
+	if err := w.tree.Open(r.settingUpGit(ctx)); err != nil {
 		return err
 	}
 	if len(r.Copy) > 0 {
 		log.phase(event.PhaseCopy, strings.Join(r.Copy, ", "))
-		if err := w.tree.Copy(watchdog.With(ctx, timeout("copying", "copy-timeout", r.CopyTimeout)), r.plan); err != nil {
+		if err := w.tree.Copy(watchdog.With(ctx, timeout("copying", "copy-timeout", r.CopyTimeout))); err != nil {
 			return err
 		}
 	}
@@ -84,15 +86,20 @@ func (w *heldWorktree) open(ctx context.Context, log *runLog) error {
 
 // work does a request's job in a new sandbox, and lands its commits.
 func (w *heldWorktree) work(ctx context.Context, r *request, log *runLog) error {
-	s := &liveSandbox{worktree: w, request: r}
-	err := s.create(ctx, log)
-	if err == nil {
-		err = s.perform(ctx, r, log)
-	}
-	if err = also(err, s.close(ctx, log)); err != nil {
+	if err := (&liveSandbox{worktree: w, request: r}).once(ctx, log, (*agent).work); err != nil {
 		return err
 	}
-	return w.land(ctx, r, log)
+	return w.delivery(r, log).run(ctx)
+}
+
+// delivery gives the agent a new sandbox each time that it must mend something.
+func (w *heldWorktree) delivery(r *request, log *runLog) *delivery {
+	return &delivery{worktree: w, request: r, setUp: r, log: log, again: func(ctx context.Context, turn turn) error {
+		if err := w.tree.Unshare(cleaningUp(ctx)); err != nil {
+			return err
+		}
+		return (&liveSandbox{worktree: w, request: r, withoutHostHooks: true}).once(ctx, log, turn)
+	}}
 }
 
 // collect runs one of the tree's ways of collecting, which no cancellation stops.
@@ -104,14 +111,6 @@ func (w *heldWorktree) collect(ctx context.Context, r *request, log *runLog, how
 
 func (r *request) collecting(ctx context.Context) context.Context {
 	return watchdog.With(context.WithoutCancel(ctx), timeout("collecting commits", "collect-timeout", r.CollectTimeout))
-}
-
-func (w *heldWorktree) land(ctx context.Context, r *request, log *runLog) error {
-	if !w.tree.Merges() {
-		return nil
-	}
-	log.phase(event.PhaseMerge, "")
-	return w.tree.Land(watchdog.With(ctx, timeout("the merge", "merge-timeout", r.MergeTimeout)))
 }
 
 // end removes the worktree or preserves it, ends the run that holds it, and lets go.

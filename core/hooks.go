@@ -52,7 +52,7 @@ func runHooks(ctx context.Context, hooks []Hook, usualTimeout time.Duration, log
 	for _, hook := range hooks {
 		log.phase(event.PhaseHook, hook.Command)
 		ctx, watch := timeout("the hook", "hook-timeout", cmp.Or(hook.Timeout, usualTimeout)).Start(ctx)
-		output := log.commandOutput()
+		output := log.commandOutput(outputInError)
 		code, err := in.run(ctx, hook, output)
 		watch.Stop()
 		if said := output.finish(); err != nil || code != 0 {

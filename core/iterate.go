@@ -76,7 +76,7 @@ func (a *agent) ask(ctx context.Context, prompt string) error {
 func (a *agent) persist(ctx context.Context, prompt string) (*listener, error) {
 	r := a.request
 	for retry := 0; ; retry++ {
-		a.log.phase(event.PhaseAgent, fmt.Sprintf("iteration %d of %d", a.number, r.MaxIterations))
+		a.log.phase(event.PhaseAgent, fmt.Sprintf("iteration %d of %d", a.number, max(a.number, r.MaxIterations)))
 		heard, err := a.invoke(ctx, prompt)
 		if collectErr := a.collect(ctx, err == nil); collectErr != nil {
 			return nil, also(err, collectErr)

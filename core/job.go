@@ -25,6 +25,8 @@ type job struct {
 	closing string
 	// output is nil unless structured output is wanted.
 	output *output.Spec
+	// asked is the prompt as the agent last got it.
+	asked string
 }
 
 // compileJob reads the prompt and the schema, once.

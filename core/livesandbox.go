@@ -28,6 +28,10 @@ type liveSandbox struct {
 	isolated *isolatedSandbox
 	// fileEnv are the variables of the .env files.
 	fileEnv environment.Vars
+	// withheld are variables that no command gets.
+	withheld []string
+	// withoutHostHooks is set if those have run, before an agent's files were there.
+	withoutHostHooks bool
 }
 
 // create makes the sandbox and runs its hooks. Close must follow, even if it fails.
@@ -53,12 +57,16 @@ func (s *liveSandbox) create(ctx context.Context, log *runLog) (err error) {
 	if err := s.isolated.syncIn(ctx, r, log); err != nil {
 		return err
 	}
+	onHost := r.Hooks.Host.OnSandboxReady
+	if s.withoutHostHooks {
+		onHost = nil
+	}
 	hooks, hooking := errgroup.WithContext(ctx)
 	hooks.Go(func() error {
-		return runHooks(hooking, r.Hooks.Host.OnSandboxReady, r.HookTimeout, log, w.hostShell(log))
+		return runHooks(hooking, onHost, r.HookTimeout, log, w.hostShell(log))
 	})
 	hooks.Go(func() error { return runHooks(hooking, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell()) })
-	if err := hooks.Wait(); err != nil || len(r.Hooks.Host.OnSandboxReady) == 0 {
+	if err := hooks.Wait(); err != nil || len(onHost) == 0 {
 		return err
 	}
 	return s.isolated.syncIn(ctx, r, log)
@@ -112,14 +120,20 @@ func (s *liveSandbox) exec(ctx context.Context, env environment.Vars, start *pb.
 	return exit, err
 }
 
-// perform does a request's job.
-func (s *liveSandbox) perform(ctx context.Context, r *request, log *runLog) error {
-	a := &agent{sandbox: s, request: r, log: log, stored: map[string]string{}}
-	defer a.leave(ctx)
-	if r.purpose.hasTerminal() {
-		return a.interact(ctx)
+// once is the whole life of a sandbox that is made for one turn.
+func (s *liveSandbox) once(ctx context.Context, log *runLog, turn turn) error {
+	err := s.create(ctx, log)
+	if err == nil {
+		err = s.perform(ctx, s.request, log, turn)
 	}
-	return a.iterate(ctx)
+	return also(err, s.close(ctx, log))
+}
+
+// perform gives a request's agent a turn.
+func (s *liveSandbox) perform(ctx context.Context, r *request, log *runLog, turn turn) error {
+	a := &agent{sandbox: s, request: r, log: log, resume: r.ResumeSession, fork: r.ForkSession, stored: map[string]string{}}
+	defer a.leave(ctx)
+	return turn(a, ctx)
 }
 
 // close destroys the sandbox, and then takes stock of the worktree.

@@ -49,6 +49,15 @@ type RunOptions struct {
 	Protected []string
 	Hooks     Hooks
 
+	// Check is a shell command that the very commit which the target would become must
+	// pass, in a fresh sandbox with the hooks and without the agent's keys. It makes
+	// StrategyMergeToHead the default. Under StrategyBranch the branch's tip is checked.
+	Check string
+	// CheckRetries is how often a failed check's output goes back to the agent.
+	CheckRetries int
+	// Resolve gives a conflict to the agent. It too makes StrategyMergeToHead the default.
+	Resolve bool
+
 	// MaxIterations is 1 by default.
 	MaxIterations int
 	// CompletionSignal lists the words with which the agent can end the
@@ -85,6 +94,8 @@ type RunOptions struct {
 	HookTimeout time.Duration
 	// ExpressionTimeout is for each command in a prompt file; 30 seconds by default.
 	ExpressionTimeout time.Duration
+	// CheckTimeout fails a check that takes longer; 30 minutes by default.
+	CheckTimeout time.Duration
 	// These four are how long a step may make no progress. By default: 10 seconds
 	// to set up git, 1 minute to copy, and 30 seconds to collect commits or merge.
 	GitTimeout, CopyTimeout, CollectTimeout, MergeTimeout time.Duration

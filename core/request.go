@@ -27,6 +27,7 @@ type request struct {
 	agent, sandbox *provider
 	// fallbacks are the sandboxes to try if this one cannot work here.
 	fallbacks []string
+	incoming  *worktree.Incoming
 	plan      *worktree.Plan
 	job       *job
 	// warnings wait here for the run's log.
@@ -40,11 +41,15 @@ const (
 	toIterate purpose = iota
 	toInteract
 	toShell
+	// toMergeInSandbox is a merge with a check, or with an agent for its conflicts.
+	toMergeInSandbox
+	toMerge
 	toKeepSandbox
 	toKeepWorktree
 )
 
-func (p purpose) hasAgent() bool    { return p <= toShell }
+func (p purpose) hasAgent() bool    { return p <= toMergeInSandbox }
+func (p purpose) hasJob() bool      { return p <= toShell }
 func (p purpose) hasTerminal() bool { return p == toInteract || p == toShell }
 
 func newID() string {
@@ -70,9 +75,9 @@ func (r *request) prepare(ctx context.Context) error {
 		{true, r.validate},
 		{true, r.openProviders},
 		{!hasWorktree, r.planWorktree},
-		{true, r.checkTrust},
-		{r.purpose.hasAgent(), r.compileJob},
-		{r.purpose.hasAgent(), r.checkAgent},
+		{r.purpose != toMerge, r.checkTrust},
+		{r.purpose.hasJob(), r.compileJob},
+		{r.usesAgent(), r.checkAgent},
 		{r.makesSandbox(), r.checkSandbox},
 	} {
 		if step.applies {
@@ -84,7 +89,14 @@ func (r *request) prepare(ctx context.Context) error {
 	return nil
 }
 
-func (r *request) makesSandbox() bool { return !r.inSandbox && r.purpose != toKeepWorktree }
+func (r *request) makesSandbox() bool {
+	return !r.inSandbox && r.purpose != toKeepWorktree && r.purpose != toMerge
+}
+
+// usesAgent is false for a merge whose agent is known only for its keys, which the check must not get.
+func (r *request) usesAgent() bool {
+	return r.purpose.hasJob() || r.purpose.hasAgent() && (r.Resolve || r.CheckRetries > 0)
+}
 
 func (r *request) settingUpGit(ctx context.Context) context.Context {
 	return watchdog.With(ctx, timeout("git set-up", "git-timeout", r.GitTimeout))
@@ -101,10 +113,12 @@ func (r *request) planWorktree(ctx context.Context) (err error) {
 		return refusal.Errorf("the strategy head works in your own folder and makes no worktree: use merge-to-head or a branch")
 	case r.Branch == "" && r.purpose == toKeepSandbox:
 		return refusal.Errorf("a sandbox that is kept works on a named branch: set Branch, or make it from a Worktree")
+	case r.Strategy == StrategyHead && (r.Check != "" || r.Resolve):
+		return refusal.Errorf("the strategy head commits straight to your branch, with no merge to check or resolve: use --strategy merge-to-head, or --no-check and --resolve=false")
 	case r.Strategy != "":
 	case r.Branch != "":
 		r.Strategy = StrategyBranch
-	case r.purpose == toKeepWorktree || r.sandbox.isolated():
+	case r.purpose == toKeepWorktree || r.sandbox.isolated() || r.Check != "" || r.Resolve:
 		r.Strategy = StrategyMergeToHead
 	default:
 		r.Strategy = StrategyHead
@@ -115,7 +129,7 @@ func (r *request) planWorktree(ctx context.Context) (err error) {
 	}
 	r.plan, err = worktree.Prepare(r.settingUpGit(ctx), r.project, worktree.Options{
 		ID: r.id, Holder: holder, Strategy: worktree.Strategy(r.Strategy),
-		Branch: r.Branch, BaseBranch: r.BaseBranch, Copy: r.Copy, Protected: r.Protected,
+		Branch: r.Branch, BaseBranch: r.BaseBranch, Copy: r.Copy, Protected: r.Protected, Incoming: r.incoming,
 	})
 	return err
 }

@@ -16,6 +16,8 @@ type Result struct {
 	// MergeReason says why they did not.
 	Merge       MergeStatus `json:"merge,omitempty"`
 	MergeReason string      `json:"mergeReason,omitempty"`
+	// Check is the last check that was made.
+	Check *event.Check `json:"check,omitempty"`
 	// Branch is where the commits are now.
 	Branch string `json:"branch"`
 	// Commits are the agent's own, oldest first. It is never nil.
@@ -83,6 +85,8 @@ const (
 	MergeNothing MergeStatus = "nothing"
 	// MergeConflict means that they conflict with the branch.
 	MergeConflict MergeStatus = "conflict"
+	// MergeCheckFailed means that they did not pass the check.
+	MergeCheckFailed MergeStatus = "check-failed"
 	// MergeBlocked means that the user's own work is in the way.
 	MergeBlocked MergeStatus = "blocked"
 	// MergeHeld means that a person must look first, as at a protected path.

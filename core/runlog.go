@@ -79,7 +79,10 @@ func startLog(w *heldWorktree, r *request) (*runLog, error) {
 		Name: r.Name, Sandbox: r.Sandbox.Name, Strategy: string(r.Strategy), MaxIterations: r.MaxIterations,
 		SourceBranch: r.plan.Source(), TargetBranch: r.plan.Target(), LogFilePath: log.result.LogFilePath,
 	}
-	if r.purpose.hasAgent() && r.purpose != toShell {
+	if r.incoming != nil {
+		start.SourceBranch, start.Strategy = r.incoming.Branch, event.StrategyMerge
+	}
+	if r.usesAgent() && r.purpose != toShell {
 		start.Agent = r.agent.Name()
 	}
 	log.record(event.Event{Kind: event.KindStart, Start: start})

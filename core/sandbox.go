@@ -30,13 +30,24 @@ type SandboxOptions struct {
 	OnEvent func(event.Event)
 	Log     io.Writer
 	Trust   bool
+
+	configured *RunOptions
+}
+
+// ForSandbox returns what of the options applies to [CreateSandbox].
+func (o RunOptions) ForSandbox() SandboxOptions {
+	return SandboxOptions{
+		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env,
+		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
+		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
+	}
 }
 
 func (o SandboxOptions) run() RunOptions {
 	return RunOptions{
 		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env,
 		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
-		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout,
+		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}
 }
 
@@ -143,13 +154,17 @@ func (s *Sandbox) do(ctx context.Context, purpose purpose, options RunOptions) (
 	w := s.live.worktree
 	return w.runWithin(ctx, r, func(ctx context.Context, log *runLog) error {
 		log.hide(s.live.secrets(r))
-		if err := s.live.refresh(ctx, r, log); err != nil {
+		perform := func(ctx context.Context, turn turn) error {
+			if err := s.live.refresh(ctx, r, log); err != nil {
+				return err
+			}
+			return s.live.perform(ctx, r, log, turn)
+		}
+		if err := perform(ctx, (*agent).work); err != nil {
 			return err
 		}
-		if err := s.live.perform(ctx, r, log); err != nil {
-			return err
-		}
-		return w.land(ctx, r, log)
+		d := delivery{worktree: w, request: r, setUp: s.live.request, log: log, again: perform}
+		return d.run(ctx)
 	})
 }
 

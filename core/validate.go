@@ -33,7 +33,7 @@ var networkModes = map[NetworkMode]pb.NetworkMode{
 
 // validate finds what is wrong with the options, taken by themselves.
 func (r *request) validate(context.Context) error {
-	err := r.validateSetUp()
+	err := cmp.Or(r.validateSetUp(), r.validateCheck())
 	switch r.purpose {
 	case toIterate:
 		err = cmp.Or(err, r.validatePrompt(), r.validateJob())
@@ -50,13 +50,13 @@ func (o RunOptions) validateSetUp() error {
 	if len(o.Name) > maxNameBytes || printable.Line(o.Name, maxNameBytes) != strings.TrimSpace(o.Name) {
 		return fmt.Errorf("a name must be one line of at most %d bytes", maxNameBytes)
 	}
-	if min(o.IdleTimeout, o.CompletionTimeout, o.HookTimeout, o.ExpressionTimeout, o.GitTimeout, o.CopyTimeout, o.CollectTimeout, o.MergeTimeout) < 0 {
+	if min(o.IdleTimeout, o.CompletionTimeout, o.HookTimeout, o.ExpressionTimeout, o.GitTimeout, o.CopyTimeout, o.CollectTimeout, o.MergeTimeout, o.CheckTimeout) < 0 {
 		return errors.New("a timeout cannot be negative")
 	}
 	host := slices.Concat(o.Hooks.Host.OnWorktreeReady, o.Hooks.Host.OnSandboxReady)
 	for i, hook := range slices.Concat(host, o.Hooks.Sandbox.OnSandboxReady) {
 		switch {
-		case strings.TrimSpace(hook.Command) == "" || strings.ContainsRune(hook.Command, 0) || len(hook.Command) > maxCommandBytes:
+		case !isCommand(hook.Command):
 			return fmt.Errorf("a hook needs a command: text of at most %d KiB", maxCommandBytes>>10)
 		case hook.Timeout < 0:
 			return fmt.Errorf("the timeout of the hook `%s` cannot be negative", hook.Command)
@@ -65,6 +65,26 @@ func (o RunOptions) validateSetUp() error {
 		}
 	}
 	return environment.Vars(o.Env).Check()
+}
+
+func (r *request) validateCheck() error {
+	switch mends := r.Resolve || r.CheckRetries > 0 && r.Check != ""; {
+	case r.Check != "" && !isCommand(r.Check):
+		return fmt.Errorf("a check needs a command: text of at most %d KiB", maxCommandBytes>>10)
+	case r.CheckRetries < 0 || r.CheckRetries > maxRetries:
+		return fmt.Errorf("check-retries must be from 0 to %d", maxRetries)
+	case r.CheckRetries > 0 && r.Check == "" && r.configured.CheckRetries == 0:
+		return errors.New("check retries need a check: add --check")
+	case mends && r.purpose.hasTerminal():
+		return errors.New("at a terminal nothing goes back to the agent: drop --resolve and --check-retries, or give them to `sandcastle merge` afterwards")
+	case mends && r.incoming != nil && r.incoming.AllowProtected:
+		return errors.New("--allow-protected is for commits that you have read, so no agent may add to them: drop --resolve and --check-retries")
+	}
+	return nil
+}
+
+func isCommand(text string) bool {
+	return strings.TrimSpace(text) != "" && !strings.ContainsRune(text, 0) && len(text) <= maxCommandBytes
 }
 
 func (o RunOptions) validatePrompt() error {

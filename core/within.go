@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 // settled is an option that was fixed when a worktree or a sandbox was created.
@@ -16,8 +17,11 @@ type settled struct {
 	differs bool
 }
 
-func fixed[T any](name string, given, own T) settled {
-	return settled{name, !reflect.ValueOf(&given).Elem().IsZero() && !reflect.DeepEqual(given, own)}
+// fixed lets pass what the caller has left out, or has left as the config gave it.
+func fixed[T any](name string, given, own RunOptions, option func(RunOptions) T) settled {
+	value := option(given)
+	same := func(other *RunOptions) bool { return other != nil && reflect.DeepEqual(value, option(*other)) }
+	return settled{name, !same(&RunOptions{}) && !same(&own) && !same(given.configured)}
 }
 
 func refuseChanges(what string, options ...settled) error {
@@ -34,9 +38,12 @@ func refuseChanges(what string, options ...settled) error {
 func (w *heldWorktree) requestWithin(purpose purpose, o RunOptions) (*request, error) {
 	own := w.request
 	err := refuseChanges("worktree",
-		fixed("Strategy", o.Strategy, own.Strategy), fixed("Branch", o.Branch, own.Branch), fixed("BaseBranch", o.BaseBranch, own.BaseBranch),
-		fixed("Copy", o.Copy, own.Copy), fixed("Protected", o.Protected, own.Protected),
-		fixed("Hooks.Host.OnWorktreeReady", o.Hooks.Host.OnWorktreeReady, own.Hooks.Host.OnWorktreeReady))
+		fixed("Strategy", o, own.RunOptions, func(o RunOptions) Strategy { return o.Strategy }),
+		fixed("Branch", o, own.RunOptions, func(o RunOptions) string { return o.Branch }),
+		fixed("BaseBranch", o, own.RunOptions, func(o RunOptions) string { return o.BaseBranch }),
+		fixed("Copy", o, own.RunOptions, func(o RunOptions) []string { return o.Copy }),
+		fixed("Protected", o, own.RunOptions, func(o RunOptions) []string { return o.Protected }),
+		fixed("Hooks.Host.OnWorktreeReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Host.OnWorktreeReady }))
 	if o.Hooks.Host.OnSandboxReady == nil && o.Hooks.Sandbox.OnSandboxReady == nil {
 		o.Hooks = own.Hooks
 	}
@@ -52,10 +59,11 @@ func (w *heldWorktree) requestWithin(purpose purpose, o RunOptions) (*request, e
 func (s *liveSandbox) requestWithin(purpose purpose, o RunOptions) (*request, error) {
 	own := s.request
 	sandboxErr := refuseChanges("sandbox",
-		fixed("Sandbox", o.Sandbox.Name, own.Sandbox.Name), fixed("Sandbox", o.Sandbox.Options, own.Sandbox.Options),
-		fixed("NetworkMode", o.NetworkMode, own.NetworkMode),
-		fixed("Hooks.Host.OnSandboxReady", o.Hooks.Host.OnSandboxReady, own.Hooks.Host.OnSandboxReady),
-		fixed("Hooks.Sandbox.OnSandboxReady", o.Hooks.Sandbox.OnSandboxReady, own.Hooks.Sandbox.OnSandboxReady))
+		fixed("Sandbox", o, own.RunOptions, func(o RunOptions) string { return o.Sandbox.Name }),
+		fixed("Sandbox", o, own.RunOptions, func(o RunOptions) sdk.Options { return o.Sandbox.Options }),
+		fixed("NetworkMode", o, own.RunOptions, func(o RunOptions) NetworkMode { return o.NetworkMode }),
+		fixed("Hooks.Host.OnSandboxReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Host.OnSandboxReady }),
+		fixed("Hooks.Sandbox.OnSandboxReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Sandbox.OnSandboxReady }))
 	if purpose.hasTerminal() && !own.sandbox.Description.GetSandbox().GetTerminal() {
 		sandboxErr = refusal.Errorf("the sandbox %s has no terminal: create another", own.Sandbox.Name)
 	}
@@ -82,10 +90,14 @@ func (o RunOptions) inheriting(outer RunOptions) RunOptions {
 // runWithin checks a request and records its work as a run, in a worktree that
 // stays open.
 func (w *heldWorktree) runWithin(ctx context.Context, r *request, work func(context.Context, *runLog) error) (*Result, error) {
+	if w.tree.Merges() {
+		r.Check = cmp.Or(r.Check, w.check)
+	}
 	log, err := w.beginWithin(ctx, r)
 	if err != nil {
 		return r.unstarted(ctx, err)
 	}
+	w.check = r.Check
 	err = log.while(ctx, func(ctx context.Context) error { return work(ctx, log) })
 	if len(log.result.Iterations) > 0 {
 		w.failed = err != nil

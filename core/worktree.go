@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/gate"
+	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 )
 
 // WorktreeOptions describe a worktree. Each field is as in [RunOptions]. The runs
@@ -26,6 +27,19 @@ type WorktreeOptions struct {
 	OnEvent func(event.Event)
 	Log     io.Writer
 	Trust   bool
+
+	configured *RunOptions
+}
+
+// ForWorktree returns what of the options applies to [CreateWorktree]. It leaves
+// the strategy to follow from Branch.
+func (o RunOptions) ForWorktree() WorktreeOptions {
+	return WorktreeOptions{
+		Dir: o.Dir, Name: o.Name, Branch: o.Branch, BaseBranch: o.BaseBranch,
+		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
+		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
+		configured: o.configured,
+	}
 }
 
 func (o WorktreeOptions) run() RunOptions {
@@ -33,6 +47,7 @@ func (o WorktreeOptions) run() RunOptions {
 		Dir: o.Dir, Name: o.Name, Strategy: o.Strategy, Branch: o.Branch, BaseBranch: o.BaseBranch,
 		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
+		configured: o.configured,
 	}
 }
 
@@ -98,7 +113,7 @@ func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) 
 }
 
 // Close stops what is running, closes a sandbox that was made from the worktree,
-// and under StrategyMergeToHead merges what is left. It then removes the worktree,
+// and under StrategyMergeToHead merges what is left, unless a run had a check. It then removes the worktree,
 // unless that has uncommitted changes or its last run failed. A second Close
 // returns the same. It waits for OnEvent, which therefore must not call it.
 func (w *Worktree) Close(ctx context.Context) (*Result, error) {
@@ -108,11 +123,20 @@ func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 		held.tree.NextRun()
 		held.tree.WarnTo(w.life.warn)
 		err := held.collect(ctx, r, w.life, held.tree.Settle)
-		if err == nil && !held.failed {
-			err = held.land(ctx, r, w.life)
+		if err == nil && !held.failed && held.tree.Merges() {
+			err = held.land(ctx, r, w.life, held.refuseUnchecked())
 		}
 		return held.end(ctx, w.life, err, held.failed)
 	})
+}
+
+func (w *heldWorktree) refuseUnchecked() mergequeue.Check {
+	if w.check == "" {
+		return nil
+	}
+	return func(context.Context, string) (string, error) {
+		return fmt.Sprintf("the commits that are left have not passed the check `%s`", w.check), nil
+	}
 }
 
 // ending remembers what came of the first Close.

@@ -22,7 +22,7 @@ func BenchmarkSyncAfterOneChange(b *testing.B) {
 		}
 		w.write(fmt.Sprintf("pkg%d/file%d.go", i/100, i), text.String())
 	}
-	w.sh("git add .; git commit -qm files; git gc -q")
+	w.sh("git add .; git -c gc.auto=0 commit -qm files; git gc -q")
 	moved := func(work func()) (bytes float64) {
 		traffic := filepath.Join(w.far, "traffic")
 		must(b, os.WriteFile(traffic, nil, 0o666))

@@ -117,7 +117,7 @@ func TestWhatCannotBeMergedStaysOnItsBranch(t *testing.T) {
 			w.sh(c.user)
 			before := w.sh(state)
 			o := p.goOn().wait().unmerged(c.status, c.reason)
-			contains(t, o.stderr, "git merge "+o.Branch)
+			contains(t, o.stderr, "sandcastle merge "+o.Branch)
 			w.expect("git rev-parse "+o.Branch, o.Commits[len(o.Commits)-1].SHA)
 			w.expect(state, before)
 		})

@@ -21,6 +21,7 @@ type Event struct {
 	Usage   *Usage   `json:"usage,omitempty"`
 	Commits []string `json:"commits,omitempty"`
 	Sync    *Sync    `json:"sync,omitempty"`
+	Check   *Check   `json:"check,omitempty"`
 	End     *End     `json:"end,omitempty"`
 }
 
@@ -51,6 +52,8 @@ const (
 	KindCommits Kind = "commits"
 	// KindSync has how far a Sync with an isolated sandbox has come.
 	KindSync Kind = "sync"
+	// KindCheck has the verdict of a Check.
+	KindCheck Kind = "check"
 	// KindEnd is a run's last event. It has End.
 	KindEnd Kind = "end"
 )
@@ -73,7 +76,13 @@ const (
 	PhaseWait     Phase = "wait"
 	PhaseCleanUp  Phase = "clean-up"
 	PhaseMerge    Phase = "merge"
+	PhaseCheck    Phase = "check"
+	// PhaseMend is a failed check or a conflict on its way back to the agent.
+	PhaseMend Phase = "mend"
 )
+
+// StrategyMerge is the Strategy in the Start of a merge of a branch that exists.
+const StrategyMerge = "merge"
 
 // Start describes a run. The life of a kept worktree or sandbox is recorded as a
 // run too, which has no Agent.
@@ -104,6 +113,17 @@ type Sync struct {
 	// Bytes have travelled so far, both ways together.
 	Bytes int64 `json:"bytes"`
 	Done  bool  `json:"done"`
+}
+
+// Check is what came of checking a commit.
+type Check struct {
+	Command string `json:"command"`
+	Commit  string `json:"commit"`
+	Passed  bool   `json:"passed"`
+	// Reason says what failed: the command, a hook before it, or the time limit.
+	Reason string `json:"reason,omitempty"`
+	// Output is the last 16 KiB of what that printed.
+	Output string `json:"output"`
 }
 
 // End is how a run ended, in the words of its result.

@@ -82,6 +82,9 @@ func (p *Printer) describe(e Event) string {
 	switch e.Kind {
 	case KindStart:
 		s := e.Start
+		if s.Strategy == StrategyMerge {
+			return fmt.Sprintf("run %s: merging %s into %s", e.RunID, s.SourceBranch, s.TargetBranch)
+		}
 		what := strings.TrimPrefix(s.Agent+" in "+cmp.Or(s.Sandbox, "a worktree"), " ")
 		return fmt.Sprintf("run %s: %s, on %s (%s)", e.RunID, what, s.SourceBranch, s.Strategy)
 	case KindPhase:
@@ -106,6 +109,8 @@ func (p *Printer) describe(e Event) string {
 		return fmt.Sprintf("collected %d, up to %.10s", len(e.Commits), e.Commits[len(e.Commits)-1])
 	case KindSync:
 		return p.describeSync(e.Sync)
+	case KindCheck:
+		return cmp.Or(e.Check.Reason, "the check passed")
 	case KindEnd:
 		return p.describeEnd(e.End)
 	}

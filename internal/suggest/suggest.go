@@ -10,7 +10,10 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-const longestName = 100
+const (
+	longestName = 100
+	mostListed  = 60
+)
 
 // Hint completes an error about an unknown name: with the nearest known one if
 // that is close, and otherwise with all of them.
@@ -23,6 +26,9 @@ func Hint(name string, known []string) string {
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(name, a) - distance(name, b) })
 	if distance(name, nearest) <= max(2, utf8.RuneCountInString(name)/3) {
 		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	if len(known) > mostListed {
+		known = append(known[:mostListed], fmt.Sprintf("and %d more", len(known)-mostListed))
 	}
 	return "the choices are " + strings.Join(known, ", ")
 }

@@ -53,6 +53,10 @@ type Settings struct {
 		} `toml:"sandbox"`
 	} `toml:"hooks"`
 
+	Check        *string `toml:"check"`
+	CheckRetries *int    `toml:"check_retries"`
+	Resolve      *bool   `toml:"resolve"`
+
 	MaxIterations    *int    `toml:"max_iterations"`
 	CompletionSignal List    `toml:"completion_signal"`
 	Retries          *int    `toml:"retries"`
@@ -64,6 +68,7 @@ type Settings struct {
 	CompletionTimeout Duration `toml:"completion_timeout"`
 	HookTimeout       Duration `toml:"hook_timeout"`
 	ExpressionTimeout Duration `toml:"expression_timeout"`
+	CheckTimeout      Duration `toml:"check_timeout"`
 	GitTimeout        Duration `toml:"git_timeout"`
 	CopyTimeout       Duration `toml:"copy_timeout"`
 	CollectTimeout    Duration `toml:"collect_timeout"`

@@ -1,8 +1,10 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -59,4 +61,27 @@ func (r *Repo) filteredBy(ctx context.Context, filters, paths []string) (filtere
 		}
 	}
 	return filtered, err
+}
+
+// WithConflictMarkers returns those of the paths that have more conflict markers in
+// a commit than in the sides that were merged for it, together.
+func (r *Repo) WithConflictMarkers(ctx context.Context, commit string, paths []string, sides ...string) (marked []string, err error) {
+	count := func(commit, path string) int {
+		out, grepErr := r.run(ctx, "grep", "--count", "-h", "--no-color", "-E", "^(<{7,}|>{7,}) ", commit, "--", ":(literal)"+path)
+		if !exitedWith(grepErr, 1) {
+			err = cmp.Or(err, grepErr)
+		}
+		n, _ := strconv.Atoi(out)
+		return n
+	}
+	for _, path := range paths {
+		markers := count(commit, path)
+		for i := 0; markers > 0 && i < len(sides); i++ {
+			markers -= count(sides[i], path)
+		}
+		if markers > 0 {
+			marked = append(marked, path)
+		}
+	}
+	return marked, err
 }

@@ -42,8 +42,13 @@ func (r *Repo) AddWorktree(ctx context.Context, dir, branchOrCommit string) (*Re
 		}
 	}
 	// The slow part, outside the lock.
-	_, err = tree.run(ctx, "read-tree", "-v", "--reset", "-u", "HEAD")
-	return tree, err
+	return tree, tree.CheckOut(ctx)
+}
+
+// CheckOut makes the index and the files match HEAD, whatever is in their way.
+func (r *Repo) CheckOut(ctx context.Context) error {
+	_, err := r.run(ctx, "read-tree", "-v", "--reset", "-u", "HEAD")
+	return err
 }
 
 // Worktree opens the linked working tree at dir, going by the repository's own

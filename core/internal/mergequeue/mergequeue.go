@@ -19,11 +19,12 @@ type Status string
 
 // The statuses, as users see them.
 const (
-	Merged   Status = "merged"
-	Nothing  Status = "nothing"
-	Conflict Status = "conflict"
-	Blocked  Status = "blocked"
-	Held     Status = "held"
+	Merged      Status = "merged"
+	Nothing     Status = "nothing"
+	Conflict    Status = "conflict"
+	Blocked     Status = "blocked"
+	Held        Status = "held"
+	CheckFailed Status = "check-failed"
 )
 
 // Outcome is a Status and, unless the commits landed, why not.
@@ -32,7 +33,13 @@ type Outcome struct {
 	Reason string
 	// Caution is about commits that have landed.
 	Caution string
+	// A Conflict is between Tip and the target at Against, in Conflicts.
+	Tip, Against string
+	Conflicts    []string
 }
+
+// Check judges the commit that a branch would become, and says why if it must not.
+type Check func(ctx context.Context, commit string) (failure string, err error)
 
 // Landed reports whether the target has all the commits.
 func (o Outcome) Landed() bool { return o.Status == Merged || o.Status == Nothing }
@@ -49,6 +56,10 @@ type Request struct {
 	Commits []string
 	// Protected are patterns of paths that only a person may merge.
 	Protected []string
+	// Approved is set if a person has looked at the commits, and asks for this merge.
+	Approved bool
+	// Check, unless it is nil, runs while the queue waits.
+	Check Check
 
 	// InPlace says that the work was done in the repository's own working tree,
 	// which therefore has its files already: only the index follows.
@@ -87,9 +98,12 @@ func Land(ctx context.Context, repo *git.Repo, request Request) (Outcome, error)
 			return outcome, err // The failure was not for losing a race with the user.
 		}
 		if outcome, err = l.onto(ctx, current); err == nil && outcome.Status != Blocked {
-			break
+			return outcome, nil
 		}
 		previous = current
+	}
+	if git.Declined(err) {
+		return Outcome{Status: Blocked, Reason: fmt.Sprintf("%s was moved during each of %d attempts", l.name, attempts)}, nil
 	}
 	return outcome, err
 }
@@ -106,7 +120,7 @@ type stopped Outcome
 
 func (s *stopped) Error() string { return s.Reason }
 
-func stop(status Status, reason string, paths ...string) error {
+func stop(status Status, reason string, paths ...string) *stopped {
 	const shown = 5
 	if len(paths) > shown {
 		paths = append(paths[:shown:shown], fmt.Sprintf("and %d more", len(paths)-shown))
@@ -124,12 +138,25 @@ func (l *landing) onto(ctx context.Context, current string) (Outcome, error) {
 		err = l.vet(ctx, current, candidate)
 	}
 	if err == nil {
+		err = l.check(ctx, candidate)
+	}
+	if err == nil {
 		err = l.move(context.WithoutCancel(ctx), current, candidate)
 	}
 	if outcome, ok := errors.AsType[*stopped](err); ok {
 		return Outcome(*outcome), nil
 	}
 	return Outcome{Status: Merged, Caution: l.caution}, err
+}
+
+func (l *landing) check(ctx context.Context, candidate string) error {
+	if l.Check == nil {
+		return nil
+	}
+	if failure, err := l.Check(ctx, candidate); err != nil || failure != "" {
+		return orStop(err, CheckFailed, failure)
+	}
+	return nil
 }
 
 // candidate returns the commit that the target would become.
@@ -157,7 +184,9 @@ func (l *landing) candidate(ctx context.Context, current string) (string, error)
 	case merged.Tree == "" && l.InPlace:
 		return "", stop(Blocked, "your commits and the agent's change the same lines", merged.Conflicts...)
 	case merged.Tree == "":
-		return "", stop(Conflict, "the commits conflict with "+l.name, merged.Conflicts...)
+		conflict := stop(Conflict, "the commits conflict with "+l.name, merged.Conflicts...)
+		conflict.Tip, conflict.Against, conflict.Conflicts = l.Tip, current, merged.Conflicts
+		return "", conflict
 	}
 	return l.repo.Commit(ctx, merged.Tree, fmt.Sprintf("Merge %s into %s", l.Source, l.name), current, l.Tip)
 }

@@ -27,7 +27,7 @@ func (l *landing) vet(ctx context.Context, current, candidate string) error {
 	if err := both.Wait(); err != nil {
 		return err
 	}
-	if len(protected) > 0 {
+	if len(protected) > 0 && !l.Approved {
 		return stop(Held, "the commits touch a protected path", git.Paths(protected)...)
 	}
 	paths := git.Paths(changes)
@@ -52,7 +52,7 @@ func (l *landing) vet(ctx context.Context, current, candidate string) error {
 func (l *landing) vetEmbedded(ctx context.Context, candidate string, paths []string) error {
 	for _, changed := range paths {
 		dir, name := path.Split(changed)
-		if !slices.Contains([]string{"HEAD", "config", "commondir"}, name) {
+		if l.Approved || !slices.Contains([]string{"HEAD", "config", "commondir"}, name) {
 			continue
 		}
 		has, err := l.repo.Has(ctx, candidate, dir+"HEAD", dir+"refs", dir+"commondir")

@@ -100,7 +100,7 @@ func (r *receiver) write(c change, from report) error {
 		}
 	}
 	// Of a file's mode, git reports only whether it is a program.
-	if old, err := r.root.Lstat(c.name); err == nil && (old.Mode()|c.mode).IsRegular() && old.Mode()&0o100 == c.mode&0o100 {
+	if old, err := r.root.Lstat(c.name); err == nil && (old.Mode() | c.mode).IsRegular() && old.Mode()&0o100 == c.mode&0o100 {
 		c.mode = old.Mode().Perm()
 	}
 	incoming := path.Join(dir, incomingName)

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -12,7 +11,7 @@ import (
 
 // NextRun starts the Report afresh.
 func (w *Worktree) NextRun() {
-	w.reported = len(w.saved)
+	w.reported, w.rework = len(w.saved), nil
 	w.setCommitsAside()
 }
 
@@ -61,7 +60,9 @@ func (w *Worktree) Refresh(ctx context.Context) error {
 		}
 		top.collected, w.parked, w.switched = record.Tip, "", false
 	}
-	w.setCommitsAside()
+	if w.rework == nil {
+		w.setCommitsAside()
+	}
 	return top.private.Refresh(ctx, record.Branch, refs)
 }
 
@@ -97,13 +98,10 @@ func (w *Worktree) followTarget(ctx context.Context) error {
 	if err != nil || target == "" || target == record.Tip {
 		return err
 	}
-	err = top.repo.Advance(ctx, git.BranchRef(w.record.Branch), "follow "+w.record.Target, git.Move{From: record.Tip, To: target, Files: true})
-	if _, edits := errors.AsType[*git.InTheWayError](err); edits || git.Declined(err) { // or the user has committed here
-		return nil
-	} else if err != nil {
+	if moved, err := w.FastForward(ctx, target); err != nil || !moved {
 		return err
 	}
-	record.Tip, w.record.Start = target, target
+	w.record.Start = target
 	return w.store.Save(w.record)
 }
 

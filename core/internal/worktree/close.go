@@ -73,7 +73,11 @@ func (w *Worktree) dispose(ctx context.Context) error {
 func (w *Worktree) removeTrees(ctx context.Context) error {
 	// The top goes first and whole, since an agent may have left links on the way
 	// to a submodule.
-	errs := []error{w.project.Repo.RemoveWorktree(ctx, w.record.Dir)}
+	return errors.Join(w.project.Repo.RemoveWorktree(ctx, w.record.Dir), w.removeSubmodules(ctx))
+}
+
+func (w *Worktree) removeSubmodules(ctx context.Context) error {
+	var errs []error
 	for position, record := range w.record.Repositories {
 		if position == 0 || !files.Exists(record.CommonDir) {
 			continue

@@ -53,7 +53,10 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 	}
 	if position == 0 {
 		w.borrowed, w.switched = work.Borrowed > 0, work.Switched
-		w.commits = slices.DeleteFunc(slices.Clone(work.Commits), func(commit string) bool { return w.past[commit] })
+		fresh := slices.DeleteFunc(slices.Clone(work.Commits), func(commit string) bool { return w.past[commit] })
+		if w.commits, err = w.withReworked(ctx, work.Tip, fresh); err != nil {
+			return err
+		}
 	}
 	if work.Tip == p.collected {
 		return nil

@@ -36,9 +36,9 @@ func copyPaths(p project.Project, paths []string) ([]string, error) {
 
 // Copy brings the plan's paths from the user's checkout. A preserved worktree
 // keeps what it has.
-func (w *Worktree) Copy(ctx context.Context, plan *Plan) error {
+func (w *Worktree) Copy(ctx context.Context) error {
 	checkout := w.project.Repo.Dir
-	w.copied = plan.options.Copy
+	w.copied = w.plan.options.Copy
 	for _, path := range w.copied {
 		if !files.Exists(filepath.Join(checkout, path)) {
 			w.warn(fmt.Sprintf("%s is not copied, as your checkout does not have it", path))

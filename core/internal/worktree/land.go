@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,23 +12,37 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 )
 
-// Merges reports whether Land has anything to do under this strategy.
+// Merges reports whether the strategy is to merge the commits at the end.
 func (w *Worktree) Merges() bool { return Strategy(w.record.Strategy) == MergeToHead }
 
-// Land merges the collected commits into the target branch.
-func (w *Worktree) Land(ctx context.Context) error {
-	if w.parked != "" {
-		return nil
-	}
+// Land merges the collected commits into the target branch, if they pass the check,
+// which may be nil. Under the Branch strategy it only checks them.
+func (w *Worktree) Land(ctx context.Context, check mergequeue.Check) error {
 	tip := w.record.Repositories[0].Tip
-	if err := w.land(ctx, w.project.Repo, mergequeue.Request{Tip: tip}); err != nil || w.outcome.Status != mergequeue.Merged {
+	switch {
+	case w.parked != "" || !w.Merges() && check == nil:
+		return nil
+	case !w.Merges():
+		failure, err := check(ctx, tip)
+		if w.outcome = (mergequeue.Outcome{Reason: failure}); failure != "" {
+			w.outcome.Status = mergequeue.CheckFailed
+		}
+		return err
+	}
+	request, incoming := mergequeue.Request{Tip: tip, Check: check}, w.plan.options.Incoming
+	if incoming != nil {
+		request.Source, request.Approved = incoming.Branch, incoming.AllowProtected
+	}
+	if err := w.land(ctx, w.project.Repo, request); err != nil || w.outcome.Status != mergequeue.Merged {
 		return err
 	}
 	if len(w.earlier) > 0 {
 		w.warn(fmt.Sprintf("commits (%d) that were on the branch before this run have been merged too", len(w.earlier)))
 	}
 	// What has landed is the user's from now on, to keep or to take away.
-	w.record.Start = tip
+	if w.record.Start = tip; incoming != nil {
+		return w.dropIncoming(context.WithoutCancel(ctx))
+	}
 	return nil
 }
 
@@ -67,7 +82,10 @@ func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.
 		return nil
 	}
 	request.Target, request.Start, request.Protected = w.record.Target, w.record.Start, w.record.Protected
-	request.Source, request.Commits = w.record.Branch, slices.Concat(w.earlier, w.commits)
+	request.Source, request.Commits = cmp.Or(request.Source, w.record.Branch), slices.Concat(w.earlier, w.commits)
+	if w.rework != nil {
+		request.Commits = append(request.Commits, w.rework.merges...)
+	}
 	others, err := w.othersCommits(ctx, repo, request)
 	if err != nil || others > 0 && w.switched {
 		w.outcome = mergequeue.Outcome{Status: mergequeue.Held, Reason: fmt.Sprintf("the agent switched to another of your branches, whose own commits (%d) would come along", others)}

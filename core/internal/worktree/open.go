@@ -22,10 +22,10 @@ func branchClaim(branch string) string { return "branch " + branch }
 // makes only a record; the worktree must then be opened, and in any case closed.
 func Claim(ctx context.Context, db *store.Store, plan *Plan) (*Worktree, error) {
 	repo, options := plan.project.Repo, plan.options
-	w := &Worktree{project: plan.project, store: db, warn: func(string) {}, past: map[string]bool{}, record: &store.Worktree{
+	w := &Worktree{project: plan.project, plan: plan, commits: plan.commits, store: db, warn: func(string) {}, past: map[string]bool{}, record: &store.Worktree{
 		ID: options.ID, State: store.Disposable, Holder: options.Holder, Strategy: string(options.Strategy),
 		Target: plan.target, Start: plan.start, Protected: options.Protected,
-		Repositories: []store.Repository{{Path: ".", CommonDir: repo.CommonDir}},
+		Repositories: []store.Repository{{Path: ".", CommonDir: repo.CommonDir, Tip: plan.incoming}},
 	}}
 	if w.InPlace() {
 		w.record.Claim, w.record.Dir, w.record.Branch = "folder "+repo.Dir, repo.Dir, temporaryBranch(options.ID)
@@ -111,7 +111,7 @@ func (w *Worktree) forgetDeleted(ctx context.Context, kept *store.Worktree) erro
 }
 
 // Open makes the working tree, or brings a preserved one up to date.
-func (w *Worktree) Open(ctx context.Context, plan *Plan) error {
+func (w *Worktree) Open(ctx context.Context) error {
 	switch {
 	case w.InPlace():
 		w.record.Repositories = []store.Repository{{Path: ".", CommonDir: w.project.Repo.CommonDir, GitDir: w.project.Repo.GitDir}}
@@ -120,7 +120,7 @@ func (w *Worktree) Open(ctx context.Context, plan *Plan) error {
 	case w.reused:
 		return w.reopen(ctx)
 	}
-	return w.create(ctx, plan)
+	return w.create(ctx, w.plan)
 }
 
 func (w *Worktree) create(ctx context.Context, plan *Plan) error {

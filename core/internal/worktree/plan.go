@@ -22,6 +22,8 @@ type Options struct {
 	// Copy are paths to bring from the user's checkout.
 	Copy      []string
 	Protected []string
+	// Incoming is for MergeToHead.
+	Incoming *Incoming
 }
 
 // Plan is Options that have been checked against the repository.
@@ -30,8 +32,11 @@ type Plan struct {
 	project project.Project
 	// target, empty if detached, and start are the user's HEAD.
 	target, start string
-	// base is what a new branch is made from.
-	base string
+	// base is what a new branch is made from, and head the commit of the user's checkout.
+	base, head string
+	// incoming is the tip of Options.Incoming, and commits are what it brings.
+	incoming string
+	commits  []string
 }
 
 // Prepare checks options, and makes nothing.
@@ -45,12 +50,14 @@ func Prepare(ctx context.Context, p project.Project, options Options) (*Plan, er
 		return nil, err
 	}
 	plan.target, plan.start, err = p.Repo.Head(ctx)
-	plan.base = plan.start
+	plan.base, plan.head = plan.start, plan.start
 	switch busy := git.Operation(p.Repo.GitDir); {
 	case errors.Is(err, git.ErrUnborn):
 		return nil, refusal.Errorf("this repository has no commit yet: make a first commit, then run again")
 	case err != nil:
 		return nil, err
+	case options.Incoming != nil:
+		err = plan.planIncoming(ctx)
 	case options.Strategy == MergeToHead && plan.target == "":
 		return nil, refusal.Errorf("HEAD is detached, so merge-to-head has no branch to merge into: switch to a branch, or use --branch")
 	case options.Strategy == Head && busy != "":

@@ -31,10 +31,12 @@ const (
 // Worktree is an open worktree. It is for one goroutine at a time.
 type Worktree struct {
 	project project.Project
-	store   *store.Store
-	record  *store.Worktree
-	alive   *lock.Lock
-	warn    func(string)
+	// plan is nil for one that was abandoned.
+	plan   *Plan
+	store  *store.Store
+	record *store.Worktree
+	alive  *lock.Lock
+	warn   func(string)
 	// parts match record.Repositories.
 	parts []*part
 
@@ -57,6 +59,8 @@ type Worktree struct {
 	borrowed, switched bool
 	// outcome is the last attempt to bring the commits to where they belong.
 	outcome mergequeue.Outcome
+	// rework is set once the commits have gone back to the agent.
+	rework *rework
 	// parked is the branch that has the commits, if not the intended one.
 	parked string
 
@@ -142,6 +146,8 @@ func (w *Worktree) Report() Report {
 	switch {
 	case w.parked != "":
 		report.Branch = w.parked
+	case w.plan != nil && w.plan.incoming != "" && !w.begun && !w.outcome.Landed():
+		report.Branch = w.plan.options.Incoming.Branch
 	case w.InPlace() || w.outcome.Landed() || w.record.OwnsBranch && Strategy(w.record.Strategy) == MergeToHead:
 		report.Branch = branchOrHead(w.record.Target)
 	}

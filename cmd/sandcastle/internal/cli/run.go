@@ -83,7 +83,7 @@ func (a *app) entryCommand(enter entry, flags runFlags, command *cobra.Command) 
 			a.printWarnings(result.Warnings...)
 			a.recoverDead(command.Context())
 		}
-		return a.report(result, err, time.Since(began), *asJSON, flags.job)
+		return a.report(result, err, time.Since(began), *asJSON, flags.job || flags.merge)
 	}
 	return command
 }

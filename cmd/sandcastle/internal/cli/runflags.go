@@ -19,6 +19,8 @@ import (
 type runFlags struct {
 	// prompt and job say whether the command takes a prompt, and an unattended job.
 	prompt, job bool
+	// merge is set if the work is on a branch already.
+	merge bool
 
 	profile string
 	// overrides has, for each flag that was given, its change to the config's options.
@@ -81,6 +83,17 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	text("base-branch", "make a new branch from `BRANCH` (default HEAD)", to(func(o *options) *string { return &o.BaseBranch }))
 	list("copy", "copy `PATH`, such as node_modules, into the worktree", to(func(o *options) *[]string { return &o.Copy }))
 
+	text("check", "merge only if `COMMAND` passes on the result, in a fresh sandbox", to(func(o *options) *string { return &o.Check }))
+	bind(f, "no-check", set.Bool("no-check", false, "leave out the config's check"), func(o *options, off bool) error {
+		if off {
+			o.Check = ""
+		}
+		return nil
+	})
+	command.MarkFlagsMutuallyExclusive("check", "no-check")
+	number("check-retries", "give a failed check back to the agent up to `N` times", to(func(o *options) *int { return &o.CheckRetries }))
+	bind(f, "resolve", set.Bool("resolve", false, "give a conflict to the agent"), to(func(o *options) *bool { return &o.Resolve }))
+
 	number("max-iterations", "run the agent up to `N` times (default 1)", setMaxIterations)
 	list("completion-signal", "`TEXT` that ends the iterations (default "+core.DefaultCompletionSignal+")", to(func(o *options) *[]string { return &o.CompletionSignal }))
 	number("retries", "retry `N` times after a rate limit or a transient failure (default 3)", func(o *options, n int) error { o.Retries = &n; return nil })
@@ -95,6 +108,7 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	limit("completion-timeout", "time to exit after the signal (default 60s)", func(o *options) *time.Duration { return &o.CompletionTimeout })
 	limit("hook-timeout", "time for each hook that sets none (default 60s)", func(o *options) *time.Duration { return &o.HookTimeout })
 	limit("expression-timeout", "time for each shell expression (default 30s)", func(o *options) *time.Duration { return &o.ExpressionTimeout })
+	limit("check-timeout", "time for the check (default 30m)", func(o *options) *time.Duration { return &o.CheckTimeout })
 	limit("git-timeout", "time without progress in git set-up (default 10s)", func(o *options) *time.Duration { return &o.GitTimeout })
 	limit("copy-timeout", "the same in copying (default 60s)", func(o *options) *time.Duration { return &o.CopyTimeout })
 	limit("collect-timeout", "the same in collecting commits (default 30s)", func(o *options) *time.Duration { return &o.CollectTimeout })
@@ -104,11 +118,13 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	bind(f, "trust", set.Bool("trust", false, "let the repository's config have power over the host, without asking"), to(func(o *options) *bool { return &o.Trust }))
 	a.completeRunFlags(command)
 
-	// These are still taken, so that one command line can serve all three commands.
+	// These are still taken, so that one command line can serve all these commands.
 	for name, shown := range map[string]bool{
 		"prompt": f.prompt, "prompt-file": f.prompt, "arg": f.prompt, "expression-timeout": f.prompt, "fork-session": f.prompt,
 		"max-iterations": f.job, "completion-signal": f.job, "retries": f.job, "idle-timeout": f.job, "completion-timeout": f.job,
 		"output-tag": f.job, "output-schema": f.job, "output-retries": f.job,
+		"check-retries": f.job || f.merge, "resolve": f.job || f.merge,
+		"strategy": !f.merge, "branch": !f.merge, "base-branch": !f.merge, "resume-session": !f.merge,
 	} {
 		set.Lookup(name).Hidden = !shown
 	}
@@ -129,6 +145,12 @@ func (f *runFlags) options(a *app, set *pflag.FlagSet) (core.RunOptions, error) 
 		o.Prompt, o.PromptFile, o.MaxIterations, o.OutputTag, o.OutputSchema = "", "", 0, "", ""
 		if !set.Changed("prompt-file") {
 			o.Args = nil
+		}
+	}
+	if !f.job && !f.merge {
+		// At a terminal the config's check guards a merge, but does not call for one.
+		if o.CheckRetries, o.Resolve = 0, false; cmp.Or(set.Lookup("strategy").Value.String(), string(o.Strategy)) != string(core.StrategyMergeToHead) {
+			o.Check = ""
 		}
 	}
 	// A flag also sets aside what the config has that cannot go with it.
@@ -153,6 +175,9 @@ func (f *runFlags) lay(o *core.RunOptions, set *pflag.FlagSet) (err error) {
 	set.Visit(func(flag *pflag.Flag) {
 		if flag.Value.Type() == "string" && flag.Value.String() == "" && flag.Name != "name" {
 			err = cmp.Or(err, fmt.Errorf("--%s is empty", flag.Name))
+		}
+		if f.merge && flag.Hidden {
+			err = cmp.Or(err, fmt.Errorf("--%s does not apply to a merge", flag.Name))
 		}
 		if override := f.overrides[flag.Name]; override != nil && err == nil {
 			err = override(o)

@@ -28,6 +28,8 @@ var phaseNames = map[event.Phase]string{
 	event.PhaseCollect:  "Collecting commits",
 	event.PhaseWait:     "Waiting to retry",
 	event.PhaseCleanUp:  "Cleaning up",
+	event.PhaseCheck:    "Running the check",
+	event.PhaseMend:     "Going back to the agent",
 	event.PhaseMerge:    "Merging",
 }
 
@@ -49,7 +51,7 @@ func (s *status) render(out Output, now time.Time) string {
 	elapsed := now.Sub(s.began)
 	var facts []string
 	if s.iteration > 0 {
-		facts = append(facts, fmt.Sprintf("iteration %d/%d", s.iteration, s.maxIterations))
+		facts = append(facts, fmt.Sprintf("iteration %d/%d", s.iteration, max(s.iteration, s.maxIterations)))
 	}
 	facts = append(append(facts, elapsed.Truncate(time.Second).String()), spending(s.usage)...)
 	frame := spinner[int(elapsed/frameTime)%len(spinner)]

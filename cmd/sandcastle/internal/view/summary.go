@@ -13,7 +13,10 @@ import (
 // Summarize says how a run ended, where its commits are, and what to do next.
 func Summarize(out Output, result *core.Result, took time.Duration) {
 	style, verdict := verdictOf(result)
-	facts := append([]string{count(len(result.Iterations), "iteration"), roughly(took)}, spending(result.Usage())...)
+	facts := append([]string{roughly(took)}, spending(result.Usage())...)
+	if n := len(result.Iterations); n > 0 {
+		facts = append([]string{count(n, "iteration")}, facts...)
+	}
 	fmt.Fprintf(out, "%s %s %s\n", out.Paint(style, verdict), printable.String(whereabouts(result)), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
 
 	row := func(label, text string) {
@@ -22,6 +25,9 @@ func Summarize(out Output, result *core.Result, took time.Duration) {
 		}
 	}
 	row("why", result.MergeReason)
+	if check := result.Check; check != nil && check.Passed {
+		row("check", "passed: "+check.Command)
+	}
 	row("output", string(result.Output))
 	if n := len(result.Iterations); n > 0 && result.Iterations[n-1].SessionFilePath != "" {
 		row("session", result.Iterations[n-1].SessionID+"   # for --resume-session")
@@ -55,6 +61,8 @@ func whereabouts(result *core.Result) string {
 	switch {
 	case result.Merge == core.MergeMerged:
 		return commits + " merged into " + result.Branch + "."
+	case result.Merge == core.MergeNothing && len(result.Iterations) == 0:
+		return "There was nothing to merge."
 	case len(result.Commits) == 0 && !result.Unmerged():
 		return "No commits were made."
 	}
@@ -68,7 +76,7 @@ func nextSteps(result *core.Result) []string {
 		newest := result.Commits[n-1].SHA[:10]
 		steps = append(steps, fmt.Sprintf("git log -p -n %d %s   # read the commits", n, newest))
 		if result.Merge != core.MergeMerged {
-			steps = append(steps, "git merge "+branch+mergeAdvice[result.Merge])
+			steps = append(steps, mergeStep(result, branch))
 		}
 	}
 	if path := result.PreservedWorktreePath; path != "" {
@@ -80,11 +88,23 @@ func nextSteps(result *core.Result) []string {
 	return steps
 }
 
+func mergeStep(result *core.Result, branch string) string {
+	step := "sandcastle merge " + branch
+	if result.Check != nil {
+		step += " --check " + quote(result.Check.Command)
+	}
+	if strings.Contains(result.MergeReason, "which Sandcastle does not run") {
+		return "git merge " + branch + "   # if you agree with them"
+	}
+	return step + mergeAdvice[result.Merge]
+}
+
 var mergeAdvice = map[core.MergeStatus]string{
-	"":                 "   # take them",
-	core.MergeConflict: "   # and resolve the conflict",
-	core.MergeBlocked:  "   # once your own work is committed or stashed",
-	core.MergeHeld:     "   # if you agree with them",
+	"":                    "   # take them",
+	core.MergeConflict:    " --resolve   # have an agent resolve it, or use git merge",
+	core.MergeCheckFailed: " --check-retries 1   # have an agent mend it",
+	core.MergeBlocked:     "   # once your own work is committed or stashed",
+	core.MergeHeld:        " --allow-protected   # if you agree with them",
 }
 
 var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+func (a *app) mergeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "merge BRANCH",
+		Short: "Merge a branch through the queue and the check that runs go through",
+		Long: `Merge a branch through the queue and the check that runs go through.
+
+The check, like the sandbox and its hooks, comes from .sandcastle/config.toml unless a
+flag gives it. A conflict never reaches your files.
+
+Exit codes: 0 merged, 1 failed, 2 refused, 3 not merged, 130 and 143 stopped.`,
+		Example: `  sandcastle merge fix-login --check "npm test"
+  sandcastle merge fix-login --into release --resolve`,
+	}
+	set := command.Flags()
+	into := set.String("into", "", "the `BRANCH` to merge into (default the one that you are on)")
+	allowProtected := set.Bool("allow-protected", false, "merge what was held for a person to look at")
+	a.entryCommand(func(ctx context.Context, o core.RunOptions) (*core.Result, error) {
+		options := o.ForMerge(set.Arg(0))
+		options.Into, options.AllowProtected = *into, *allowProtected
+		if *allowProtected && !set.Changed("resolve") && !set.Changed("check-retries") {
+			options.Resolve, options.CheckRetries = false, 0
+		}
+		return core.Merge(ctx, options)
+	}, runFlags{merge: true}, command)
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return errors.New("name one branch to merge")
+		}
+		return nil
+	}
+	return command
+}

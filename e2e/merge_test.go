@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/event"
+)
+
+func onFirstCommit(do func()) func(event.Event) {
+	once := sync.OnceFunc(do)
+	return func(e event.Event) {
+		if e.Kind == event.KindCommits {
+			once()
+		}
+	}
+}
+
+// merge runs `sandcastle merge`, with a script for its agent.
+func (w *world) merge(branch, agent string, flags ...string) *outcome {
+	w.t.Helper()
+	return w.sandcastle(slices.Concat([]string{"merge", branch, "--json", "--agent", "command", "--agent-opt", "run=" + prelude + agent}, w.sandbox, flags)...)
+}
+
+func TestMergeTakesAnyBranch(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git branch release; git switch -qc x; C f; C g; git switch -q main; C m; echo mine > u")
+	w.sandcastle("merge", "x", "--json", "--check", "test -e m", "--into", "release").unmerged(core.MergeCheckFailed).committed(2)
+	equal(t, "the branch", w.sandcastle("merge", "x", "--json", "--into", "release").merged(2).Branch, "release")
+	w.sandcastle("merge", "x", "--json", "--check", "test -e m -a -e g").merged(2)
+	contains(t, w.sandcastle("merge", "x", "--check", "false").done().stdout, "nothing to merge")
+	w.expect("git log -1 --format=%s; cat g u; rm u", "Merge x into main\nx\nmine")
+	w.expectTidy("main", "release", "x")
+}
+
+func TestMergeRefusals(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git branch feature; git switch -q --orphan pages; C p; git switch -q main")
+	w.sandcastle("merge").refused("one branch")
+	w.sandcastle("merge", "faeture", "--json").refused(`did you mean "feature"`)
+	w.sandcastle("merge", "feature", "--into", "nope").refused(`no branch "nope"`)
+	w.sandcastle("merge", "main").refused("into itself")
+	w.sandcastle("merge", "pages").refused("no commit in common")
+	w.sandcastle("merge", "feature", "--prompt", "p").refused("does not apply")
+	w.sandcastle("merge", "feature", "--allow-protected", "--resolve").refused("no agent may add")
+	w.expectTidy("feature", "main", "pages")
+}
+
+func TestAPersonMergesWhatWasHeld(t *testing.T) {
+	w := newWorld(t)
+	held := w.run("C .sandcastle/prompt.md", merge...).unmerged(core.MergeHeld).exited(3, "--allow-protected")
+	w.sandcastle("merge", held.Branch, "--json").unmerged(core.MergeHeld)
+	w.sandcastle("merge", held.Branch, "--json", "--allow-protected").merged(1)
+	w.expectTidy("main")
+}
+
+const conflicting = "git switch -qc x; echo theirs > a.txt; git commit -qam theirs; git switch -q main; echo ours > a.txt; git commit -qam ours"
+
+func TestAConflictIsResolvedOnlyIfAsked(t *testing.T) {
+	inEachKindOfSandbox(t, func(t *testing.T, w *world) {
+		w.sh(conflicting)
+		const untouched = "git status --porcelain; cat a.txt; git log -1 --format=%s main; git log -1 --format=%s x"
+		equal(t, "the branch", w.merge("x", "touch ~/started").unmerged(core.MergeConflict, "a.txt").Branch, "x")
+		w.expectTidy("main", "x")
+		w.merge("x", "true", "--resolve").unmerged(core.MergeConflict, "did not resolve")
+		w.merge("x", "git commit -qam blindly", "--resolve").unmerged(core.MergeConflict, "conflict markers in a.txt")
+		w.merge("x", "echo both > a.txt; C .sandcastle/config.toml; git commit -qam both", "--resolve").unmerged(core.MergeHeld)
+		w.merge("x", "echo neither > a.txt; git commit -qam neither", "--resolve", "--check", "grep both a.txt").unmerged(core.MergeCheckFailed)
+		w.expect(untouched, "ours\nours\ntheirs")
+
+		o := w.merge("x", "cat - a.txt; echo both > a.txt; git add a.txt", "--resolve", "--check", "grep both a.txt").merged(2)
+		contains(t, o.Stdout, "CONFLICT", "<<<<<<<")
+		w.expect("cat a.txt; git merge-base --is-ancestor x main; git status --porcelain", "both")
+	})
+}
+
+func TestARunResolvesItsOwnConflict(t *testing.T) {
+	inEachKindOfSandbox(t, func(t *testing.T, w *world) {
+		options := job("if git rev-parse -q --verify MERGE_HEAD; then echo both > a.txt; else echo theirs > a.txt; fi; git commit -qam agent")
+		options.Dir, options.Sandbox, options.Resolve = w.repo, w.spec(), true
+		options.OnEvent = onFirstCommit(func() { w.sh("echo ours > a.txt; git commit -qam ours") })
+		o := w.returned(core.Run(t.Context(), options)).merged(2)
+		equal(t, "the warnings", len(o.Warnings), 0)
+		w.expect("cat a.txt", "both")
+		w.expectTidy("main")
+	})
+}
