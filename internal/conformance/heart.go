@@ -82,8 +82,7 @@ func (h *heart) goesOn(ctx context.Context, after string) error {
 }
 
 // beating starts a heart under a command that goes on running.
-func beating(ctx context.Context, b *box) (*heart, *command, error) {
+func beating(ctx context.Context, b *box) (*heart, error) {
 	h := newHeart(b)
-	c := b.start(ctx, h.start(idle), nil)
-	return h, c, c.says("ready")
+	return h, b.start(ctx, h.start(idle), nil).says("ready")
 }

@@ -63,7 +63,7 @@ var attachCases = []Case{{
 	Demand: "Detach ends the connection and its commands. The sandbox and its files stay, and Attach connects again.",
 	needs:  []need{needsAttach},
 	run: withDetached(func(ctx context.Context, s *Suite, b *box) error {
-		h, _, err := beating(ctx, b)
+		h, err := beating(ctx, b)
 		if err != nil {
 			return err
 		}

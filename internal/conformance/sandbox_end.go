@@ -94,7 +94,7 @@ var endCases = []Case{{
 		if s.isolation() == sdk.Isolated && !s.traits().GetAttach() {
 			return skip("without Attach nothing can be seen of an isolated sandbox whose plugin has ended")
 		}
-		h, _, err := beating(ctx, b)
+		h, err := beating(ctx, b)
 		if err := errors.Join(err, s.restart()); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ var endCases = []Case{{
 	Demand: "Commands that can write to the host end with the plugin, even if it is killed and cannot clean up.",
 	needs:  []need{isolationIs(sdk.BindMount, sdk.Unconfined)},
 	run: withSandbox(func(ctx context.Context, s *Suite, b *box) error {
-		h, _, err := beating(ctx, b)
+		h, err := beating(ctx, b)
 		if err != nil {
 			return err
 		}
