@@ -63,7 +63,7 @@ type command struct {
 
 func (b *box) start(ctx context.Context, start *pb.ExecStart, stdin io.Reader) *command {
 	c := &command{
-		name:    "running " + quote(strings.Join(wire.Strings(start.GetArgv()), " ")),
+		name:    "running " + quote(commandLine(start)),
 		signals: make(chan pb.Signal, 1), resizes: make(chan *pb.TerminalSize, 1), done: make(chan struct{}),
 	}
 	go func() {

@@ -23,9 +23,9 @@ func during(what string, err error) error {
 func quote(text string) string {
 	const shown = 300
 	if len(text) > shown {
-		return fmt.Sprintf("%q… (%d bytes)", text[:shown], len(text))
+		return fmt.Sprintf("%#q… (%d bytes)", text[:shown], len(text))
 	}
-	return fmt.Sprintf("%q", text)
+	return fmt.Sprintf("%#q", text)
 }
 
 // same says where got first differs from want, if it does.

@@ -92,13 +92,13 @@ var streamCases = []Case{{
 		}
 		var got capture
 		var beside error
-		_, err := b.Exec(ctx, program("seq", fmt.Sprint(lines)), wire.Stdio{Stdout: &stalling{Writer: &got, stall: func() {
+		exit, err := b.Exec(ctx, program("seq", fmt.Sprint(lines)), wire.Stdio{Stdout: &stalling{Writer: &got, stall: func() {
 			beside = errors.Join(pause(ctx, time.Second), b.expect(ctx, program("echo", "beside"), "beside\n"))
 		}}})
 		if err := errors.Join(during("while another command's output waited", beside), err); err != nil {
 			return err
 		}
-		return same("the output of seq", got.String(), want.String())
+		return same(fmt.Sprintf("the output of seq, which exited with code %d,", exit.GetCode()), got.String(), want.String())
 	}),
 }, {
 	Name:   "bulk",
