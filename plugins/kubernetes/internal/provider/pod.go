@@ -86,7 +86,7 @@ func restrict(spec *corev1.PodSpec) {
 	}
 }
 
-func overlay[M ~map[K]V, K comparable, V any](base, top M) M {
+func overlay[V any, K comparable, M ~map[K]V](base, top M) M {
 	both := M{}
 	maps.Copy(both, base)
 	maps.Copy(both, top)
