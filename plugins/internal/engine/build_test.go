@@ -70,7 +70,8 @@ func TestConventionalDockerfileBuildsRunsAndIsRemoved(t *testing.T) {
 	}
 	f.create().want(sh("image-tool; touch made ~/made; ls -A /context"), "installed in the image\nprompt.md")
 
-	name, agent := "sandcastle:"+f.request.ID, f.box.(*sandbox).plan.agent
+	name := "sandcastle:" + f.request.ID
+	agent, _ := numericUser(f.inspect().Config.User)
 	facts, err := kind.explain(t.Context(), f.config)
 	for _, want := range []string{"engine: " + kind.Name, f.engine.endpoint.Host, "image: " + name + " (", "user: " + agent.String()} {
 		if text := strings.Join(facts, "\n"); err != nil || !strings.Contains(text, want) || strings.Contains(facts[0], ", rootless") != rootless {

@@ -40,13 +40,22 @@ func (k Kind) create(ctx context.Context, c config, request sdk.CreateRequest) (
 		return nil, err
 	}
 	spec := p.sandboxSpec(request, imageID, l)
-	agent, err := e.startGuest(ctx, spec, request.Notify)
+	root := p.rootRecipe(request.ID, spec, l)
+	if spec.config.Labels[rootLabel], err = root.encode(); err != nil {
+		return nil, err
+	}
+	start := e.startGuest
+	if request.Detached {
+		start = e.startDetached
+	}
+	agent, err := start(ctx, spec, request.Notify)
 	if err != nil {
 		return nil, k.explainStart(err, e.endpoint)
 	}
-	box := &sandbox{engine: e, id: request.ID, plan: p, layout: l, spec: spec, handle: handle, agent: agent, rootTurn: make(chan struct{}, 1)}
+	box := newSandbox(e, request.ID, handle, agent, root)
+	box.owned = !request.Detached
 	if dirs := l.homeParents(); len(dirs) > 0 && p.agent.uid != 0 {
-		if err := box.handOver(ctx, dirs); err != nil {
+		if err := box.handOver(ctx, p.agent, dirs); err != nil {
 			request.Notify(fmt.Sprintf("the agent may be unable to write in %s (%v); make these folders in the image", strings.Join(dirs, ", "), err))
 		}
 	}
@@ -106,10 +115,10 @@ func (k Kind) explainStart(err error, endpoint Endpoint) error {
 }
 
 // handOver gives the agent folders that the engine may have made for root.
-func (s *sandbox) handOver(ctx context.Context, dirs []string) error {
+func (s *sandbox) handOver(ctx context.Context, agent user, dirs []string) error {
 	output := tail.New(maxComplaint)
 	exit, err := s.Exec(ctx, sdk.Command{
-		Argv: append([]string{"/bin/chown", "-h", s.plan.agent.String()}, dirs...),
+		Argv: append([]string{"/bin/chown", "-h", agent.String()}, dirs...),
 		Root: true, Stdout: output, Stderr: output,
 	})
 	if err == nil && exit.Code != 0 {

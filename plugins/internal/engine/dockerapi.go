@@ -30,7 +30,7 @@ func (s spec) dockerHost() (container.HostConfig, error) {
 	host := s.host
 	host.Mounts = slices.Clone(host.Mounts)
 	for _, b := range s.binds {
-		if b.label == "" {
+		if b.Label == "" {
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: b.Host, Target: b.Sandbox, ReadOnly: b.ReadOnly})
 			continue
 		}
@@ -40,9 +40,9 @@ func (s spec) dockerHost() (container.HostConfig, error) {
 				b.Host, b.Sandbox)
 		}
 		if b.ReadOnly {
-			b.label += ",ro"
+			b.Label += ",ro"
 		}
-		host.Binds = append(host.Binds, b.Host+":"+b.Sandbox+":"+b.label)
+		host.Binds = append(host.Binds, b.Host+":"+b.Sandbox+":"+b.Label)
 	}
 	return host, nil
 }

@@ -3,7 +3,8 @@
 //
 // A sandbox is one container whose first process is the guest, reached over the
 // container's standard streams. The engine ends and removes the container when
-// that connection closes, so nothing outlives the plugin.
+// that connection closes, so nothing outlives the plugin. In a detached
+// container that guest only waits, and each connection starts another beside it.
 package engine
 
 import (
@@ -52,6 +53,8 @@ func (k Kind) Provider() sdk.SandboxProvider[docker.Options] {
 		Explain:      k.explain,
 		Create:       k.create,
 		Destroy:      k.destroy,
+		Attach:       k.attach,
+		List:         k.list,
 		BuildImage:   k.buildImage,
 		RemoveImage:  k.removeImage,
 	}

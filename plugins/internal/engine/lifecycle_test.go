@@ -139,6 +139,7 @@ const orderVariable = "SANDCASTLE_TEST_CREATE"
 type order struct {
 	Config                  config
 	ID, Workspace, StateDir string
+	Detached                bool
 }
 
 // createAndHang is the plugin that TestKilledPlugin kills.
@@ -148,7 +149,7 @@ func createAndHang(encoded string) {
 		panic(err)
 	}
 	ctx := context.Background()
-	box, err := kind.create(ctx, o.Config, sdk.CreateRequest{ID: o.ID, Workspace: o.Workspace, StateDir: o.StateDir, Notify: func(string) {}})
+	box, err := kind.create(ctx, o.Config, sdk.CreateRequest{ID: o.ID, Workspace: o.Workspace, StateDir: o.StateDir, Detached: o.Detached, Notify: func(string) {}})
 	if err != nil {
 		panic(err)
 	}
@@ -162,22 +163,28 @@ func createAndHang(encoded string) {
 	panic(fmt.Sprint(box.Exec(ctx, agent)))
 }
 
+// createAndKill has another process make the sandbox, and kills that in mid-command.
+func (f *fixture) createAndKill() {
+	t := f.t
+	encoded, err := json.Marshal(order{f.config, f.request.ID, f.request.Workspace, f.request.StateDir, f.request.Detached})
+	must(t, err)
+	plugin := exec.CommandContext(t.Context(), os.Args[0])
+	plugin.Env, plugin.Stderr = []string{orderVariable + "=" + string(encoded), engineVariable + "=" + kind.Name}, os.Stderr
+	out, err := plugin.StdoutPipe()
+	must(t, err)
+	must(t, plugin.Start())
+	_, err = bufio.NewReader(out).ReadString('\n')
+	must(t, err)
+	if f.containers() == 0 {
+		t.Fatal("there is no container to end")
+	}
+	must(t, plugin.Process.Kill())
+	_ = plugin.Wait()
+}
+
 func TestKilledPlugin(t *testing.T) {
 	asBothUsers(t, docker.Options{}, func(t *testing.T, f *fixture) {
-		encoded, err := json.Marshal(order{f.config, f.request.ID, f.request.Workspace, f.request.StateDir})
-		must(t, err)
-		plugin := exec.CommandContext(t.Context(), os.Args[0])
-		plugin.Env, plugin.Stderr = []string{orderVariable + "=" + string(encoded), engineVariable + "=" + kind.Name}, os.Stderr
-		out, err := plugin.StdoutPipe()
-		must(t, err)
-		must(t, plugin.Start())
-		_, err = bufio.NewReader(out).ReadString('\n')
-		must(t, err)
-		if f.containers() == 0 {
-			t.Fatal("there is no container to end")
-		}
-		must(t, plugin.Process.Kill())
-		_ = plugin.Wait()
+		f.createAndKill()
 		// Podman may keep a stopped container until Destroy, if a helper shared it.
 		for deadline := time.Now().Add(time.Minute); f.count(!kind.Podman) > 0; time.Sleep(50 * time.Millisecond) {
 			if time.Now().After(deadline) {

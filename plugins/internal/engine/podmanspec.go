@@ -128,8 +128,8 @@ func (s spec) podmanMounts() (all []podmanMount) {
 		if b.ReadOnly {
 			options[1] = "ro"
 		}
-		if b.label != "" {
-			options = append(options, b.label)
+		if b.Label != "" {
+			options = append(options, b.Label)
 		}
 		all = append(all, podmanMount{"bind", b.Host, b.Sandbox, options})
 	}

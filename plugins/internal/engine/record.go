@@ -25,9 +25,13 @@ type record struct {
 	MountPoints []mountPoint `json:"mountPoints,omitempty"`
 }
 
-func (r record) save(stateDir string) (handle []byte, err error) {
+func (r record) handle() ([]byte, error) {
 	r.Version = recordVersion
-	if handle, err = json.Marshal(r); err != nil {
+	return json.Marshal(r)
+}
+
+func (r record) save(stateDir string) (handle []byte, err error) {
+	if handle, err = r.handle(); err != nil {
 		return nil, err
 	}
 	name := filepath.Join(stateDir, recordFile)

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"fmt"
 
 	"github.com/docker/docker/api/types/container"
@@ -16,7 +18,7 @@ func (s *sandbox) rootLink(ctx context.Context) (*link, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if s.root != nil && !s.root.stream.ended.Load() {
+	if s.root != nil && !s.root.stream.ended() {
 		return s.root, nil
 	}
 	if s.root != nil {
@@ -31,11 +33,11 @@ func (s *sandbox) rootLink(ctx context.Context) (*link, error) {
 }
 
 func (s *sandbox) startRoot(ctx context.Context) (*link, error) {
-	spec := s.plan.rootSpec(s.id, s.spec, s.layout)
-	if s.engine.podman && s.plan.rootless {
+	spec := s.rootSpec
+	if s.engine.podman {
 		// From a user namespace the host's network can be kept, but not entered.
 		// Only Podman knows what its default came to.
-		box, err := s.engine.ContainerInspect(ctx, s.spec.name)
+		box, err := s.engine.ContainerInspect(ctx, containerName(s.id, ""))
 		if err != nil {
 			return nil, err
 		}
@@ -50,11 +52,28 @@ func (s *sandbox) startRoot(ctx context.Context) (*link, error) {
 	return s.engine.startGuest(ctx, spec, func(string) {}) // The first container had the same warnings.
 }
 
-// rootSpec describes a container that joins the sandbox's processes and network,
+// rootRecipe describes a container that joins the sandbox's processes and network,
 // steps into its files, and dies with it. An exec would be simpler, but the
 // sandbox has dropped its capabilities, so that gets none of them or, if it is
-// privileged, far too many.
-func (p plan) rootSpec(sandboxID string, box spec, l layout) spec {
+// privileged, far too many. It is kept with the sandbox for later connections, by
+// when the options may name another image.
+type rootRecipe struct {
+	Config container.Config
+	Host   container.HostConfig
+	Binds  []bind
+}
+
+func (r rootRecipe) encode() (string, error) {
+	data, err := json.Marshal(r)
+	return string(data), err
+}
+
+// spec has a name of its own, since each connection has its own helper.
+func (r rootRecipe) spec(sandboxID string) spec {
+	return spec{name: containerName(sandboxID, "root-"+rand.Text()[:8]), config: r.Config, host: r.Host, binds: r.Binds}
+}
+
+func (p plan) rootRecipe(sandboxID string, box spec, l layout) rootRecipe {
 	s := p.baseSpec(sandboxID, "root", box.config.Image)
 	s.config.User = "0:0"
 	// Root's caches and settings stay out of the agent's home.
@@ -81,5 +100,5 @@ func (p plan) rootSpec(sandboxID string, box spec, l layout) spec {
 			s.binds = append(s.binds, bind{m, p.label(m, l.binds)})
 		}
 	}
-	return s
+	return rootRecipe{Config: s.config, Host: s.host, Binds: s.binds}
 }

@@ -15,15 +15,19 @@ const closeLimit = time.Minute
 type sandbox struct {
 	engine *engine
 	id     string
-	plan   plan
-	layout layout
-	spec   spec
 	handle []byte
 	agent  *link
+	// owned is set if the container ends with this connection.
+	owned bool
 
 	// rootTurn guards root, and can be waited for under a context.
 	rootTurn chan struct{}
 	root     *link
+	rootSpec spec
+}
+
+func newSandbox(e *engine, id string, handle []byte, agent *link, root rootRecipe) *sandbox {
+	return &sandbox{engine: e, id: id, handle: handle, agent: agent, rootTurn: make(chan struct{}, 1), rootSpec: root.spec(id)}
 }
 
 func (s *sandbox) Info() sdk.SandboxInfo {
@@ -43,17 +47,29 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	return root.exec(ctx, cmd)
 }
 
-// Close removes the container too, as the engine would: all work is on the host.
+// Close removes an owned container too, as the engine would: all work is on the host.
 func (s *sandbox) Close() error {
-	s.agent.close()
-	s.rootTurn <- struct{}{}
-	if s.root != nil {
-		s.root.close()
-	}
-	<-s.rootTurn
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
-	return errors.Join(s.engine.removeAll(ctx, s.id), s.engine.Close())
+	end := func(l *link) {
+		if !s.owned {
+			l.stream.finish(ctx)
+		}
+		l.close()
+	}
+	end(s.agent)
+	s.rootTurn <- struct{}{}
+	defer func() { <-s.rootTurn }()
+	if s.root != nil {
+		end(s.root)
+	}
+	var err error
+	if s.owned {
+		err = s.engine.removeAll(ctx, s.id)
+	} else if s.root != nil {
+		err = s.engine.remove(ctx, s.rootSpec.name)
+	}
+	return errors.Join(err, s.engine.Close())
 }
 
 // link is a connection to a guest.
@@ -81,7 +97,7 @@ func newLink(ctx context.Context, stream *stream) (*link, error) {
 
 func (l *link) exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	exit, err := l.client.Exec(ctx, cmd)
-	if err != nil && ctx.Err() == nil && l.stream.ended.Load() {
+	if err != nil && ctx.Err() == nil && l.stream.ended() {
 		return exit, sdk.Failf(sdk.FailureGone, "the container has ended: it was removed, its engine stopped, or it reached its `memory` or `pids` limit (%v)", l.stream.explain(err))
 	}
 	return exit, err

@@ -15,6 +15,8 @@ import (
 const (
 	// sandboxLabel holds CreateRequest.ID on every container made for a sandbox.
 	sandboxLabel = "sandcastle.sandbox"
+	// rootLabel holds a [rootRecipe] on the sandbox's own container.
+	rootLabel = "sandcastle.root"
 	// guestPath is a mount point with no parent that a command could rename.
 	guestPath = "/sandcastle-guest"
 )
@@ -30,14 +32,19 @@ type spec struct {
 // bind is a mount with its SELinux label, or "" for none.
 type bind struct {
 	sdk.Mount
-	label string
+	Label string
 }
 
-// baseSpec has what all our containers share. Role tells a helper from the
-// sandbox's own container, for which it is empty.
+// containerName tells a helper from the sandbox's own container by its role, which
+// for that is empty.
+func containerName(sandboxID, role string) string {
+	return strings.TrimSuffix("sandcastle-"+sandboxID+"."+role, ".")
+}
+
+// baseSpec has what all our containers share.
 func (p plan) baseSpec(sandboxID, role, imageID string) spec {
 	s := spec{
-		name: strings.TrimSuffix("sandcastle-"+sandboxID+"."+role, "."),
+		name: containerName(sandboxID, role),
 		config: container.Config{
 			Image:       imageID,
 			Labels:      map[string]string{sandboxLabel: sandboxID},
@@ -67,6 +74,11 @@ func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) s
 	s.config.Entrypoint = []string{guestPath}
 	s.config.WorkingDir = workspace
 	s.config.Env = []string{"HOME=" + home}
+	if request.Detached {
+		// Nobody is ever attached to end the first guest's input.
+		s.config.StdinOnce, s.host.AutoRemove = false, false
+		s.config.StopTimeout = new(0) // It ignores SIGTERM.
+	}
 
 	if p.keepID {
 		// Podman cannot keep an id as 0.

@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
-	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types"
@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/guest/frame"
 )
 
 const (
@@ -25,22 +26,51 @@ type stream struct {
 	attached types.HijackedResponse
 	stdout   *io.PipeReader
 	stderr   *tail.Buffer
-	ended    atomic.Bool
+	done     chan struct{}
+	// padded is set where the engine looks for [detachKeys].
+	padded bool
 }
 
 func newStream(attached types.HijackedResponse) *stream {
 	stdout, sink := io.Pipe()
-	s := &stream{attached: attached, stdout: stdout, stderr: tail.New(maxComplaint)}
+	s := &stream{attached: attached, stdout: stdout, stderr: tail.New(maxComplaint), done: make(chan struct{})}
 	go func() {
 		_, err := stdcopy.StdCopy(sink, s.stderr, attached.Reader)
-		s.ended.Store(true)
+		close(s.done)
 		sink.CloseWithError(err)
 	}()
 	return s
 }
 
-func (s *stream) Read(p []byte) (int, error)  { return s.stdout.Read(p) }
-func (s *stream) Write(p []byte) (int, error) { return s.attached.Conn.Write(p) }
+func (s *stream) Read(p []byte) (int, error) { return s.stdout.Read(p) }
+
+// Write takes one whole frame.
+func (s *stream) Write(p []byte) (int, error) {
+	n, err := s.attached.Conn.Write(p)
+	if err == nil && s.padded && bytes.HasSuffix(p, []byte{detachKey}) {
+		err = frame.NewWriter(s.attached.Conn).Send(frame.Frame{})
+	}
+	return n, err
+}
+
+func (s *stream) ended() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// finish ends the process's input, and waits for its output to end.
+func (s *stream) finish(ctx context.Context) {
+	if half, ok := s.attached.Conn.(types.CloseWriter); ok && half.CloseWrite() == nil {
+		select {
+		case <-s.done:
+		case <-ctx.Done():
+		}
+	}
+}
 
 func (s *stream) Close() error {
 	s.attached.Close()
@@ -55,28 +85,38 @@ func (s *stream) explain(err error) error {
 	return err
 }
 
-// start makes a container and starts it, attached from its first byte.
-func (e *engine) start(ctx context.Context, s spec, warn func(string)) (*stream, error) {
+// make makes a container, and returns its id.
+func (e *engine) make(ctx context.Context, s spec, warn func(string)) (string, error) {
 	// The engine finishes a request that we abandon, and Destroy could then look
 	// for the container before it exists.
 	createCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), createLimit)
 	defer cancel()
-	create, attach := e.createDocker, e.attachDocker
+	create := e.createDocker
 	if e.podman {
-		create, attach = e.createPodman, e.attachPodman
+		create = e.createPodman
 	}
 	made, err := create(createCtx, s)
-	if err != nil {
-		return nil, err
-	}
 	for _, warning := range made.Warnings {
 		warn(warning)
 	}
-	attached, err := attach(ctx, made.ID)
+	return made.ID, err
+}
+
+// start makes a container and starts it, attached from its first byte.
+func (e *engine) start(ctx context.Context, s spec, warn func(string)) (*stream, error) {
+	id, err := e.make(ctx, s, warn)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.ContainerStart(ctx, made.ID, container.StartOptions{}); err != nil {
+	attach := e.attachDocker
+	if e.podman {
+		attach = e.attachPodman
+	}
+	attached, err := attach(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
 		attached.Close()
 		return nil, err
 	}

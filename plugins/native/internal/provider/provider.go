@@ -28,6 +28,7 @@ func New() sdk.SandboxProvider[native.Options] {
 		Explain:      explain,
 		Create:       create,
 		Destroy:      destroy,
+		Attach:       attach,
 	}
 }
 

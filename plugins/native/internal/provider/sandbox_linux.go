@@ -21,7 +21,8 @@ var findGuest = guest.Binary
 
 type sandbox struct {
 	*guest.Client
-	state state
+	// leave follows the end of its processes.
+	leave func() error
 }
 
 func check(context.Context, config) error {
@@ -36,21 +37,42 @@ func create(ctx context.Context, config config, request sdk.CreateRequest) (sdk.
 	if !filepath.IsAbs(request.Workspace) || !filepath.IsAbs(request.StateDir) {
 		return nil, sdk.Failf(sdk.FailureInvalid, "a native sandbox needs a workspace and a state folder, as absolute paths")
 	}
+	state := state(request.StateDir)
+	lock, err := state.prepare()
+	if err != nil {
+		return nil, fmt.Errorf("preparing the sandbox's folders: %w", err)
+	}
+	r := recipe{Workspace: request.Workspace, Mounts: request.Mounts, NetworkMode: request.NetworkMode}
+	if request.Detached {
+		if err := errors.Join(state.save(r), lock.Close()); err != nil {
+			return nil, err
+		}
+		return attach(ctx, config, sdk.AttachRequest{SandboxRef: sdk.SandboxRef{ID: request.ID, StateDir: request.StateDir}})
+	}
+	defer lock.Close()
+	client, err := enter(ctx, config, state, r, lock)
+	if err != nil {
+		return nil, err
+	}
+	return &sandbox{Client: client, leave: state.markEnded}, nil
+}
+
+// enter starts a guest in new namespaces, which holds the lock for as long as it lives.
+func enter(ctx context.Context, config config, state state, r recipe, lock *os.File) (*guest.Client, error) {
 	program, err := findGuest(runtime.GOARCH)
 	if err != nil {
 		return nil, err
 	}
-	state := state(request.StateDir)
-	process, err := start(state, request.NetworkMode)
+	process, err := start(r.NetworkMode, lock)
 	if err != nil {
 		return nil, err
 	}
 	// The plan is made while the process starts up.
 	plan, err := view.Build(view.Host{
 		Env: config.HostEnv, Root: os.Geteuid() == 0,
-		Repository: config.Repository, Workspace: request.Workspace, StateDir: request.StateDir,
+		Repository: config.Repository, Workspace: r.Workspace, StateDir: string(state),
 		PrivateHome: state.home(), PrivateTmp: state.tmp(), Guest: program,
-		Required: request.Mounts, Options: config.Options.Mounts,
+		Required: r.Mounts, Options: config.Options.Mounts,
 	})
 	if err != nil {
 		return nil, errors.Join(err, process.Close())
@@ -63,15 +85,10 @@ func create(ctx context.Context, config config, request sdk.CreateRequest) (sdk.
 		}
 		return nil, fmt.Errorf("making the native sandbox: %w", err)
 	}
-	return &sandbox{Client: client, state: state}, nil
+	return client, nil
 }
 
-func start(state state, network sdk.NetworkMode) (*confine.Process, error) {
-	lock, err := state.prepare()
-	if err != nil {
-		return nil, fmt.Errorf("preparing the sandbox's folders: %w", err)
-	}
-	defer lock.Close()
+func start(network sdk.NetworkMode, lock *os.File) (*confine.Process, error) {
 	// A mode that this build does not know gets the least.
 	process, err := confine.Start(network != sdk.NetworkDefault && network != sdk.NetworkOpen, lock)
 	if err != nil {
@@ -98,7 +115,7 @@ func (s *sandbox) Close() error {
 	if err := s.Client.Close(); err != nil {
 		return err
 	}
-	return s.state.markEnded()
+	return s.leave()
 }
 
 func destroy(ctx context.Context, _ config, request sdk.SandboxRef) error {
@@ -106,6 +123,9 @@ func destroy(ctx context.Context, _ config, request sdk.SandboxRef) error {
 		return nil // Create refuses such a request.
 	}
 	state := state(request.StateDir)
+	if err := state.forget(); err != nil {
+		return err
+	}
 	if err := state.awaitEnd(ctx); err != nil {
 		return fmt.Errorf("sandbox %s: %w", request.ID, err)
 	}

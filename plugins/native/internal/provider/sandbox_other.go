@@ -14,5 +14,9 @@ func create(ctx context.Context, config config, _ sdk.CreateRequest) (sdk.Sandbo
 	return nil, check(ctx, config)
 }
 
+func attach(ctx context.Context, config config, _ sdk.AttachRequest) (sdk.Sandbox, error) {
+	return nil, check(ctx, config)
+}
+
 // destroy succeeds, since no sandbox can have been made.
 func destroy(context.Context, config, sdk.SandboxRef) error { return nil }

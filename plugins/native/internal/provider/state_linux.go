@@ -46,15 +46,17 @@ func (s state) prepare() (*os.File, error) {
 func tryLock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
 // markEnded records that no process is left.
-func (s state) markEnded() error {
-	if err := os.Remove(s.lock()); !errors.Is(err, fs.ErrNotExist) {
+func (s state) markEnded() error { return removeIfThere(s.lock()) }
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
 // awaitEnd returns when no process of the sandbox is left. It has nothing to
-// kill: a sandbox dies with the plugin that made it.
+// kill: a sandbox dies with the plugin that made it, or with its recipe.
 func (s state) awaitEnd(ctx context.Context) error {
 	lock, err := os.OpenFile(s.lock(), os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
