@@ -33,6 +33,8 @@ type Record struct {
 	Options json.RawMessage `json:"options,omitempty"`
 	// Handle is empty until the sandbox has been made.
 	Handle []byte `json:"handle,omitempty"`
+	// Local is set if its workspace is in its [Folder], so that no other machine can reach it.
+	Local bool `json:"local,omitempty"`
 	// Repository is the root of the checkout that the provider was told of, if any.
 	Repository string `json:"repository,omitempty"`
 	// ConfigDir and Profile say which config gives the sandbox its variables, if any.
@@ -101,7 +103,7 @@ func read(dir Folder) (Record, error) {
 	case file.Version > version:
 		return Record{}, fmt.Errorf("%s has version %d, and this Sandcastle reads up to %d: upgrade Sandcastle", dir.record(), file.Version, version)
 	case err != nil || file.Version < 1 || file.ID != id || file.Provider == "":
-		return Record{}, fmt.Errorf("%s is damaged: take what you need from that folder, and run `sandcastle sandbox rm --sandbox PROVIDER %s`", dir.record(), id)
+		return Record{}, fmt.Errorf("%s %w: take what you need from that folder, and run `sandcastle sandbox rm --sandbox PROVIDER %s`", dir.record(), ErrDamaged, id)
 	}
 	return file.Record, nil
 }

@@ -20,6 +20,8 @@ import (
 var (
 	// ErrNotFound is wrapped by the error for a sandbox that has no record.
 	ErrNotFound = errors.New("it is not recorded on this machine")
+	// ErrDamaged is wrapped by the error for a record that no release can read.
+	ErrDamaged = errors.New("is damaged")
 	// ErrTaken is wrapped by the error for an id or a name that is in use.
 	ErrTaken = errors.New("another sandbox has it")
 )
@@ -75,7 +77,7 @@ func Remove(ctx context.Context, id string) error {
 func Get(id string) (Record, error) {
 	dir, err := FolderOf(id)
 	if err != nil {
-		return Record{}, err
+		return Record{}, fmt.Errorf("%w: %w", ErrNotFound, err)
 	}
 	return read(dir)
 }
