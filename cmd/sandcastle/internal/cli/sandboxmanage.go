@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+)
+
+func (a *app) sandboxCreate() *cobra.Command {
+	c := a.sandboxVerb(&cobra.Command{
+		Use:   "create",
+		Short: "Make a sandbox with an empty workspace, and print its id",
+		Long: `Make a sandbox with an empty workspace, and print its id.
+
+It lasts until it is removed or its lifetime ends. --json also gives its reference.
+No variable is stored with it: give --env to exec.`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, c *sandboxCall, _ []string) error {
+		return c.attempt(ctx, func(ctx context.Context) error {
+			box, err := core.Acquire(ctx, c.options)
+			if err != nil {
+				return err
+			}
+			type created struct {
+				ID        string `json:"id"`
+				Name      string `json:"name,omitempty"`
+				Provider  string `json:"provider"`
+				Reference string `json:"reference"`
+				Workspace string `json:"workspace"`
+			}
+			if !answer(c, created{box.ID(), c.options.Name, box.Provider(), box.Reference(), box.Workspace()}) {
+				fmt.Fprintln(c.streams.Out, box.ID())
+			}
+			return box.Close(ctx)
+		})
+	}, "network-mode")
+	c.command.Flags().StringVar(&c.options.Name, "name", "", "a `NAME` to use in place of the id")
+	c.takeLifetime()
+	return c.command
+}
+
+func (a *app) sandboxList() *cobra.Command {
+	var all bool
+	c := a.sandboxVerb(&cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the sandboxes, and their state",
+		Long: `List the sandboxes, and their state.
+
+With --all, --sandbox or --profile it adds the others that the provider has: those
+of runs and of other people, and strays. Remove one by its whole id, with the same flag.`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, c *sandboxCall, _ []string) error {
+		options := c.listOptions()
+		options.Unrecorded = options.Unrecorded || all
+		entries := []core.SandboxEntry{}
+		err := c.attempt(ctx, func(ctx context.Context) error {
+			found, err := core.ListSandboxes(ctx, options)
+			entries = append(entries[:0], found...)
+			return err
+		})
+		type list struct {
+			Sandboxes []core.SandboxEntry `json:"sandboxes"`
+			failure
+		}
+		if !answer(c, list{entries, failureOf(err)}) && (err == nil || len(entries) > 0) {
+			view.Sandboxes(c.streams.Out, entries, time.Now())
+		}
+		return err
+	})
+	c.command.Flags().BoolVarP(&all, "all", "a", false, "add the others that the config's provider has")
+	return c.command
+}
+
+func (a *app) sandboxRemove() *cobra.Command {
+	return a.sandboxVerb(&cobra.Command{
+		Use:     "rm SANDBOX...",
+		Aliases: []string{"remove"},
+		Short:   "Remove sandboxes, with all their files",
+		Args:    cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, c *sandboxCall, names []string) error {
+		removed := []string{}
+		var errs []error
+		for _, name := range names {
+			err := c.attempt(ctx, func(ctx context.Context) error {
+				options, err := c.naming(ctx, name)
+				if err != nil {
+					return err
+				}
+				return core.RemoveSandbox(ctx, options)
+			})
+			if errs = append(errs, err); errors.As(err, new(signalError)) {
+				break
+			} else if err == nil {
+				removed = append(removed, name)
+			}
+		}
+		err := errors.Join(errs...)
+		type removal struct {
+			Removed []string `json:"removed"`
+			failure
+		}
+		if !answer(c, removal{removed, failureOf(err)}) {
+			for _, name := range removed {
+				fmt.Fprintln(c.streams.Out, "Removed", printable.String(name))
+			}
+		}
+		return err
+	}).command
+}
+
+func (a *app) sandboxPort() *cobra.Command {
+	return a.sandboxVerb(&cobra.Command{
+		Use:   "port SANDBOX PORT",
+		Short: "Print the address of a sandbox's port, and any headers that it needs",
+		Args:  cobra.ExactArgs(2),
+	}, func(ctx context.Context, c *sandboxCall, args []string) error {
+		port, err := strconv.ParseUint(args[1], 10, 16)
+		if err != nil || port == 0 {
+			return refuse(fmt.Errorf("%.40q is no port: give one from 1 to 65535", args[1]))
+		}
+		return c.with(ctx, args[0], func(box *core.DetachedSandbox) error {
+			endpoint, err := box.ExposePort(ctx, uint16(port))
+			type address struct {
+				URL     string            `json:"url"`
+				Headers map[string]string `json:"headers,omitempty"`
+			}
+			if err != nil || answer(c, address(endpoint)) {
+				return err
+			}
+			fmt.Fprintln(c.streams.Out, printable.String(endpoint.URL))
+			for _, name := range slices.Sorted(maps.Keys(endpoint.Headers)) {
+				fmt.Fprintln(c.streams.Out, printable.String(name+": "+endpoint.Headers[name]))
+			}
+			return nil
+		})
+	}).command
+}
