@@ -76,7 +76,7 @@ func (c *Client) receive(in *frame.Reader) error {
 		return nil // Credit can cross an Exit.
 	}
 	switch f.Type {
-	case frame.Stdout, frame.Stderr:
+	case frame.Stdout, frame.StdoutPart, frame.Stderr:
 		return call.output.Put(f)
 	case frame.Credit:
 		return call.input.Grant(f)

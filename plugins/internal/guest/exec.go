@@ -25,6 +25,7 @@ type call struct {
 	stream uint32
 	input  *frame.Window
 	output *frame.Inbox
+	parts  Parts
 
 	done chan struct{} // closed once exit and err are set
 	exit sdk.Exit
@@ -35,7 +36,13 @@ type call struct {
 // says. If ctx ends or a stream of cmd fails, it kills the command and returns
 // that cause. If the guest is lost, the error is an [sdk.FailureGone].
 func (c *Client) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
-	start, err := encode(cmd)
+	return c.ExecInParts(ctx, cmd, Parts{})
+}
+
+// ExecInParts is Exec with all but small inputs and outputs moved as files, for
+// a sandbox that takes those faster than its stream.
+func (c *Client) ExecInParts(ctx context.Context, cmd sdk.Command, parts Parts) (sdk.Exit, error) {
+	start, err := encode(cmd, parts.Prefix)
 	if err != nil {
 		return sdk.Exit{}, err
 	}
@@ -46,6 +53,7 @@ func (c *Client) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	if err != nil {
 		return sdk.Exit{}, err
 	}
+	call.parts = parts
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
@@ -55,11 +63,11 @@ func (c *Client) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	c.send(frame.Frame{Type: frame.Start, Stream: call.stream, Payload: start})
 	go call.control(ctx, cmd)
 	go func() {
-		if err := call.feed(cmd.Stdin); err != nil {
+		if err := call.feed(ctx, cmd.Stdin); err != nil {
 			abort(fmt.Errorf("reading the command's input: %w", err))
 		}
 	}()
-	if err := call.drain(cmd); err != nil {
+	if err := call.drain(ctx, cmd); err != nil {
 		abort(fmt.Errorf("writing the command's output: %w", err))
 	}
 	<-call.done
@@ -69,13 +77,13 @@ func (c *Client) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	return call.exit, call.err
 }
 
-func encode(cmd sdk.Command) ([]byte, error) {
+func encode(cmd sdk.Command, parts string) ([]byte, error) {
 	if len(cmd.Argv) == 0 {
 		return nil, sdk.Failf(sdk.FailureInvalid, "a command needs a program to run")
 	}
 	payload := frame.Command{
 		Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir, KeepChildren: cmd.KeepChildren,
-		Terminal: cmd.Terminal != nil, Size: sizeOf(cmd.Terminal),
+		Terminal: cmd.Terminal != nil, Size: sizeOf(cmd.Terminal), Parts: parts,
 	}.Encode()
 	if len(payload) > frame.MaxStart {
 		return nil, sdk.Failf(sdk.FailureInvalid,
@@ -137,7 +145,10 @@ func (c *call) awaitKill() {
 }
 
 // feed may outlive Exec by one Read, which nothing can interrupt.
-func (c *call) feed(stdin io.Reader) error {
+func (c *call) feed(ctx context.Context, stdin io.Reader) error {
+	if stdin != nil && c.parts.Prefix != "" {
+		return c.feedParts(ctx, stdin)
+	}
 	// Most commands have little input or none, so the buffer starts small.
 	buffer := make([]byte, 4<<10)
 	for stdin != nil {
@@ -172,7 +183,8 @@ func (c *call) sendInput(t frame.Type, data []byte) bool {
 }
 
 // drain writes both outputs from one goroutine, so they may share a writer.
-func (c *call) drain(cmd sdk.Command) error {
+func (c *call) drain(ctx context.Context, cmd sdk.Command) error {
+	var fetched fetchedPart
 	for f := range c.output.Frames(c.client.send) {
 		sink := cmd.Stdout
 		if f.Type == frame.Stderr {
@@ -180,6 +192,12 @@ func (c *call) drain(cmd sdk.Command) error {
 		}
 		if sink == nil {
 			continue
+		}
+		if f.Type == frame.StdoutPart {
+			if err := fetched.next(ctx, c.parts, f); err != nil {
+				return err
+			}
+			f.Payload = fetched.data
 		}
 		if _, err := sink.Write(f.Payload); err != nil {
 			return err

@@ -36,7 +36,16 @@ const (
 // Credit comes from either end, and is a number: so much of the window is free again.
 const Credit Type = 10
 
+// A part is a file in the sandbox that stands for a stretch of a stream; see
+// [Command.Parts]. The payload is its size, and it is within the window.
 const (
+	StdinPart  Type = 11
+	StdoutPart Type = 12
+)
+
+const (
+	// MaxPart bounds a part.
+	MaxPart = 4 << 20
 	// MaxData bounds the payload of every frame but Start.
 	MaxData = 64 << 10
 	// MaxStart bounds a command's arguments and environment together.

@@ -49,11 +49,23 @@ type Command struct {
 	KeepChildren bool
 	Terminal     bool
 	Size         Size
+	// Parts, if set, lets input and output travel as files, named by [PartName].
+	Parts string
+}
+
+// PartName is the path of a command's nth part of one type.
+func PartName(parts string, t Type, n int) string {
+	if t == StdoutPart {
+		// The window holds no more than these, so a name is free when it comes round.
+		return fmt.Sprintf("%s.out%d", parts, n%(WindowSize/creditStep))
+	}
+	return fmt.Sprintf("%s.in%d", parts, n)
 }
 
 const (
 	flagKeepChildren = 1 << iota
 	flagTerminal
+	flagParts
 )
 
 // Encode returns the payload.
@@ -65,6 +77,9 @@ func (c Command) Encode() []byte {
 	if c.Terminal {
 		flags |= flagTerminal
 	}
+	if c.Parts != "" {
+		flags |= flagParts
+	}
 	b := binary.BigEndian.AppendUint32(nil, flags)
 	b = binary.BigEndian.AppendUint32(b, uint32(c.Size))
 	b = appendText(b, c.Dir)
@@ -73,6 +88,9 @@ func (c Command) Encode() []byte {
 		for _, text := range list {
 			b = appendText(b, text)
 		}
+	}
+	if c.Parts != "" {
+		b = appendText(b, c.Parts)
 	}
 	return b
 }
@@ -90,6 +108,9 @@ func DecodeCommand(payload []byte) (Command, error) {
 	c.Dir = d.text()
 	c.Argv = d.list()
 	c.Env = d.list()
+	if flags&flagParts != 0 {
+		c.Parts = d.text()
+	}
 	if d.short || len(c.Argv) == 0 {
 		return Command{}, errors.New("a command is cut short or names no program")
 	}

@@ -14,7 +14,14 @@ const (
 	creditStep = WindowSize / 4
 )
 
-func (f Frame) cost() int { return headerSize + len(f.Payload) }
+// cost is so high for a part that each earns a Credit frame.
+func (f Frame) cost() int {
+	cost := headerSize + len(f.Payload)
+	if f.Type == StdinPart || f.Type == StdoutPart {
+		return max(cost, creditStep)
+	}
+	return cost
+}
 
 // Window is a sender's account of what the receiver has room for.
 type Window struct {
@@ -44,6 +51,23 @@ func (w *Window) Reserve(f Frame) bool {
 	}
 	w.used += f.cost()
 	return true
+}
+
+// Cancel frees the room of a frame that will not be sent after all.
+func (w *Window) Cancel(f Frame) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.used -= f.cost()
+	w.changed.Broadcast()
+}
+
+// Settle waits until the receiver has taken every part, or the Window is closed.
+func (w *Window) Settle() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.used >= creditStep && !w.closed {
+		w.changed.Wait()
+	}
 }
 
 // Grant takes a Credit frame.
@@ -117,7 +141,7 @@ func (in *Inbox) Frames(send func(Frame)) iter.Seq[Frame] {
 			for rest := batch; len(rest) > 0; {
 				f, length := parseHeader(rest)
 				f.Payload = rest[headerSize:][:length:length]
-				rest = rest[f.cost():]
+				rest = rest[headerSize+length:]
 				if !yield(f) {
 					return
 				}

@@ -41,7 +41,7 @@ func newCommand(stream uint32, spec frame.Command, send func(frame.Frame)) *comm
 // deliver takes a frame from the host without waiting.
 func (c *command) deliver(f frame.Frame) error {
 	switch f.Type {
-	case frame.Stdin, frame.StdinEnd:
+	case frame.Stdin, frame.StdinPart, frame.StdinEnd:
 		return c.input.Put(f)
 	case frame.Credit:
 		return c.output.Grant(f)
@@ -76,14 +76,20 @@ func offer[T any](queue chan<- T, value T) {
 // run returns the exit code, once the command's own output has been sent.
 func (c *command) run(family *family) int {
 	defer c.input.Close()
+	frames, emit := c.input.Frames(c.send), c.emit
+	if c.spec.Parts != "" {
+		parts := &parts{command: c}
+		defer parts.finish()
+		frames, emit = parts.unpack(frames), parts.pack
+	}
 	streams, child, err := c.start(family)
 	if err != nil {
 		return c.refuse(err)
 	}
-	go streams.feed(c.input.Frames(c.send))
+	go streams.feed(frames)
 	var copying sync.WaitGroup
 	for _, out := range streams.outputs {
-		copying.Go(func() { out.forward(c.emit) })
+		copying.Go(func() { out.forward(emit) })
 	}
 
 	status := c.supervise(family, child, streams)
