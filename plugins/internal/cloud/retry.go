@@ -1,0 +1,66 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+const (
+	attempts   = 6
+	firstPause = 200 * time.Millisecond
+	maxPause   = 3 * time.Second
+	// maxRetryAfter is the longest wait that is sat out, and not passed on to the host.
+	maxRetryAfter = time.Minute
+)
+
+// passing returns the error of a request that may succeed later, or else nil.
+func passing(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok && (e.failure.Class == sdk.FailureTransient || e.failure.Class == sdk.FailureRateLimit) {
+		return e
+	}
+	return nil
+}
+
+func doubtful(e *Error) bool { return e != nil && e.doubtful }
+
+// retry tries again after each passing failure that again agrees to.
+func retry(ctx context.Context, again func(*Error) bool, try func() error) error {
+	var pauses backoff
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		e := passing(err)
+		if e == nil || attempt == attempts || !again(e) || time.Until(e.failure.RetryAt) > maxRetryAfter {
+			return err
+		}
+		if cause := pauses.wait(ctx, err); errors.Is(cause, context.DeadlineExceeded) {
+			return err // It says more, and when to come back.
+		} else if cause != nil {
+			return cause
+		}
+	}
+}
+
+// backoff is a series of pauses that grow. They vary, so that many runs spread out.
+type backoff struct{ last time.Duration }
+
+// wait lasts at least as long as the service asked in after, which may be nil.
+func (b *backoff) wait(ctx context.Context, after error) error {
+	b.last = min(max(2*b.last, firstPause), maxPause)
+	pause := b.last/2 + rand.N(b.last/2)
+	if e := passing(after); e != nil {
+		pause += max(time.Until(e.failure.RetryAt), 0)
+	}
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
