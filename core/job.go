@@ -11,9 +11,9 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/completion"
 	"github.com/sandcastle-go/sandcastle/core/internal/output"
 	"github.com/sandcastle-go/sandcastle/core/internal/prompt"
-	"github.com/sandcastle-go/sandcastle/core/internal/textfile"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/textfile"
 )
 
 const maxSchemaBytes = 1 << 20

@@ -8,9 +8,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/textfile"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/internal/textfile"
 )
 
 const maxFile = 1 << 20

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/dotenv"
-	"github.com/sandcastle-go/sandcastle/core/internal/textfile"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/textfile"
 )
 
 const maxFile = 1 << 20

@@ -47,21 +47,7 @@ func Find(ctx context.Context, dir string) (Project, error) {
 
 // Nearest returns the absolute path of the first folder, from dir upwards, that
 // has a .sandcastle or a .git. It is empty if none has.
-func Nearest(dir string) string {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	for ; err == nil; dir = filepath.Dir(dir) {
-		if files.Exists(filepath.Join(dir, Folder)) || files.Exists(filepath.Join(dir, ".git")) {
-			return dir
-		}
-		if dir == filepath.Dir(dir) {
-			break
-		}
-	}
-	return ""
-}
+func Nearest(dir string) string { return files.Nearest(dir, Folder, ".git") }
 
 // IsPrivate reports whether a path is one in a .sandcastle that no agent may see.
 func IsPrivate(path string) bool {

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/textfile"
+	"github.com/sandcastle-go/sandcastle/internal/textfile"
 )
 
 // decodeList reads JSON objects, in one list, in a list for each page, or one after
