@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/url"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -126,6 +128,25 @@ func TestWorkInAKubernetesPodSurvivesItsHost(t *testing.T) {
 	w.expect("cat .sandcastle/worktrees/x-*/e", "edit")
 	w.expectNothingRunning()
 	w.expectNoPod()
+}
+
+func TestAHostInsideKubernetes(t *testing.T) {
+	w := newWorld(t).withKubernetes()
+	w.cluster.Create(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "host"}, "spec": {
+		"serviceAccountName": "sandcastle", "terminationGracePeriodSeconds": 1,
+		"securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+		"containers": [{"name": "host", "image": %q, "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}}]}}`, w.cluster.Image))
+	w.cluster.Admin("wait", "pod/host", "--for=condition=Ready", "--timeout=3m")
+	files, err := w.command("tar", "-c", "-C", w.home, "repo", ".gitconfig", "-C", testenv.Bin(t),
+		"sandcastle", "sandcastle-plugin-agents", "sandcastle-plugin-kubernetes", "sandcastle-guest-linux-"+runtime.GOARCH).Output()
+	must(t, err)
+	// With no kube-proxy, the address that a pod is given for the API leads nowhere.
+	server, err := url.Parse(w.cluster.Server)
+	must(t, err)
+	run := []string{"exec", "--stdin", "host", "--", "env", "KUBERNETES_SERVICE_HOST=" + server.Hostname(), "KUBERNETES_SERVICE_PORT=" + server.Port(),
+		"sh", "-ec", `cd; tar -x; cd repo; ../sandcastle "$@" >&2; git log --format=%s`, "sh"}
+	equal(t, "the commits", w.cluster.Feed(string(files), append(run, w.agentArgs("C f")...)...), "f\nfirst")
+	equal(t, "the pods", w.cluster.Pods(), "pod/host")
 }
 
 func TestARepositoryNeedsTrustToUseKubernetes(t *testing.T) {

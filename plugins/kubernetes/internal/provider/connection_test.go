@@ -13,13 +13,10 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/sandcastle-go/sandcastle/internal/testenv"
-	"github.com/sandcastle-go/sandcastle/plugins/kubernetes"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -84,22 +81,6 @@ printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredentia
 	fails(t, check(t.Context(), w.config), sdk.FailureLogin, program)
 	w.HostEnv["AWS_SESSION_TOKEN"] = w.Token
 	w.create().expect(`echo "${AWS_SESSION_TOKEN-unset}"`, "unset")
-}
-
-func TestInCluster(t *testing.T) {
-	n := testenv.Kubernetes(t)
-	defer func(dir string) { serviceAccountDir = dir }(serviceAccountDir)
-	serviceAccountDir = t.TempDir()
-	host, port, err := net.SplitHostPort(strings.TrimPrefix(n.Server, "https://"))
-	must(t, err)
-	c := config{Options: kubernetes.Options{Image: n.Image}, HostEnv: map[string]string{
-		"HOME": t.TempDir(), "KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port,
-	}}
-	fails(t, check(t.Context(), c), sdk.FailureUnavailable, "no service account token")
-	write(t, serviceAccountDir, "namespace", n.Name)
-	write(t, serviceAccountDir, "token", n.Token)
-	must(t, os.Symlink(n.Authority, filepath.Join(serviceAccountDir, "ca.crt")))
-	must(t, check(t.Context(), c))
 }
 
 func TestAHandleLeadsToItsOwnPod(t *testing.T) {

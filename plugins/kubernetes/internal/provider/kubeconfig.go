@@ -29,7 +29,7 @@ var credentialEnv = []string{
 }
 
 // serviceAccountDir is where a pod finds its own login.
-var serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 // place is where pods are made.
 type place struct {

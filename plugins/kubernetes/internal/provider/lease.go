@@ -22,7 +22,8 @@ const (
 // A lease is an empty file named after the second, by the node's clock, at which
 // it runs out. The latest counts, so that writers need not take turns.
 const (
-	leases = volume + "/leases"
+	leases   = volume + "/leases"
+	stopping = volume + "/stopping"
 
 	// readLeases raises $end to the latest, and removes those before it.
 	readLeases = `for lease in ` + leases + `/*; do
@@ -34,14 +35,16 @@ now=$(date +%s)
 `
 
 	// keeperScript is the pod's first process. It gives a plugin five minutes to take
-	// the first lease, and no agent's kill can end it.
-	keeperScript = `trap '' HUP INT QUIT TERM
+	// the first lease. An agent's stray kill must not end it, so it heeds a signal only
+	// after the kubelet has run stopScript.
+	keeperScript = `trap '[ ! -e ` + stopping + ` ] || exit 143' HUP INT QUIT TERM
 end=0 waited=0
 while :; do
-` + readLeases + `if [ "$end" -gt "$now" ]; then sleep $((end - now))
+` + readLeases + `if [ "$end" -gt "$now" ]; then sleep $((end - now)) & wait $!
 elif [ "$end" = 0 ] && [ $((waited += 1)) -lt 300 ]; then sleep 1
 else exit 0; fi
 done`
+	stopScript = `: >` + stopping
 
 	// leaseScript takes a lease of $1 seconds, and prints how many the pod has left.
 	leaseScript = `set -e

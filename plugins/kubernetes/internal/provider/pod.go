@@ -23,6 +23,7 @@ const (
 	workspace = volume + "/workspace"
 
 	fallbackUser = 1000
+	graceSeconds = 2
 )
 
 // pod lays the options over the template, and fills in what that leaves open.
@@ -42,7 +43,7 @@ func (s settings) pod(request sdk.CreateRequest) (*corev1.Pod, error) {
 	spec.RestartPolicy = corev1.RestartPolicyNever
 	spec.ActiveDeadlineSeconds = cmp.Or(given(seconds(s.deadline)), spec.ActiveDeadlineSeconds,
 		new(seconds(defaultDeadline)+seconds(request.Lifetime)))
-	spec.TerminationGracePeriodSeconds = cmp.Or(spec.TerminationGracePeriodSeconds, new(int64(1)))
+	spec.TerminationGracePeriodSeconds = cmp.Or(spec.TerminationGracePeriodSeconds, new(int64(graceSeconds)))
 	spec.RuntimeClassName = cmp.Or(given(s.RuntimeClass), spec.RuntimeClassName)
 	spec.ServiceAccountName = cmp.Or(s.ServiceAccount, spec.ServiceAccountName)
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: manager, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
@@ -55,6 +56,8 @@ func (s settings) pod(request sdk.CreateRequest) (*corev1.Pod, error) {
 		return nil, sdk.Failf(sdk.FailureUnavailable, "no image is chosen: set the option image to one that the cluster can pull, with sh, git, tar, gzip and your agent in it")
 	}
 	c.Command, c.Args = shell(keeperScript), nil
+	c.Lifecycle = cmp.Or(c.Lifecycle, &corev1.Lifecycle{})
+	c.Lifecycle.PreStop = cmp.Or(c.Lifecycle.PreStop, &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: shell(stopScript)}})
 	c.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: manager, MountPath: volume})
 	c.Resources.Requests, c.Resources.Limits = overlay(c.Resources.Requests, s.resources), overlay(c.Resources.Limits, s.resources)
