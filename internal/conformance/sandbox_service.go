@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,6 +88,7 @@ func checkPort(ctx context.Context, s *Suite, b *box) error {
 	if server := b.start(ctx, sh(serveFolder, fmt.Sprint(port), word), nil); server.says("serving") != nil {
 		return errors.Join(server.exits(0), context.Cause(ctx))
 	}
+	address.Path = cmp.Or(address.Path, "/") // Or what is joined to it would be relative.
 	return eventually(ctx, func() error { return fetch(ctx, address.JoinPath("word"), endpoint.GetHeaders(), word) })
 }
 
