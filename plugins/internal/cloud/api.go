@@ -117,15 +117,21 @@ func (a *API) Fetch(ctx context.Context, r Request, read func(http.Header, io.Re
 }
 
 // Stream makes a request whose answer lasts as long as ctx.
-func (a *API) Stream(ctx context.Context, r Request) (body io.ReadCloser, err error) {
-	err = retry(ctx, r.mayRepeat, func() error {
-		response, err := a.attempt(ctx, r) //nolint:bodyclose // The caller does.
-		if err == nil {
-			body = response.Body
-		}
+func (a *API) Stream(ctx context.Context, r Request) (io.ReadCloser, error) {
+	response, err := a.Open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// Open is Stream with the whole answer, which may switch protocols.
+func (a *API) Open(ctx context.Context, r Request) (response *http.Response, err error) {
+	err = retry(ctx, r.mayRepeat, func() (err error) {
+		response, err = a.attempt(ctx, r) //nolint:bodyclose // The caller does.
 		return err
 	})
-	return body, err
+	return response, err
 }
 
 func (r Request) mayRepeat(e *Error) bool {
@@ -159,7 +165,7 @@ func (a *API) attempt(ctx context.Context, r Request) (*http.Response, error) {
 		return nil, a.Broken(err)
 	case err != nil:
 		return nil, a.failure(sdk.FailureTransient, fmt.Sprintf("cannot reach %s at %s: %v; check the network and HTTPS_PROXY", a.Title, request.URL.Host, err))
-	case response.StatusCode/100 != 2:
+	case response.StatusCode/100 != 2 && response.StatusCode != http.StatusSwitchingProtocols:
 		defer response.Body.Close()
 		return nil, a.Refusal(response)
 	}
