@@ -27,6 +27,10 @@ func passing(err error) *Error {
 
 func doubtful(e *Error) bool { return e != nil && e.doubtful }
 
+// Afresh is for steps that can be taken again from the start, though the last alone is
+// not Repeatable. It tries again when the service may have acted on that one.
+func Afresh(ctx context.Context, try func() error) error { return retry(ctx, doubtful, try) }
+
 // retry tries again after each passing failure that again agrees to.
 func retry(ctx context.Context, again func(*Error) bool, try func() error) error {
 	var pauses backoff
