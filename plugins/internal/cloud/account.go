@@ -45,10 +45,17 @@ func (a account) findLive(ctx context.Context, ref sdk.SandboxRef) (Box, error) 
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return nil, a.gone(ref.ID, "this account has none by that name")
-	case err == nil && box.Record().Phase == Ended:
-		return nil, a.gone(ref.ID, "it is "+box.Record().describe())
+	case err != nil:
+		return nil, err
 	}
-	return box, err
+	switch r := box.Record(); {
+	case r.Phase != Ending && r.Phase != Ended:
+		return box, nil
+	case r.Reason != "":
+		return nil, sdk.Failf(sdk.FailureGone, "the %s sandbox %s has failed: it is %s", a.title, ref.ID, r.describe())
+	default:
+		return nil, a.gone(ref.ID, "it is "+r.State)
+	}
 }
 
 func (a account) gone(id, sign string) error {
@@ -117,7 +124,7 @@ func (a account) deleteAndWait(ctx context.Context, ref sdk.SandboxRef) error {
 			return err
 		}
 		// A sandbox that is between phases may refuse for the moment.
-		if refused != nil && box.Record().Phase != Changing {
+		if phase := box.Record().Phase; refused != nil && phase != Changing && phase != Ending {
 			if refused = box.Delete(ctx); refused != nil {
 				return refused
 			}

@@ -102,5 +102,6 @@ const (
 	Changing Phase = iota // on its way to another
 	Running
 	Asleep // stopped, with its files
+	Ending // past use, but its processes may still run
 	Ended  // and its files with it
 )
