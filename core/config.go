@@ -23,8 +23,9 @@ import (
 type Config struct {
 	dir string
 	// base is the folder that has .sandcastle, which the file's paths start from.
-	base string
-	file *config.File
+	base   string
+	file   *config.File
+	pinned pinnedHooks
 }
 
 // LoadConfig reads the config that is nearest to dir. If there is none, the
@@ -38,10 +39,20 @@ func LoadConfig(dir string) (*Config, error) {
 	if c.file, err = config.Read(c.path("config.toml")); err != nil {
 		return nil, refusal.Of(err)
 	}
+	c.pinned = c.pinHooks()
 	return c, nil
 }
 
 func (c *Config) path(name string) string { return filepath.Join(c.base, project.Folder, name) }
+
+// Folder is the absolute path of the .sandcastle folder, which may not exist. It
+// is empty outside a repository.
+func (c *Config) Folder() string {
+	if c.base == "" {
+		return ""
+	}
+	return c.path("")
+}
 
 // Profiles lists the names of the config's profiles.
 func (c *Config) Profiles() []string { return slices.Sorted(maps.Keys(c.file.Profiles)) }
@@ -70,8 +81,22 @@ func (c *Config) Options(profile string) (RunOptions, error) {
 			o.PromptFile = usual
 		}
 	}
-	options.configured = &configured
+	options.configured, configured.pinned = &configured, c.pinned
 	return options, nil
+}
+
+// Overlay lays settings over options, as a profile is laid over the config. They are
+// a JSON object with the config's keys, and resume_session and fork_session; a null
+// is left out. Being the caller's, they need no trust. Copies of the options that
+// were made before stay as they are.
+func (c *Config) Overlay(options *RunOptions, settings json.RawMessage) error {
+	overlay, err := config.ReadOverlay(settings)
+	if err != nil {
+		return refusal.Of(err)
+	}
+	set(&options.ResumeSession, overlay.ResumeSession)
+	set(&options.ForkSession, overlay.ForkSession)
+	return refusal.Of(c.apply(options, overlay.Settings))
 }
 
 func (c *Config) apply(o *RunOptions, s config.Settings) error {

@@ -113,6 +113,8 @@ type RunOptions struct {
 	// configured is what LoadConfig returned. What still has that value came from
 	// the repository, and not from the caller.
 	configured *RunOptions
+	// pinned is set in configured alone.
+	pinned pinnedHooks
 }
 
 const (

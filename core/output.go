@@ -50,6 +50,12 @@ func Into[T any](value *T) OutputTarget {
 	return target
 }
 
+// Matching has a run's structured output fit a JSON Schema that is in no file. The
+// output is in [Result.Output] alone.
+func Matching(schema json.RawMessage) OutputTarget {
+	return OutputTarget{schema: schema, decode: func(json.RawMessage) error { return nil }}
+}
+
 // encodedOtherwise has the slices that encoding/json does not write as arrays.
 var encodedOtherwise = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[json.RawMessage](): {},

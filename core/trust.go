@@ -12,9 +12,13 @@ import (
 
 // Powers lists the powers over the host that the repository's files ask for,
 // under any profile, and that the user has not agreed to. Each is a phrase for a
-// person to read, and for [Trust].
-func (c *Config) Powers(ctx context.Context) ([]string, error) {
-	var all []string
+// person to read, and for [Trust]. Running a pipeline's script is such a power:
+// the scripts are those given, or else all that are in .sandcastle.
+func (c *Config) Powers(ctx context.Context, scripts ...Script) ([]string, error) {
+	all, err := c.scriptPowers(ctx, scripts)
+	if err != nil {
+		return nil, err
+	}
 	for _, profile := range append([]string{""}, c.Profiles()...) {
 		options, err := c.Options(profile)
 		if err != nil {
@@ -75,7 +79,7 @@ func changeTrust(ctx context.Context, dir string, change func(db *store.Store, f
 
 func (r *request) checkTrust(ctx context.Context) error {
 	powers, err := r.untrusted(ctx)
-	if err != nil || len(powers) == 0 || r.Trust {
+	if err != nil || len(powers) == 0 {
 		return err
 	}
 	return refusal.Of(&UntrustedError{Folder: r.project.Path(), Powers: powers})
@@ -83,8 +87,11 @@ func (r *request) checkTrust(ctx context.Context) error {
 
 func (r *request) untrusted(ctx context.Context) ([]string, error) {
 	powers, err := r.powers(r.settingUpGit(ctx))
-	if err != nil || r.Trust {
-		return powers, err
+	if err != nil {
+		return nil, err
+	}
+	if r.Trust {
+		powers = r.configured.pinned.changed(r.Hooks.Host)
 	}
 	return withoutTrusted(ctx, r.project, powers)
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/textfile"
 )
 
-const maxFile = 1 << 20
+const (
+	maxFile   = 1 << 20
+	maxFaults = 20
+)
 
 // Read reads a config file. A missing one is empty.
 func Read(path string) (*File, error) {
@@ -28,47 +31,75 @@ func Read(path string) (*File, error) {
 		return nil, err
 	}
 	var file File
-	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&file)
+	faults := decode(text, &file)
 	if file.Version > Version {
 		return nil, fmt.Errorf("%s has version %d, and this Sandcastle reads up to %d: upgrade Sandcastle", path, file.Version, Version)
 	}
+	if len(faults) == 0 {
+		return &file, nil
+	}
+	lines := strings.Split(text, "\n")
+	errs := make([]error, len(faults))
+	for i, f := range faults {
+		if f.line == 0 {
+			errs[i] = fmt.Errorf("%s: %s", path, f.message)
+			continue
+		}
+		if f.line <= len(lines) && strings.ContainsAny(lines[f.line-1], "“”‘’\u00a0") {
+			f.message += "; the line has curly quotes or a no-break space, so retype it with plain ones"
+		}
+		errs[i] = fmt.Errorf("%s:%d: %s", path, f.line, f.message)
+	}
+	return nil, errors.Join(errs...)
+}
+
+// fault is what is wrong with a text, at a line unless that is 0.
+type fault struct {
+	line    int
+	message string
+}
+
+func decode[T any](text string, into *T) []fault {
+	root := reflect.TypeFor[T]()
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		return nil, unknownKey(path, &unknown.Errors[0])
+		var faults []fault
+		for _, key := range unknown.Errors[:min(len(unknown.Errors), maxFaults)] {
+			faults = append(faults, unknownKey(root, &key))
+		}
+		return faults
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		return nil, badValue(path, text, bad)
+		return []fault{badValue(root, bad)}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+		return []fault{{message: strings.TrimPrefix(err.Error(), "toml: ")}}
 	}
-	return &file, nil
+	return nil
 }
 
-func unknownKey(path string, err *toml.DecodeError) error {
+func unknownKey(root reflect.Type, err *toml.DecodeError) fault {
 	line, _ := err.Position()
 	key := err.Key()
-	within, depth := lookUp(key)
+	within, depth := lookUp(root, key)
 	depth = min(depth, len(key)-1)
-	return fmt.Errorf("%s:%d: unknown key %q: %s", path, line, strings.Join(key[:depth+1], "."), suggest.Hint(key[depth], keysOf(within)))
+	return fault{line, fmt.Sprintf("unknown key %q: %s", strings.Join(key[:depth+1], "."), suggest.Hint(key[depth], keysOf(within)))}
 }
 
-func badValue(path, text string, err *toml.DecodeError) error {
+func badValue(root reflect.Type, err *toml.DecodeError) fault {
 	line, _ := err.Position()
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	if key := err.Key(); len(key) > 0 && strings.HasPrefix(message, "cannot ") {
-		if wanted, depth := lookUp(key); depth == len(key) {
+		if wanted, depth := lookUp(root, key); depth == len(key) {
 			message = strings.Join(key, ".") + " must be " + describe(wanted)
 		}
 	}
-	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.ContainsAny(lines[line-1], "“”‘’\u00a0") {
-		message += "; the line has curly quotes or a no-break space, so retype it with plain ones"
-	}
-	return fmt.Errorf("%s:%d: %s", path, line, message)
+	return fault{line, message}
 }
 
-// lookUp follows a key from the top of the file for as long as it is known.
-func lookUp(key []string) (reached reflect.Type, depth int) {
-	reached = reflect.TypeFor[File]()
+// lookUp follows a key from the top for as long as it is known.
+func lookUp(root reflect.Type, key []string) (reached reflect.Type, depth int) {
+	reached = root
 	for ; depth < len(key); depth++ {
 		for reached.Kind() == reflect.Pointer || reached.Kind() == reflect.Slice {
 			reached = reached.Elem()
@@ -105,6 +136,8 @@ func keysOf(table reflect.Type) []string {
 	return keys
 }
 
+const aTable = "a table, under a heading in [brackets]"
+
 func describe(wanted reflect.Type) string {
 	if wanted.Kind() == reflect.Pointer {
 		wanted = wanted.Elem()
@@ -121,5 +154,5 @@ func describe(wanted reflect.Type) string {
 	case kind == reflect.Slice:
 		return `a list of tables, such as [{command = "make"}]`
 	}
-	return "a table, under a heading in [brackets]"
+	return aTable
 }

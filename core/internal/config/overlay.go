@@ -1,0 +1,41 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Overlay is the settings of one run, with those that no file may have.
+type Overlay struct {
+	Settings
+	ResumeSession *string `toml:"resume_session"`
+	ForkSession   *bool   `toml:"fork_session"`
+}
+
+// ReadOverlay reads a JSON object. It goes by way of TOML, so that the keys have one
+// definition and one set of errors.
+func ReadOverlay(object json.RawMessage) (*Overlay, error) {
+	var keys map[string]value
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	decoder.UseNumber()
+	if err := decoder.Decode(&keys); err != nil {
+		return nil, fmt.Errorf("the settings are not a JSON object: %w", err)
+	}
+	if keys["tracker"] != nil {
+		return nil, errors.New("a tracker is for listing tasks, and no setting of a run")
+	}
+	var text strings.Builder
+	if err := toml.NewEncoder(&text).SetMarshalJSONNumbers(true).Encode(keys); err != nil {
+		return nil, errors.New("a list has an empty item, or a number is too large")
+	}
+	var overlay Overlay
+	if faults := decode(text.String(), &overlay); len(faults) > 0 {
+		return nil, errors.New(strings.Replace(faults[0].message, aTable, `a table, such as {"key": "value"}`, 1))
+	}
+	return &overlay, nil
+}
