@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pipeline"
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
@@ -14,20 +15,22 @@ import (
 func (a *app) trustCommand() *cobra.Command {
 	var yes, revoke bool
 	command := &cobra.Command{
-		Use:   "trust",
+		Use:   "trust [SCRIPT]",
 		Short: "Agree to what this repository's config does on the host",
 		Long: `Agree to what this repository's config does on the host.
 
-Host hooks, mounts, host variables and endpoints in .sandcastle reach outside the
-sandbox, so a run is refused until you have agreed to them, and again when they
-change. On a terminal this shows them and asks; otherwise it shows them and agrees.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(command *cobra.Command, _ []string) error {
+Host hooks, mounts, host variables, endpoints and pipeline scripts in .sandcastle reach
+outside the sandbox, so a run is refused until you have agreed to them, and again when
+they change. On a terminal this shows them and asks; otherwise it shows them and agrees.
+
+With a SCRIPT, that one and what it loads take the place of the scripts in .sandcastle.`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeScripts,
+		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			a.recoverDead(ctx)
 			if !revoke {
-				return a.trust(ctx, yes || !a.streams.CanAsk())
+				return a.trust(ctx, args, yes || !a.streams.CanAsk())
 			}
 			if err := core.Distrust(ctx, a.dir); err != nil {
 				return err
@@ -41,12 +44,20 @@ change. On a terminal this shows them and asks; otherwise it shows them and agre
 	return command
 }
 
-func (a *app) trust(ctx context.Context, agreed bool) error {
+func (a *app) trust(ctx context.Context, args []string, agreed bool) error {
 	config, err := core.LoadConfig(a.dir)
 	if err != nil {
 		return err
 	}
-	powers, err := config.Powers(ctx)
+	var scripts []core.Script
+	if len(args) > 0 {
+		script, err := pipeline.Load(config, a.scriptPath(config, args))
+		if err != nil {
+			return err
+		}
+		scripts = script.Scripts()
+	}
+	powers, err := config.Powers(ctx, scripts...)
 	switch {
 	case err != nil:
 		return err
