@@ -45,10 +45,6 @@ func newIsolated(tree *worktree.Worktree, record *store.Sandbox, checkout string
 	}}
 }
 
-func (s *isolatedSandbox) connect(box *pluginhost.Box) {
-	s.box, s.mirror.Far = box, path.Join(string(box.GetHome()), ".sandcastle-"+s.record.ID)
-}
-
 // used notes a command, which has ended with err.
 func (s *isolatedSandbox) used(err error) {
 	if s == nil {
@@ -121,7 +117,7 @@ func (s *isolatedSandbox) attach(ctx context.Context, record func(event.Event)) 
 		record(event.Event{Kind: event.KindNotice, Text: text})
 	})
 	if err == nil {
-		s.connect(box)
+		s.box = box
 	}
 	return err
 }
@@ -138,7 +134,8 @@ func (s *isolatedSandbox) sync(ctx context.Context, how func(context.Context, mi
 		return err
 	}
 	t.shown = time.Now()
-	err = how(ctx, mirror.Sync{Worktree: tree, Link: mirror.Link{Exec: s.box.Exec, Moved: t.moved}, Warn: s.tree.Warn})
+	link := mirror.Link{Exec: s.box.Exec, Far: path.Join(string(s.box.GetHome()), ".sandcastle-"+s.record.ID), Moved: t.moved}
+	err = how(ctx, mirror.Sync{Worktree: tree, Link: link, Warn: s.tree.Warn})
 	s.used(err)
 	t.end()
 	return err

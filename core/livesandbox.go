@@ -103,7 +103,7 @@ func (s *liveSandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog
 	}
 	if provider.isolated() {
 		s.isolated = newIsolated(w.tree, record, s.request.project.Repo.Dir)
-		s.isolated.connect(s.box)
+		s.isolated.box = s.box
 	}
 	record.Handle = s.box.GetHandle()
 	return w.db.SaveSandbox(*record)

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The sandbox's side of a mirror: sh far.sh VERB FOLDER ARGUMENTS…
 # FOLDER is where the mirror keeps one repository, unless the verb says otherwise.
 set -eu
@@ -8,14 +9,14 @@ real=$own/git
 export HOME="$own" XDG_CONFIG_HOME="$own" GIT_CONFIG_NOSYSTEM=1 LC_ALL=C
 unset GIT_CONFIG_GLOBAL GIT_INDEX_FILE
 
-# FOLDER is where the archive on stdin goes.
-unpack() {
+check() {
 	for program in git tar gzip; do
 		command -v "$program" >/dev/null || { echo "the sandbox has no $program: use an image with git, tar and gzip" >&2 && exit 127; }
 	done
-	mkdir -p "$own"
-	tar -xozf - -C "$own"
 }
+
+# FOLDER is where the archive on stdin goes.
+unpack() { mkdir -p "$own" && tar -xozf - -C "$own"; }
 
 # FOLDER is what the paths on stdin are in.
 remove() { cd "$own" && xargs -0 rm -rf --; }

@@ -19,6 +19,8 @@ type folder struct {
 	since time.Time
 	// guarded is set if a person may have changed it, whose work must not be overwritten.
 	guarded bool
+	// inUse is set once the twin may have what the host never sees: ignored files, empty folders.
+	inUse bool
 }
 
 // stamp tells whether a file has changed. Of a folder it has only the type.

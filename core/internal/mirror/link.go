@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"path"
+	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,12 +22,11 @@ import (
 //go:embed far.sh
 var farSide string
 
-// script travels with each command, so it goes without its comments.
-var script = sync.OnceValue(func() string { return regexp.MustCompile(`(?m)^\t*(#.*\n)?`).ReplaceAllString(farSide, "") })
-
 // Link is the way to a sandbox.
 type Link struct {
 	Exec wire.Handler
+	// Far is a folder there, outside the workspace, for the Mirror alone.
+	Far string
 	// Moved is told of all bytes as they travel, either way, from any goroutine.
 	Moved func(bytes int)
 }
@@ -48,8 +47,23 @@ func (m meter) Write(data []byte) (int, error) {
 	return m.watch.Write(data)
 }
 
-// run runs one of far.sh's verbs, under the context's watchdog.
+func (l Link) script() string { return path.Join(l.Far, "far.sh") }
+
+func (l Link) far(r Repository, names ...string) string {
+	return path.Join(append([]string{l.Far, strconv.Itoa(r.Private.Position)}, names...)...)
+}
+
+func (l Link) install(ctx context.Context) error {
+	return l.sh(ctx, strings.NewReader(farSide), io.Discard, "-c", `mkdir -p "${0%/*}" && cat >"$0" && sh "$0" check "${0%/*}"`, l.script())
+}
+
+// run runs one of far.sh's verbs.
 func (l Link) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	return l.sh(ctx, stdin, stdout, append([]string{l.script()}, args...)...)
+}
+
+// sh runs under the context's watchdog.
+func (l Link) sh(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	ctx, watch := watchdog.Step(ctx)
 	defer watch.Stop()
 	moving, said := meter{l, watch}, tail.New(2<<10)
@@ -57,10 +71,8 @@ func (l Link) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args .
 	if stdin != nil {
 		stdio.Stdin = io.TeeReader(stdin, moving)
 	}
-	argv := append([]string{"sh", "-c", script(), "sh"}, args...)
-	l.Moved(len(strings.Join(argv, " ")))
 	exit, err := l.Exec(ctx, &pb.ExecStart{
-		Argv: wire.Bytes(argv), Env: wire.Bytes([]string{"OPERATION_FILES=" + strings.Join(git.OperationMarks(), " ")}), Bulk: true,
+		Argv: wire.Bytes(append([]string{"sh"}, args...)), Env: wire.Bytes([]string{"OPERATION_FILES=" + strings.Join(git.OperationMarks(), " ")}), Bulk: true,
 	}, stdio)
 	switch {
 	case err != nil:

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"strconv"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
@@ -39,8 +38,6 @@ type Repository struct {
 type Mirror struct {
 	// Record is the file in which it notes what the host has fetched.
 	Record string
-	// Far is a folder in the sandbox, outside its workspace, for the Mirror alone.
-	Far string
 
 	files *folder
 	// gits has each repository's private git directory, and lent the tips of the
@@ -93,22 +90,22 @@ func (m *Mirror) save(r record) error {
 	return os.Rename(m.Record+".next", m.Record)
 }
 
-func (m *Mirror) far(r Repository, names ...string) string {
-	return path.Join(append([]string{m.Far, strconv.Itoa(r.Private.Position)}, names...)...)
-}
-
 // Fill gives a new sandbox the worktree, with its history and its edits.
 func (m *Mirror) Fill(ctx context.Context, s Sync) error {
 	m.files = &folder{dir: s.Dir, guarded: true, known: stamps{}}
 	m.gits, m.lent = map[string]*folder{}, map[string][]string{}
 	repositories := s.present()
 	now, err := scan(ctx, s.Dir, s.isPointer)
+	if err == nil {
+		err = s.install(ctx)
+	}
 	for i := 0; err == nil && i < len(repositories); i++ {
 		err = m.checkOut(ctx, s, repositories[i], now)
 	}
 	if err == nil {
 		err = m.files.send(ctx, s.Link, ".", now)
 	}
+	m.files.inUse = true
 	first := record{Version: recordVersion, Trees: map[int]trees{}}
 	for i := 0; err == nil && i < len(repositories); i++ {
 		first.Trees[repositories[i].Private.Position], err = m.fetch(ctx, s, repositories[i], "begin", trees{})
@@ -179,7 +176,7 @@ func (m *Mirror) sendGit(ctx context.Context, s Sync, r Repository) error {
 	if err != nil {
 		return err
 	}
-	return m.gits[r.Path].send(ctx, s.Link, m.far(r, "git"), now)
+	return m.gits[r.Path].send(ctx, s.Link, s.far(r, "git"), now)
 }
 
 func (w Worktree) present() (present []Repository) {

@@ -61,7 +61,7 @@ func (m *Mirror) fetch(ctx context.Context, s Sync, r Repository, verb string, b
 	if err := os.Remove(spool.Name()); err != nil {
 		return trees{}, err
 	}
-	args := []string{verb, m.far(r), before.Objects, before.Git, before.Files, "./" + r.Path}
+	args := []string{verb, s.far(r), before.Objects, before.Git, before.Files, "./" + r.Path}
 	for _, other := range s.Repositories {
 		if rel, inside := files.Within(r.Path, other.Path); inside && rel != "." {
 			args = append(args, ":(exclude,literal)"+rel)

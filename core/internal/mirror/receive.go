@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
@@ -148,10 +149,7 @@ func (r *receiver) makeWay(name string) error {
 	case err != nil || !info.IsDir() && !r.changedHere(name, info):
 		return err
 	}
-	if r.real = ""; info.IsDir() && r.root.Remove(name) == nil {
-		return nil
-	}
-	if !r.guarded {
+	if r.real = ""; !r.guarded || info.IsDir() && r.holdsNoFile(name) {
 		return r.root.RemoveAll(name)
 	}
 	aside := name + ".host"
@@ -160,4 +158,11 @@ func (r *receiver) makeWay(name string) error {
 	}
 	r.warn(fmt.Sprintf("%q was changed both in the sandbox and on the host, so the host's is now %q", name, aside))
 	return r.root.Rename(name, aside)
+}
+
+func (r *receiver) holdsNoFile(dir string) bool {
+	entries, err := files.List(r.root, dir)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return !entry.IsDir() || !r.holdsNoFile(path.Join(dir, entry.Name()))
+	})
 }

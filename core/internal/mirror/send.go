@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func (m *Mirror) lend(ctx context.Context, s Sync, r Repository, more []string, 
 	}
 	err = s.feed(ctx, func(ctx context.Context, to io.Writer) error {
 		return r.Private.Repo.Lend(ctx, git.Range{Tips: tips, Known: m.lent[r.Path]}, to)
-	}, append([]string{verb, m.far(r)}, args...)...)
+	}, append([]string{verb, s.far(r)}, args...)...)
 	if err == nil {
 		m.lent[r.Path] = tips
 	}
@@ -36,20 +37,27 @@ func (m *Mirror) lend(ctx context.Context, s Sync, r Repository, more []string, 
 
 // send makes the sandbox's folder at far as this one is now.
 func (f *folder) send(ctx context.Context, link Link, far string, now stamps) error {
-	var removed strings.Builder
-	var changed []string
+	var removed, changed []string
 	for name, before := range f.known {
+		if dir := path.Dir(name); dir != "." && !now[dir].mode.IsDir() {
+			continue // It goes with its folder, whose name may be a link's by now.
+		}
 		if after, exists := now[name]; !exists || after.mode.Type() != before.mode.Type() || before == outdated {
-			removed.WriteString(name + "\x00")
+			removed = append(removed, name)
 		}
 	}
 	for name, after := range now {
-		if before, existed := f.known[name]; !existed || before != after {
+		before, existed := f.known[name]
+		if !existed || before != after {
 			changed = append(changed, name)
 		}
+		if !existed && f.inUse && !after.mode.IsDir() {
+			removed = append(removed, name)
+		}
 	}
-	if removed.Len() > 0 {
-		if err := link.run(ctx, strings.NewReader(removed.String()), io.Discard, "remove", far); err != nil {
+	if len(removed) > 0 {
+		slices.Sort(removed) // A link goes before the paths that would lead through it.
+		if err := link.run(ctx, strings.NewReader(strings.Join(removed, "\x00")+"\x00"), io.Discard, "remove", far); err != nil {
 			return err
 		}
 	}
