@@ -128,7 +128,9 @@ func TestASandboxIsKeptIfItsWorkCannotBeSyncedOut(t *testing.T) {
 	kept := w.farSandboxes()
 	equal(t, "the sandboxes", len(kept), 1)
 	o.failed("the service is down", "the sandbox "+kept[0]+" is kept").committed(1)
-	must(t, os.RemoveAll(filepath.Join(w.far, kept[0])))
+	equal(t, "what is in it", w.sandcastle("sandbox", "exec", kept[0], "--", "git", "log", "-1", "--format=%s").done().stdout, "f2\n")
+	w.sandcastle("sandbox", "rm", kept[0]).done()
+	equal(t, "the sandboxes", len(w.farSandboxes()), 0)
 
 	must(t, os.Remove(filepath.Join(w.far, "down")))
 	s := w.createSandbox(core.SandboxOptions{Branch: "x"})

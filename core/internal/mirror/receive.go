@@ -69,6 +69,9 @@ func (r *receiver) firstObstacle(dir string) string {
 }
 
 func (r *receiver) remove(name string) error {
+	if r.known[name].mode.IsDir() {
+		return nil // The host itself has put a folder in its place.
+	}
 	defer delete(r.known, name)
 	if r.firstObstacle(path.Dir(name)) != "" {
 		return nil
