@@ -52,7 +52,7 @@ func (r *request) openNextSandbox(ctx context.Context) (err error) {
 	case !slices.Contains([]sdk.Isolation{sdk.BindMount, sdk.Isolated, sdk.Unconfined}, traits.GetIsolation()):
 		return refusal.Errorf("the sandbox %s is of a kind that this Sandcastle does not know: upgrade Sandcastle", name)
 	case r.NetworkMode != "" && !slices.Contains(traits.GetNetworkModes(), networkModes[r.NetworkMode]):
-		return refusal.Errorf("the sandbox %s cannot enforce the network mode %s: choose another of either", name, r.NetworkMode)
+		return refusal.Errorf("the sandbox %s cannot enforce the network mode %s: choose another sandbox, or drop --network-mode", name, r.NetworkMode)
 	case !traits.GetRoot() && slices.ContainsFunc(r.Hooks.Sandbox.OnSandboxReady, func(h Hook) bool { return h.Sudo }):
 		return refusal.Errorf("the sandbox %s has no root, so it cannot run a hook with sudo: drop sudo, or choose a container sandbox", name)
 	}

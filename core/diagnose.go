@@ -129,12 +129,13 @@ func (d *diagnosis) examineRepository(ctx context.Context, configErr error) {
 		return
 	}
 	d.checkout = r.project.Repo.Dir
+	providersErr := r.openProviders(ctx) // The default strategy depends on the sandbox.
 	d.add(Finding{Topic: TopicRepository, Facts: []string{d.checkout}}, true, r.planWorktree(ctx))
 
 	file, envErr := environment.Read(r.project.Path(project.EnvFile))
 	d.env, _ = file.Resolve()
 	d.env = environment.Merge(d.env, r.Env)
-	configErr = cmp.Or(configErr, envErr, r.validateSetUp(), r.openProviders(ctx))
+	configErr = cmp.Or(configErr, envErr, r.validateSetUp(), providersErr)
 	if configErr == nil {
 		configErr = r.checkTrust(ctx)
 	}

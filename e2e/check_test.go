@@ -40,7 +40,7 @@ func TestAFailedCheckKeepsTheCommitsOffTheTarget(t *testing.T) {
 }
 
 func TestOfTwoBranchesThatFailTogetherOneLands(t *testing.T) {
-	inEachKindOfSandbox(t, func(t *testing.T, w *world) {
+	inEachKindOfSandbox(t, func(_ *testing.T, w *world) {
 		const check = "[ $(ls | grep -c ^only) -le 1 ]"
 		one, other := w.start("C only-one", "--check", check), w.start("C only-other", "--check", check)
 		a, b := one.wait(), other.wait()
@@ -58,7 +58,7 @@ func TestATargetThatMovesDuringTheCheckIsCheckedAgain(t *testing.T) {
 	w := newWorld(t)
 	p := w.start("C f", "--check", prelude+"[ -e g ] || { echo '| paused'; PAUSE; }; [ ! -e g ]").paused()
 	w.sh("C g")
-	p.goOnIn(w.sh("ls -d $PWD/.sandcastle/worktrees/* | grep -v "+w.sh("basename .sandcastle/logs/*.log .log"))).wait().unmerged(core.MergeCheckFailed)
+	p.goOnIn(w.sh("ls -d $PWD/.sandcastle/worktrees/* | grep -v " + w.sh("basename .sandcastle/logs/*.log .log"))).wait().unmerged(core.MergeCheckFailed)
 	w.expect("git log --format=%s", "g\nfirst")
 }
 

@@ -37,3 +37,9 @@ func TestDoctor(t *testing.T) {
 	contains(t, w.sandcastle("doctor").exited(1).stdout, "FAIL config", `did you mean "strategy"`)
 	w.expect("ls .git | grep sandcastle || true", "")
 }
+
+func TestDoctorKnowsAnIsolatedSandboxsStrategy(t *testing.T) {
+	w := newWorld(t).withFaraway()
+	w.configure("copy = 'deps'\nagent = {name = 'command', run = 'true'}\nsandbox.name = 'faraway'")
+	lacks(t, w.sandcastle("doctor").stdout, "strategy")
+}

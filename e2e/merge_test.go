@@ -18,10 +18,10 @@ func onFirstCommit(do func()) func(event.Event) {
 	}
 }
 
-// merge runs `sandcastle merge`, with a script for its agent.
-func (w *world) merge(branch, agent string, flags ...string) *outcome {
+// merge runs `sandcastle merge x`, with a script for its agent.
+func (w *world) merge(agent string, flags ...string) *outcome {
 	w.t.Helper()
-	return w.sandcastle(slices.Concat([]string{"merge", branch, "--json", "--agent", "command", "--agent-opt", "run=" + prelude + agent}, w.sandbox, flags)...)
+	return w.sandcastle(slices.Concat([]string{"merge", "x", "--json", "--agent", "command", "--agent-opt", "run=" + prelude + agent}, w.sandbox, flags)...)
 }
 
 func TestMergeTakesAnyBranch(t *testing.T) {
@@ -62,15 +62,15 @@ func TestAConflictIsResolvedOnlyIfAsked(t *testing.T) {
 	inEachKindOfSandbox(t, func(t *testing.T, w *world) {
 		w.sh(conflicting)
 		const untouched = "git status --porcelain; cat a.txt; git log -1 --format=%s main; git log -1 --format=%s x"
-		equal(t, "the branch", w.merge("x", "touch ~/started").unmerged(core.MergeConflict, "a.txt").Branch, "x")
+		equal(t, "the branch", w.merge("touch ~/started").unmerged(core.MergeConflict, "a.txt").Branch, "x")
 		w.expectTidy("main", "x")
-		w.merge("x", "true", "--resolve").unmerged(core.MergeConflict, "did not resolve")
-		w.merge("x", "git commit -qam blindly", "--resolve").unmerged(core.MergeConflict, "conflict markers in a.txt")
-		w.merge("x", "echo both > a.txt; C .sandcastle/config.toml; git commit -qam both", "--resolve").unmerged(core.MergeHeld)
-		w.merge("x", "echo neither > a.txt; git commit -qam neither", "--resolve", "--check", "grep both a.txt").unmerged(core.MergeCheckFailed)
+		w.merge("true", "--resolve").unmerged(core.MergeConflict, "did not resolve")
+		w.merge("git commit -qam blindly", "--resolve").unmerged(core.MergeConflict, "conflict markers in a.txt")
+		w.merge("echo both > a.txt; C .sandcastle/config.toml; git commit -qam both", "--resolve").unmerged(core.MergeHeld)
+		w.merge("echo neither > a.txt; git commit -qam neither", "--resolve", "--check", "grep both a.txt").unmerged(core.MergeCheckFailed)
 		w.expect(untouched, "ours\nours\ntheirs")
 
-		o := w.merge("x", "cat - a.txt; echo both > a.txt; git add a.txt", "--resolve", "--check", "grep both a.txt").merged(2)
+		o := w.merge("cat - a.txt; echo both > a.txt; git add a.txt", "--resolve", "--check", "grep both a.txt").merged(2)
 		contains(t, o.Stdout, "CONFLICT", "<<<<<<<")
 		w.expect("cat a.txt; git merge-base --is-ancestor x main; git status --porcelain", "both")
 	})

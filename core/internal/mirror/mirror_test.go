@@ -125,7 +125,9 @@ func FuzzAReportStaysInItsFolder(f *testing.F) {
 		must(t, os.Symlink(".git", filepath.Join(dir, "to-git")))
 		outside := func() map[string]string {
 			all := contents(t, top)
-			maps.DeleteFunc(all, func(name, _ string) bool { return strings.HasPrefix(name, "tree/") && !strings.Contains(name+"/", "/.git/") })
+			maps.DeleteFunc(all, func(name, _ string) bool {
+				return strings.HasPrefix(name, "tree/") && !strings.Contains(name+"/", "/.git/")
+			})
 			return all
 		}
 		before, answer := outside(), report{bufio.NewReaderSize(bytes.NewReader(sent), maxLine)}

@@ -78,7 +78,7 @@ func (r *receiver) remove(name string) error {
 	}
 	info, err := r.root.Lstat(name)
 	if err != nil || info.IsDir() || r.changedHere(name, info) {
-		return nil //nolint:nilerr // It is gone already.
+		return nil
 	}
 	if err := r.root.Remove(name); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 // addImageCommands gives `sandcastle PROVIDER build-image` to any provider that the
 // command line names, without starting a plugin to find out. Two are listed in the help.
 func (a *app) addImageCommands(root *cobra.Command, args []string) {
-	root.AddCommand(a.imageCommand("docker"), a.imageCommand("podman"))
+	root.AddCommand(a.imageCommand("docker"), a.imageCommand("podman"), a.imageCommand("apple"))
 	verb := slices.IndexFunc(args, func(arg string) bool { return arg == "build-image" || arg == "remove-image" })
 	if _, _, err := root.Find(args); err != nil && verb > 0 {
 		root.AddCommand(a.imageCommand(args[verb-1]))
