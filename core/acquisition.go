@@ -167,7 +167,7 @@ func (a *acquisition) chooseReferenced(ctx context.Context) (err error) {
 // openRecorded opens the provider without having it judge the options again: they
 // say where the sandbox is, even if no other could now be made with them.
 func (a *acquisition) openRecorded(ctx context.Context) error {
-	found, err := pluginhost.Open(ctx, pluginhost.Sandbox, a.record.Provider, a.record.Repository)
+	found, err := pluginhost.Open(ctx, pluginhost.Sandbox, a.record.Provider, pluginhost.Place{Checkout: a.record.Repository, Project: cmp.Or(a.record.ConfigDir, a.record.Repository)})
 	if err != nil {
 		return err
 	}

@@ -74,9 +74,8 @@ func Diagnose(ctx context.Context, which DiagnoseOptions) ([]Finding, error) {
 		d.examineRepository(ctx, configErr)
 	}
 	var providers []*pluginhost.Provider
-	for _, plugin := range pluginhost.Survey(ctx, d.checkout) {
-		name := strings.TrimPrefix(filepath.Base(plugin.Path), "sandcastle-plugin-")
-		d.add(Finding{Topic: TopicPlugin, Name: name, Facts: []string{strings.TrimSpace(plugin.Version + " at " + plugin.Path)}}, true, plugin.Err)
+	for _, plugin := range pluginhost.Survey(ctx, pluginhost.PlaceOf(d.request.path("."))) {
+		d.add(Finding{Topic: TopicPlugin, Name: plugin.Name, Facts: []string{strings.TrimSpace(strings.TrimSuffix(plugin.Version+" at "+plugin.Path, " at "))}}, true, plugin.Err)
 		providers = append(providers, plugin.Providers...)
 	}
 	slices.SortStableFunc(providers, func(a, b *pluginhost.Provider) int { return cmp.Compare(b.Kind, a.Kind) })

@@ -101,7 +101,7 @@ func (s *isolatedSandbox) syncOut(ctx context.Context, r *request, record func(e
 
 // attach opens the provider again, since its plugin may be what has failed.
 func (s *isolatedSandbox) attach(ctx context.Context, record func(event.Event)) error {
-	provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, s.record.Provider, s.checkout)
+	provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, s.record.Provider, pluginhost.Place{Checkout: s.checkout, Project: s.tree.ProjectDir()})
 	if err != nil {
 		return err
 	}

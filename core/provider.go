@@ -28,7 +28,7 @@ type provider struct {
 // openProvider finds a provider and has it judge its options, of which those
 // that are also in configured came from the repository.
 func openProvider(ctx context.Context, p project.Project, kind pluginhost.Kind, name string, given, configured sdk.Options) (*provider, error) {
-	found, err := pluginhost.Open(ctx, kind, name, p.Repo.Dir)
+	found, err := pluginhost.Open(ctx, kind, name, pluginhost.Place{Checkout: p.Repo.Dir, Project: p.Base()})
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ type Providers struct{ Agents, Sandboxes []string }
 func InstalledProviders(ctx context.Context, dir string) (Providers, error) {
 	var all Providers
 	var errs []error
-	for _, plugin := range pluginhost.Survey(ctx, project.Nearest(dir)) {
+	for _, plugin := range pluginhost.Survey(ctx, pluginhost.PlaceOf(dir)) {
 		errs = append(errs, plugin.Err)
 		for _, p := range plugin.Providers {
 			if p.Kind == pluginhost.Agent {

@@ -113,7 +113,7 @@ func (d *recovery) endSandboxes(ctx context.Context, tree *worktree.Worktree, lo
 	records, err := d.db.Sandboxes(tree.ID())
 	errs := []error{err}
 	for _, record := range records {
-		provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, record.Provider, checkout)
+		provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, record.Provider, pluginhost.Place{Checkout: checkout, Project: tree.ProjectDir()})
 		if err != nil {
 			errs = append(errs, err)
 			continue

@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ type process struct {
 	// lifeline is the plugin's standard input. The plugin ends when it closes,
 	// which the kernel sees to however the host dies.
 	lifeline        io.WriteCloser
-	stdout          io.ReadCloser
+	stdout          *greeting
 	socketDir       string
 	started, exited chan struct{}
 }
@@ -63,7 +64,7 @@ func pluginEnv(checkout string) []string {
 }
 
 func launch(ctx context.Context, path string, env []string) (*process, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it did not answer within %v", startLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it hangs: it did not answer within %v", startLimit))
 	defer cancel()
 	p := &process{path: path, stderr: tail.New(4 << 10), started: make(chan struct{}), exited: make(chan struct{})}
 	tempDir := os.TempDir()
@@ -75,7 +76,7 @@ func launch(ctx context.Context, path string, env []string) (*process, error) {
 		Plugins:          wire.Plugins(nil),
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
 		SkipHostEnv:      true,
-		StartTimeout:     startLimit,
+		StartTimeout:     2 * startLimit, // The context ends first.
 		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: tempDir},
 		Logger:           hclog.NewNullLogger(),
 		SyncStdout:       p.stderr,
@@ -101,11 +102,9 @@ func launch(ctx context.Context, path string, env []string) (*process, error) {
 	// With the socket gone nobody else can connect, and no crash leaves it behind.
 	_ = os.RemoveAll(p.socketDir)
 	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
+		late := context.Cause(ctx)
 		p.stop()
-		return nil, p.failed("could not be started", err)
+		return nil, p.failed("could not be started", cmp.Or(late, p.whyNotStarted(err)))
 	}
 	return p, nil
 }

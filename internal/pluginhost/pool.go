@@ -5,34 +5,34 @@ import (
 	"sync"
 )
 
-// running has the plugins of this host process, by path. Each is started on first
+// running has the plugins of this host process, by location. Each is started on first
 // use, shared by all runs, and stopped when the last lets go.
 var running = struct {
 	sync.Mutex
-	byPath map[string]*shared
-}{byPath: map[string]*shared{}}
+	at map[Location]*shared
+}{at: map[Location]*shared{}}
 
 type shared struct {
-	path   string
-	users  int // guarded by running
-	cancel context.CancelFunc
+	location Location
+	users    int // guarded by running
+	cancel   context.CancelFunc
 
 	ready   chan struct{}
 	process *process
 	err     error
 }
 
-func acquire(ctx context.Context, path, checkout string) (*shared, error) {
+func acquire(ctx context.Context, location Location, checkout string) (*shared, error) {
 	running.Lock()
-	s := running.byPath[path]
+	s := running.at[location]
 	if s == nil || s.broken() {
 		// The start belongs to all who wait for it, not to the first.
 		starting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		s = &shared{path: path, cancel: cancel, ready: make(chan struct{})}
-		running.byPath[path] = s
+		s = &shared{location: location, cancel: cancel, ready: make(chan struct{})}
+		running.at[location] = s
 		go func() {
 			defer close(s.ready)
-			s.process, s.err = launch(starting, path, pluginEnv(checkout))
+			s.process, s.err = launch(starting, location.Path, pluginEnv(checkout))
 		}()
 	}
 	s.users++
@@ -73,8 +73,8 @@ func (s *shared) release() {
 	running.Lock()
 	s.users--
 	last := s.users == 0
-	if last && running.byPath[s.path] == s {
-		delete(running.byPath, s.path)
+	if last && running.at[s.location] == s {
+		delete(running.at, s.location)
 	}
 	running.Unlock()
 	if !last {

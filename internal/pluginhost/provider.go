@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +29,8 @@ type Provider struct {
 	Description *pb.Provider
 	Kind        Kind
 
-	plugin   *shared
-	checkout string
+	plugin *shared
+	place  Place
 	// hostEnv, unless it is nil, stands in for the environment of this process.
 	hostEnv map[string]string
 }
@@ -42,7 +43,7 @@ func (p *Provider) Close() { p.plugin.release() }
 
 func (p *Provider) config(options []byte) *pb.Config {
 	return &pb.Config{
-		Provider: p.Name(), Options: options, Repository: []byte(p.checkout),
+		Provider: p.Name(), Options: options, Repository: []byte(p.place.Checkout),
 		HostEnv: wire.Bytes(p.HostEnv()),
 	}
 }
@@ -77,7 +78,7 @@ func (p *Provider) sandboxes() pb.SandboxServiceClient {
 func ask[Request, Response any](
 	ctx context.Context, p *Provider, call func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,
 ) (Response, error) {
-	ctx, cancel := p.answering(ctx)
+	ctx, cancel := answering(ctx)
 	defer cancel()
 	response, err := call(ctx, request)
 	if status.Code(err) == codes.Unimplemented {
@@ -86,8 +87,8 @@ func ask[Request, Response any](
 	return response, p.explain(ctx, err)
 }
 
-func (p *Provider) answering(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, answerLimit, p.plugin.process.failed("hangs", errNoAnswer))
+func answering(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, answerLimit, errNoAnswer)
 }
 
 // explain turns an error of gRPC's into one for a person.
@@ -95,8 +96,10 @@ func (p *Provider) explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if cause := context.Cause(ctx); errors.Is(cause, errNoAnswer) {
+		return p.plugin.process.failed("hangs", cause)
+	} else if cause != nil {
+		return cause
 	}
 	if failure := wire.Carried(err); failure != nil {
 		if failure.GetClass() == pb.FailureClass_FAILURE_CLASS_INVALID {
@@ -126,7 +129,18 @@ func (p *Provider) revived(ctx context.Context) (*Provider, func(), error) {
 	if !p.plugin.broken() {
 		return p, func() {}, nil
 	}
-	plugin, err := acquire(ctx, p.plugin.path, p.checkout)
+	location := p.plugin.location
+	if location.Name != "" { // Its files may have been changed or removed since.
+		locator, err := p.place.Locator()
+		if err == nil {
+			location, err = locator.Locate(location.Name)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		location.Path = cmp.Or(location.Path, p.plugin.location.Path)
+	}
+	plugin, err := acquire(ctx, location, p.place.Checkout)
 	if err != nil {
 		return nil, nil, err
 	}

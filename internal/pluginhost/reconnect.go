@@ -42,7 +42,7 @@ func (p *Provider) ExposePort(ctx context.Context, options []byte, sandbox *pb.S
 
 // List returns the sandboxes that exist where the options lead.
 func (p *Provider) List(ctx context.Context, options []byte) ([]*pb.ListResponse, error) {
-	ctx, cancel := p.answering(ctx)
+	ctx, cancel := answering(ctx)
 	defer cancel()
 	stream, err := p.sandboxes().List(ctx, &pb.ListRequest{Config: p.config(options)})
 	var all []*pb.ListResponse

@@ -21,7 +21,7 @@ func (r processRunner) Start(context.Context) (err error) {
 		return err
 	}
 	defer theirs.Close()
-	r.stdout, r.cmd.Stdout = stdout, theirs
+	r.stdout, r.cmd.Stdout = &greeting{ReadCloser: stdout}, theirs
 	if err := r.cmd.Start(); err != nil {
 		return errors.Join(err, stdout.Close())
 	}

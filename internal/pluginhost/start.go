@@ -30,14 +30,14 @@ func Start(ctx context.Context, path, name, checkout string, hostEnv map[string]
 	if err != nil {
 		return nil, err
 	}
-	plugin := &shared{path: path, users: 1, cancel: func() {}, ready: make(chan struct{}), process: process}
+	plugin := &shared{location: Location{Path: path}, users: 1, cancel: func() {}, ready: make(chan struct{}), process: process}
 	close(plugin.ready)
 
 	var known []string
 	for _, description := range process.info.GetProviders() {
 		for _, kind := range []Kind{Agent, Sandbox} {
 			if kind.matches(description) && description.GetName() == name {
-				return &Provider{Description: description, Kind: kind, plugin: plugin, checkout: checkout, hostEnv: hostEnv}, nil
+				return &Provider{Description: description, Kind: kind, plugin: plugin, place: Place{Checkout: checkout}, hostEnv: hostEnv}, nil
 			}
 		}
 		known = append(known, description.GetName())

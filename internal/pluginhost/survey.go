@@ -5,45 +5,63 @@ import (
 	"sync"
 )
 
-// Plugin is an installed plugin, started so that it can say what it serves.
+// Plugin is a plugin that has been started so that it can say what it serves.
 type Plugin struct {
-	Path, Version string
+	Location
+	Version string
 	// Err is why it could not be started.
 	Err error
 	// Providers must each be closed.
 	Providers []*Provider
 }
 
-// Survey starts every installed plugin.
-func Survey(ctx context.Context, checkout string) []Plugin {
-	dirs := searchDirs(checkout)
-	var all []Plugin
-	for _, name := range installed(dirs) {
-		if path := locate(dirs, name); path != "" {
-			all = append(all, Plugin{Path: path})
-		}
+// Close closes the providers.
+func (p Plugin) Close() {
+	for _, provider := range p.Providers {
+		provider.Close()
 	}
+}
+
+// Survey starts every plugin of a place. If its lock file cannot be read, the one
+// result has that error.
+func Survey(ctx context.Context, place Place) []Plugin {
+	locator, err := place.Locator()
+	if err != nil {
+		return []Plugin{{Location: Location{Name: "plugins.lock"}, Err: err}}
+	}
+	names := locator.Names()
+	all := make([]Plugin, len(names))
 	var starting sync.WaitGroup
-	for i := range all {
-		starting.Go(func() { all[i].Err = all[i].start(ctx, checkout) })
+	for i, name := range names {
+		starting.Go(func() { all[i] = locator.Start(ctx, name) })
 	}
 	starting.Wait()
 	return all
 }
 
-func (p *Plugin) start(ctx context.Context, checkout string) error {
-	plugin, err := acquire(ctx, p.Path, checkout)
+// Start starts the plugin of that name, if there is one and the lock file allows it.
+func (l *Locator) Start(ctx context.Context, name string) Plugin {
+	location, err := l.Locate(name)
+	if err != nil || location.Path == "" {
+		return Plugin{Location: location, Err: err}
+	}
+	return Probe(ctx, location, l.Place)
+}
+
+// Probe starts the program at a location, whatever the lock file says.
+func Probe(ctx context.Context, location Location, place Place) Plugin {
+	plugin, err := acquire(ctx, location, place.Checkout)
 	if err != nil {
-		return err
+		return Plugin{Location: location, Err: err}
 	}
 	defer plugin.release()
-	p.Version = plugin.process.info.GetVersion()
+	p := Plugin{Location: location, Version: plugin.process.info.GetVersion()}
 	for _, description := range plugin.process.info.GetProviders() {
 		for _, kind := range []Kind{Agent, Sandbox} {
 			if kind.matches(description) {
-				p.Providers = append(p.Providers, &Provider{Description: description, Kind: kind, plugin: plugin.retain(), checkout: checkout})
+				p.Providers = append(p.Providers, &Provider{Description: description, Kind: kind, plugin: plugin.retain(), place: place})
 			}
 		}
 	}
-	return nil
+	return p
 }

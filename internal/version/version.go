@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-const module = "github.com/sandcastle-go/sandcastle"
+// Module is the path of Sandcastle's Go module.
+const Module = "github.com/sandcastle-go/sandcastle"
 
 // stamped is set by the linker in builds made by the Makefile.
 var stamped string
@@ -19,7 +20,7 @@ func Sandcastle() string {
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
-			if m.Path == module && m.Version != "" && m.Version != "(devel)" {
+			if m.Path == Module && m.Version != "" && m.Version != "(devel)" {
 				return m.Version
 			}
 		}
@@ -30,7 +31,7 @@ func Sandcastle() string {
 // Main returns the version of the program itself, which for a third party's
 // plugin is not Sandcastle's.
 func Main() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path != module {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path != Module {
 		return info.Main.Version
 	}
 	return Sandcastle()

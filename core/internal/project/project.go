@@ -59,6 +59,9 @@ func (p Project) Path(names ...string) string {
 	return filepath.Join(p.Repo.Dir, p.Rel(names...))
 }
 
+// Base is the absolute path of the place that has the .sandcastle folder.
+func (p Project) Base() string { return filepath.Join(p.Repo.Dir, p.Dir) }
+
 // Rel is Path relative to the root of the working tree.
 func (p Project) Rel(names ...string) string {
 	return filepath.Join(append([]string{p.Dir, Folder}, names...)...)

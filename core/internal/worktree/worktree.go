@@ -8,6 +8,7 @@
 package worktree
 
 import (
+	"path/filepath"
 	"strconv"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -99,6 +100,15 @@ func (w *Worktree) ID() string { return w.record.ID }
 
 // Dir is the worktree's folder on the host.
 func (w *Worktree) Dir() string { return w.record.Dir }
+
+// ProjectDir is the place whose .sandcastle the worktree was made for, which for one
+// that was abandoned need not be the current project's.
+func (w *Worktree) ProjectDir() string {
+	if w.InPlace() {
+		return w.project.Base()
+	}
+	return project.Nearest(filepath.Dir(w.Dir()))
+}
 
 // Branch is the branch that the worktree is on.
 func (w *Worktree) Branch() string { return w.record.Branch }
