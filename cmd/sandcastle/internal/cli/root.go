@@ -51,7 +51,7 @@ func Main(args []string) int {
 	if !a.started {
 		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
 		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
-			if command.Parent().Name() == "sandbox" {
+			if slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()) {
 				printJSON(a, failureOf(err))
 			} else {
 				printJSON(a, unstarted(err))
@@ -76,7 +76,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("sandcastle {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
-	root.AddCommand(a.runCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.pipelineCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.pipelineCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
 	return root
 }
 
