@@ -127,7 +127,10 @@ func (a *acquisition) listed(ctx context.Context) (map[string]*pb.ListResponse, 
 func (a *acquisition) observe(ctx context.Context, list func() (map[string]*pb.ListResponse, error), entry *SandboxEntry) error {
 	all, listErr := list()
 	if one := all[entry.ID]; one != nil {
-		entry.State, entry.EndsAt = one.GetState(), timeOf(one.GetEndsAt())
+		// The recorded end is only the earliest, since each connection puts it off.
+		if entry.State = one.GetState(); one.GetEndsAt() != nil || entry.EndsAt.Before(time.Now()) {
+			entry.EndsAt = timeOf(one.GetEndsAt())
+		}
 		return nil
 	}
 	if listErr != nil && !a.record.Local {

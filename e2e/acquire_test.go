@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
@@ -186,6 +187,28 @@ func TestAnIsolatedSandboxIsReachedFromAnotherMachine(t *testing.T) {
 	equal(t, "its state", w.sandboxJSON(0, "ls").Sandboxes[0].State, core.SandboxGone)
 	w.sandcastle("sandbox", "exec", made.ID, "true").exited(1, "is gone", "sandcastle sandbox rm "+made.ID)
 	equal(t, "the sandboxes far away", len(w.farSandboxes()), 0)
+}
+
+func TestADetachedPodIsProlongedAndReachedFromAnotherMachine(t *testing.T) {
+	w := newWorld(t).withKubernetes()
+	made := w.detach("--network-mode", "open", "--lifetime", "20m")
+	w.write("data/f", "text\n")
+	w.sandcastle("sandbox", "cp", "data", made.ID+":").done()
+	began := time.Now()
+	w.inside(made.ID, "cp data/f data/g", "--lifetime", "3h")
+	if pod := w.sandboxJSON(0, "ls").Sandboxes[0]; pod.EndsAt.Before(began.Add(time.Hour)) || !strings.EqualFold(pod.State, "running") {
+		t.Errorf("listed as %+v", pod)
+	}
+
+	other := newSerialWorld(t)
+	other.env = append(other.env, "KUBECONFIG="+w.cluster.Kubeconfig, "SANDCASTLE_TRUST=1")
+	other.configure("[sandbox]\nname = 'kubernetes'\nimage = '" + w.cluster.Image + "'")
+	other.sandcastle("sandbox", "cp", made.Reference+":data", ".").done()
+	other.expect("cat data/g", "text")
+	equal(t, "the id", other.sandboxJSON(0, "ls", "--all").Sandboxes[0].ID, made.ID)
+	other.sandcastle("sandbox", "rm", "--sandbox", "kubernetes", made.ID).done()
+	w.expectNoPod()
+	equal(t, "the problem", w.sandboxJSON(1, "exec", made.ID, "true").Problem, core.ReferenceGone)
 }
 
 func TestWorkIsFetchedFromASandboxThatARunKept(t *testing.T) {

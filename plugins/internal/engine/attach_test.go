@@ -2,6 +2,8 @@ package engine
 
 import (
 	"bytes"
+	"context"
+	"io"
 	"slices"
 	"testing"
 	"time"
@@ -77,13 +79,24 @@ func TestDetachKeysAreOnlyBytes(t *testing.T) {
 	f := newFixture(t, docker.Options{})
 	f.request.Detached = true
 	f.create()
-	// Podman reads 32 KiB at a time, so one of these sizes leaves it a last byte alone.
+	input, typing := io.Pipe()
+	output, echo := io.Pipe()
+	go func() {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		_, err := f.box.Exec(ctx, sdk.Command{Argv: []string{"cat"}, Stdin: input, Stdout: echo})
+		echo.CloseWithError(err)
+	}()
+	// Podman reads 32 KiB at a time, so one of these frames leaves it a last byte alone.
 	for size := 32<<10 - 16; size <= 32<<10; size++ {
-		keys := bytes.Repeat([]byte{detachKey}, size)
-		var echoed bytes.Buffer
-		_, err := f.box.Exec(t.Context(), sdk.Command{Argv: []string{"cat"}, Stdin: bytes.NewReader(keys), Stdout: &echoed})
-		if err != nil || !bytes.Equal(echoed.Bytes(), keys) {
-			t.Fatalf("%d of %d bytes came back: %v", echoed.Len(), size, err)
+		keys, echoed := bytes.Repeat([]byte{detachKey}, size), make([]byte, size)
+		_, err := typing.Write(keys)
+		must(t, err)
+		if n, err := io.ReadFull(output, echoed); err != nil || !bytes.Equal(echoed, keys) {
+			t.Fatalf("%d of %d bytes came back: %v", n, size, err)
 		}
 	}
+	typing.Close()
+	_, err := io.ReadAll(output)
+	must(t, err)
 }
