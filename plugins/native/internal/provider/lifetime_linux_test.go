@@ -2,10 +2,11 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
+	"strconv"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -16,16 +17,24 @@ import (
 // lingers leaves a process that holds the pipe "held" open, and says when it does.
 const lingers = `exec 3> held; setsid sleep 600 & echo`
 
-// heldPipe returns a test of whether any process still has the pipe open.
+// heldPipe returns a test of whether any process still has the pipe open. Reading the
+// pipe would not tell, since the kernel closes it a moment after a process has let go.
 func heldPipe(h *host) (held func() bool) {
 	path := h.request.Workspace + "/held"
 	must(h.t, unix.Mkfifo(path, 0o600))
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	must(h.t, err)
 	h.t.Cleanup(func() { _ = unix.Close(fd) })
+	pipe, err := os.Stat(path)
+	must(h.t, err)
 	return func() bool {
-		_, err := unix.Read(fd, make([]byte, 1))
-		return errors.Is(err, unix.EAGAIN)
+		processes, err := os.ReadDir("/proc")
+		must(h.t, err)
+		return slices.ContainsFunc(processes, func(process os.DirEntry) bool {
+			pid, _ := strconv.Atoi(process.Name())
+			open, err := os.Stat("/proc/" + process.Name() + "/fd/3")
+			return pid > 0 && pid != os.Getpid() && err == nil && os.SameFile(open, pipe)
+		})
 	}
 }
 
