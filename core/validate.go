@@ -31,6 +31,8 @@ var networkModes = map[NetworkMode]pb.NetworkMode{
 	NetworkNone: pb.NetworkMode_NETWORK_MODE_NONE,
 }
 
+var errNoTerminal = errors.New("an agent's own interface needs a terminal on standard input: start it from one, or use `sandcastle run`")
+
 // validate finds what is wrong with the options, taken by themselves.
 func (r *request) validate(context.Context) error {
 	err := cmp.Or(r.validateSetUp(), r.validateCheck())
@@ -110,7 +112,7 @@ func (r *request) validateTerminal() error {
 	case r.purpose == toShell && (r.Prompt != "" || r.PromptFile != ""):
 		return errors.New("a shell takes no prompt: drop it, or use `sandcastle interactive`")
 	case r.purpose == toInteract && !terminal.Of(r.Terminal).IsReal():
-		return errors.New("an agent's own interface needs a terminal on standard input: start it from one, or use `sandcastle run`")
+		return errNoTerminal
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package pluginhost
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,6 +46,9 @@ func (p *Provider) Fit(given sdk.Options) (Options, error) {
 	return options, nil
 }
 
+// ErrRequired is wrapped by the error for an option that must be given, and is not.
+var ErrRequired = errors.New("is required")
+
 func fit(schema *jsonschema.Schema, given sdk.Options) (Options, error) {
 	var options Options
 	var err error
@@ -68,7 +72,7 @@ func fit(schema *jsonschema.Schema, given sdk.Options) (Options, error) {
 	}
 	for _, name := range schema.Required {
 		if fitted[name] == nil {
-			return Options{}, fmt.Errorf("the option %s is required: %s", name, describe(schema.Properties[name]))
+			return Options{}, fmt.Errorf("the option %s %w: %s", name, ErrRequired, describe(schema.Properties[name]))
 		}
 	}
 	if options.JSON, err = json.Marshal(fitted); len(options.JSON) > maxOptionsBytes {

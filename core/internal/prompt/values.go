@@ -42,8 +42,15 @@ func (v *values) missingError() error {
 	if len(v.missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf(`no value for {{%s}}; give each as an argument (--arg %s=VALUE), or write \{{ for plain text`,
-		strings.Join(v.missing, "}}, {{"), v.missing[0])
+	return MissingError(v.missing)
+}
+
+// MissingError has the placeholders that have no value.
+type MissingError []string
+
+func (e MissingError) Error() string {
+	return fmt.Sprintf(`no value for {{%s}}; give each as an argument (--arg %s=VALUE), or write \{{ for plain text`,
+		strings.Join(e, "}}, {{"), e[0])
 }
 
 // nameLen returns the length of the name that text starts with. Placeholders
