@@ -28,7 +28,7 @@ func (a *app) pluginCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(a.pluginList(), a.pluginInfo(), a.pluginInstall(), a.pluginRemove(), a.pluginTest())
+	command.AddCommand(a.pluginList(), a.pluginInfo(), a.pluginInstall(), a.pluginRemove(), a.pluginTest(), a.pluginNew())
 	return command
 }
 
