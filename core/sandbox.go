@@ -10,7 +10,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/gate"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // SandboxOptions describe a sandbox and the worktree that it is on. Each field is
@@ -184,10 +183,7 @@ func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 		return sdk.Exit{}, fmt.Errorf("the sandbox: %w", err)
 	}
 	defer leave()
-	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), &pb.ExecStart{
-		Argv: wire.Bytes(cmd.Argv), Env: wire.Bytes(cmd.Env), Dir: []byte(cmd.Dir),
-		Root: cmd.Root, KeepChildren: cmd.KeepChildren, Bulk: cmd.Bulk, Terminal: cmd.Terminal,
-	}, wire.Stdio{Stdin: cmd.Stdin, Stdout: gate.Writer(ctx, cmd.Stdout), Stderr: gate.Writer(ctx, cmd.Stderr), Signals: cmd.Signals, Resizes: cmd.Resizes})
+	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), execStartOf(cmd), wire.Stdio{Stdin: cmd.Stdin, Stdout: gate.Writer(ctx, cmd.Stdout), Stderr: gate.Writer(ctx, cmd.Stderr), Signals: cmd.Signals, Resizes: cmd.Resizes})
 	return sdk.Exit{Code: int(exit.GetCode())}, err
 }
 

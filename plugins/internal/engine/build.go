@@ -15,7 +15,7 @@ import (
 	"github.com/docker/docker/api/types/build"
 
 	"github.com/sandcastle-go/sandcastle/internal/tail"
-	"github.com/sandcastle-go/sandcastle/plugins/internal/engine/buildcontext"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

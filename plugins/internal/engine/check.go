@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -98,7 +96,7 @@ func (k Kind) plan(ctx context.Context, e *engine, s settings) (plan, error) {
 // buildCommand is what builds the image that the settings need.
 func (k Kind) buildCommand(s settings) string {
 	command := "sandcastle " + k.Name + " build-image"
-	if s.Image != defaultImage(s.bases.Repository) {
+	if s.Image != buildcontext.DefaultImage(s.bases.Repository) {
 		command += " --image-name " + s.Image
 	}
 	if s.UID != nil {
@@ -115,16 +113,4 @@ func (p plan) imageUser() (user, bool) {
 		return user{}, false
 	}
 	return numericUser(p.image.Config.User)
-}
-
-var notInTag = regexp.MustCompile(`[^a-z0-9_.-]`)
-
-// defaultImage names a repository's image after its folder.
-func defaultImage(repository string) string {
-	const maxTag = 128
-	tag := notInTag.ReplaceAllString(strings.ToLower(filepath.Base(repository)), "-")
-	if tag = strings.TrimLeft(tag, ".-"); tag == "" {
-		tag = "local"
-	}
-	return "sandcastle:" + tag[:min(len(tag), maxTag)]
 }

@@ -54,7 +54,7 @@ func (k Kind) create(ctx context.Context, c config, request sdk.CreateRequest) (
 	}
 	box := newSandbox(e, request.ID, handle, agent, root)
 	box.owned = !request.Detached
-	if dirs := l.homeParents(); len(dirs) > 0 && p.agent.uid != 0 {
+	if dirs := l.HomeParents(); len(dirs) > 0 && p.agent.uid != 0 {
 		if err := box.handOver(ctx, p.agent, dirs); err != nil {
 			request.Notify(fmt.Sprintf("the agent may be unable to write in %s (%v); make these folders in the image", strings.Join(dirs, ", "), err))
 		}
@@ -71,7 +71,7 @@ func (p plan) prepareHost(request sdk.CreateRequest, endpoint Endpoint) (l layou
 	if l, err = p.layout(request, guestCopy); err != nil {
 		return l, nil, err
 	}
-	points, err := l.missingPoints()
+	points, err := l.MissingPoints()
 	if err != nil {
 		return l, nil, err
 	}
@@ -79,7 +79,7 @@ func (p plan) prepareHost(request sdk.CreateRequest, endpoint Endpoint) (l layou
 		return l, nil, err
 	}
 	for _, point := range points {
-		if err := point.make(); err != nil {
+		if err := point.Make(); err != nil {
 			return l, nil, fmt.Errorf("making a mount point in %s: %w", point.Root, err)
 		}
 	}

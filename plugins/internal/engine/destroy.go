@@ -11,6 +11,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -33,7 +34,7 @@ func (k Kind) destroy(ctx context.Context, c config, request sdk.SandboxRef) err
 	if err := e.removeAll(ctx, request.ID); err != nil {
 		return err
 	}
-	removePoints(r.MountPoints)
+	mounts.RemovePoints(r.MountPoints)
 	return nil
 }
 

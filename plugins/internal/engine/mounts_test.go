@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/plugins/docker"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -94,11 +95,11 @@ func TestMountsThatAreRefused(t *testing.T) {
 }
 
 func TestSELinuxLabels(t *testing.T) {
-	l := layout{binds: []sdk.Mount{
+	l := layout{Layout: mounts.Layout{Binds: []sdk.Mount{
 		{Host: "/repo", Sandbox: workspace},
 		{Host: "/repo/.git/private", Sandbox: "/git"},
 		{Host: "/repo/.git/objects", Sandbox: "/objects", ReadOnly: true},
-	}}
+	}}}
 	for label, want := range map[string][]string{
 		"":    {"/repo:" + workspace + ":z", "/repo/.git/private:/git:z", "/repo/.git/objects:/objects:z,ro"},
 		"Z":   {"/repo:" + workspace + ":z", "/repo/.git/private:/git:Z", "/repo/.git/objects:/objects:z,ro"},
@@ -107,7 +108,7 @@ func TestSELinuxLabels(t *testing.T) {
 		p := plan{traits: traits{selinux: true}, settings: settings{Options: docker.Options{SELinuxLabel: label}}}
 		s := p.sandboxSpec(sdk.CreateRequest{}, "", l)
 		host, err := s.dockerHost()
-		if err != nil || !slices.Equal(host.Binds, want) || len(host.Binds)+len(host.Mounts) != len(l.binds) {
+		if err != nil || !slices.Equal(host.Binds, want) || len(host.Binds)+len(host.Mounts) != len(l.Binds) {
 			t.Errorf("%q: got %q, %v, %v", label, host.Binds, host.Mounts, err)
 		}
 		var labelled []string
@@ -120,7 +121,7 @@ func TestSELinuxLabels(t *testing.T) {
 			t.Errorf("%q: Podman gets %q", label, labelled)
 		}
 	}
-	_, err := plan{traits: traits{selinux: true}}.sandboxSpec(sdk.CreateRequest{}, "", layout{binds: []sdk.Mount{{Host: "/a:b", Sandbox: workspace}}}).dockerHost()
+	_, err := plan{traits: traits{selinux: true}}.sandboxSpec(sdk.CreateRequest{}, "", layout{Layout: mounts.Layout{Binds: []sdk.Mount{{Host: "/a:b", Sandbox: workspace}}}}).dockerHost()
 	wantFailure(t, err, sdk.FailureInvalid, "set selinux_label to off")
 }
 
@@ -151,4 +152,19 @@ func TestEngineTakesLabelledMounts(t *testing.T) {
 	if !maps.Equal(modes, want) {
 		t.Errorf("got %v", modes)
 	}
+}
+
+// Links to one file are how an engine's machine sees a disk that ignores case.
+func TestEverySpellingOfGitIsCovered(t *testing.T) {
+	asBothUsers(t, docker.Options{}, func(t *testing.T, f *fixture) {
+		file := f.write("tree/.git", "the host's")
+		for name := range strings.FieldsSeq(".giT .gIt .gIT .Git .GiT .GIt .GIT") {
+			if err := os.Link(file, filepath.Join(filepath.Dir(file), name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		f.request.Mounts = []sdk.Mount{{Host: f.write("state/cover", "ours"), Sandbox: ".git", ReadOnly: true}}
+		f.create()
+		f.want(sh("cat .[gG][iI][tT]"), strings.Repeat("ours", 8))
+	})
 }

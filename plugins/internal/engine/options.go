@@ -13,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/sandcastle-go/sandcastle/plugins/docker"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -54,7 +55,7 @@ func parse(c config, required []sdk.Mount) (settings, error) {
 		tmpfs:   map[string][]string{},
 	}
 	if s.Image == "" {
-		s.Image = defaultImage(c.Repository)
+		s.Image = buildcontext.DefaultImage(c.Repository)
 	}
 	for _, m := range s.Mounts {
 		s.mounts = append(s.mounts, mounts.Option(m))

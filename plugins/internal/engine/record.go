@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -20,9 +21,9 @@ const (
 // engine. It is the sandbox's handle, and is also saved in the state folder
 // before anything is made, since the host may never receive that.
 type record struct {
-	Version     int          `json:"version"`
-	Endpoint    Endpoint     `json:"endpoint"`
-	MountPoints []mountPoint `json:"mountPoints,omitempty"`
+	Version     int            `json:"version"`
+	Endpoint    Endpoint       `json:"endpoint"`
+	MountPoints []mounts.Point `json:"mountPoints,omitempty"`
 }
 
 func (r record) handle() ([]byte, error) {

@@ -95,9 +95,9 @@ func (p plan) rootRecipe(sandboxID string, box spec, l layout) rootRecipe {
 	// Linux guards a mount point only from processes whose own namespace mounts on
 	// it; without these, root could rename .git from under its cover. The user's
 	// mounts are left out, since by now an agent may have made their sources links.
-	for _, m := range l.binds {
-		if m.Sandbox == workspace || l.required[m.Sandbox] {
-			s.binds = append(s.binds, bind{m, p.label(m, l.binds)})
+	for _, m := range l.Binds {
+		if l.Required(m.Sandbox) {
+			s.binds = append(s.binds, bind{m, p.label(m, l.Binds)})
 		}
 	}
 	return rootRecipe{Config: s.config, Host: s.host, Binds: s.binds}

@@ -105,8 +105,8 @@ func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) s
 		// Unlike a tmpfs, a volume starts with what the image installed there.
 		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: home})
 	}
-	for _, m := range l.binds {
-		s.binds = append(s.binds, bind{m, p.label(m, l.binds)})
+	for _, m := range l.Binds {
+		s.binds = append(s.binds, bind{m, p.label(m, l.Binds)})
 	}
 	return s
 }

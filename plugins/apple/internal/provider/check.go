@@ -11,6 +11,7 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/sandcastle-go/sandcastle/plugins/apple/internal/cli"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -81,7 +82,7 @@ func choose(variants []cli.Variant) (cli.Variant, bool) {
 // buildCommand is what builds the image that the settings need.
 func (s settings) buildCommand() string {
 	command := "sandcastle apple build-image"
-	if s.Image != defaultImage(s.bases.Repository) {
+	if s.Image != buildcontext.DefaultImage(s.bases.Repository) {
 		command += " --image-name " + s.Image
 	}
 	if s.UID != nil {

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
-	"github.com/sandcastle-go/sandcastle/plugins/internal/engine/buildcontext"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 

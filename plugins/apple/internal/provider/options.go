@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/distribution/reference"
 	"github.com/docker/go-units"
 
 	"github.com/sandcastle-go/sandcastle/plugins/apple"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -33,7 +32,6 @@ const (
 
 var (
 	networkPattern = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
-	notInTag       = regexp.MustCompile(`[^a-z0-9_.-]`)
 )
 
 // settings are options that have been judged, with their defaults.
@@ -52,7 +50,7 @@ func parse(c config) (settings, error) {
 		gid:     *cmp.Or(c.Options.GID, new(cmp.Or(os.Getgid(), usualID))),
 		bases:   mounts.Bases{Repository: c.Repository, HostHome: c.HostEnv["HOME"], Workspace: workspace, Home: home},
 	}
-	s.Image = cmp.Or(s.Image, defaultImage(c.Repository))
+	s.Image = cmp.Or(s.Image, buildcontext.DefaultImage(c.Repository))
 	for _, m := range s.Mounts {
 		s.mounts = append(s.mounts, mounts.Option(m))
 	}
@@ -102,14 +100,6 @@ func (s settings) dnsFlags() (flags []string) {
 		flags = append(flags, "--dns", server)
 	}
 	return flags
-}
-
-// defaultImage names a repository's image after its folder.
-func defaultImage(repository string) string {
-	const maxTag = 128
-	tag := notInTag.ReplaceAllString(strings.ToLower(filepath.Base(repository)), "-")
-	tag = cmp.Or(strings.TrimLeft(tag, ".-"), "local")
-	return "sandcastle:" + tag[:min(len(tag), maxTag)]
 }
 
 // powers names each way in which the options reach into the host. Ids are not among

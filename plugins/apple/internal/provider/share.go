@@ -35,7 +35,7 @@ func share(layout mounts.Layout, guest, stateDir string) ([]string, error) {
 		}
 		places := []string{m.Sandbox}
 		if !info.IsDir() && layout.Required(m.Sandbox) {
-			if places, err = spellings(layout, m.Sandbox); err != nil {
+			if places, err = layout.Spellings(m.Sandbox); err != nil {
 				return nil, err
 			}
 		}

@@ -60,6 +60,8 @@ func TestWhatTheProgramWouldGetWrongIsRefused(t *testing.T) {
 	}
 }
 
+var otherSpellings = strings.Fields(".giT .gIt .gIT .Git .GiT .GIt .GIT")
+
 // ignoreCase links other spellings to a file, which is how a machine sees a disk that
 // ignores case.
 func (f *fixture) ignoreCase(name string, spellings ...string) {
@@ -71,7 +73,7 @@ func (f *fixture) ignoreCase(name string, spellings ...string) {
 
 func TestEverySpellingOfGitIsCovered(t *testing.T) {
 	f := newFixture(t, apple.Options{})
-	f.ignoreCase("tree/.git", gitSpellings[1:]...)
+	f.ignoreCase("tree/.git", otherSpellings...)
 	f.request.Mounts = []sdk.Mount{{Host: f.write("pointer", "ours"), Sandbox: ".git", ReadOnly: true}}
 	must(t, f.create())
 	f.expect("for name in .[gG][iI][tT]; do echo x > $name || cat $name; done", strings.Repeat("ours", 8))
@@ -96,7 +98,7 @@ func TestAContainerThatDoesNotProtectIsNotUsed(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := newFixture(t, apple.Options{})
-			f.ignoreCase("tree/.git", gitSpellings[1:]...)
+			f.ignoreCase("tree/.git", otherSpellings...)
 			f.request.Mounts = []sdk.Mount{{Host: f.write("pointer", "ours"), Sandbox: ".git", ReadOnly: true}}
 			f.write("service/ignore", ignored)
 			wantFailure(t, f.create(), sdk.FailureOther, want)

@@ -50,8 +50,8 @@ func findFault(ctx context.Context, box sdk.Executor, layout mounts.Layout) (str
 		case m.ReadOnly && !frozen:
 			return fmt.Sprintf("%q is writable", m.Sandbox), nil
 		}
-		if rel, inside := strings.CutPrefix(m.Sandbox, workspace+"/"); inside && answersTo(layout.Binds[0].Host, rel) {
-			pairs = append(pairs, m.Sandbox, path.Join(workspace, otherCase(rel)))
+		if rel, inside := strings.CutPrefix(m.Sandbox, workspace+"/"); inside && mounts.AnswersTo(layout.Binds[0].Host, rel) {
+			pairs = append(pairs, m.Sandbox, path.Join(workspace, mounts.OtherCase(rel)))
 		}
 	}
 	return script(ctx, box, `
