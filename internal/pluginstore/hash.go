@@ -65,12 +65,11 @@ func Hash(path string) (string, error) {
 
 // HashProgram is Hash, with a cache, for a program that is in no package.
 func HashProgram(path string) (string, error) {
-	return cachedHash(path, filepath.Join(Dir(), ".verified", fmt.Sprintf("%x", sha256.Sum256([]byte(path)))))
+	return cachedHash(path, filepath.Join(Dir(), ".verified", fmt.Sprintf("%x", sha256.Sum256([]byte(path)))), time.Now())
 }
 
 // cachedHash reads the files only if their stamp has changed.
-func cachedHash(path, cache string) (string, error) {
-	now := time.Now()
+func cachedHash(path, cache string, now time.Time) (string, error) {
 	stamp, changed, err := stampOf(path)
 	if err != nil {
 		return "", err

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
@@ -61,7 +62,7 @@ func (p Package) Path() string { return filepath.Join(p.dir, filesDir, p.Program
 
 // Intact reports whether the files are as they were installed.
 func (p Package) Intact() bool {
-	hash, err := cachedHash(filepath.Join(p.dir, filesDir), filepath.Join(p.dir, "verified"))
+	hash, err := cachedHash(filepath.Join(p.dir, filesDir), filepath.Join(p.dir, "verified"), time.Now())
 	return err == nil && slices.Contains(p.Hashes, hash)
 }
 
