@@ -1,0 +1,79 @@
+package provider
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"github.com/sandcastle-go/sandcastle/plugins/daytona"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+// imageName keeps an image from being more than a word of a Dockerfile.
+var imageName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@-]*$`)
+
+// settings are the options, as a create takes them.
+type settings struct {
+	Snapshot  string `json:"snapshot,omitempty"`
+	BuildInfo struct {
+		Dockerfile string `json:"dockerfileContent"`
+	} `json:"buildInfo,omitzero"`
+	CPU    int    `json:"cpu,omitempty"`
+	Memory int64  `json:"memory,omitempty"`
+	Disk   int64  `json:"disk,omitempty"`
+	Target string `json:"target,omitempty"`
+	Public bool   `json:"public"`
+
+	BlockAll bool   `json:"networkBlockAll,omitempty"`
+	Ranges   string `json:"networkAllowList,omitempty"`
+	Domains  string `json:"domainAllowList,omitempty"`
+}
+
+func validate(config sdk.Config[daytona.Options]) ([]string, error) {
+	if _, err := settingsOf(config.Options, sdk.NetworkDefault); err != nil {
+		return nil, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	}
+	return cloud.EndpointPowers(config.Options.Endpoint, "your Daytona key")
+}
+
+// settingsOf gives the narrower network of those that the options and the host ask for.
+func settingsOf(o daytona.Options, mode sdk.NetworkMode) (s settings, err error) {
+	switch {
+	case o.Image != "" && o.Snapshot != "":
+		return s, errors.New("a snapshot has its own image: give image or snapshot, not both")
+	case o.Image != "" && !imageName.MatchString(o.Image):
+		return s, fmt.Errorf("image is %.300q: give a name such as node:24", o.Image)
+	case o.CPUs < 0:
+		return s, fmt.Errorf("cpus is %d: give 1 or more", o.CPUs)
+	case o.Image == "" && (o.CPUs > 0 || o.Memory != "" || o.Disk != ""):
+		return s, errors.New("a snapshot has its own cpus, memory and disk, and so has the default one: give image too, or choose a larger snapshot")
+	}
+	memory, memoryErr := gigabytes("memory", o.Memory)
+	disk, diskErr := gigabytes("disk", o.Disk)
+	domains, ranges, networkErr := cloud.Allowed(o.Network, o.Allow)
+
+	s = settings{Snapshot: o.Snapshot, CPU: o.CPUs, Memory: memory, Disk: disk, Target: o.Region, Public: o.Public}
+	if o.Image != "" {
+		s.BuildInfo.Dockerfile = "FROM " + o.Image + "\n"
+	}
+	if s.BlockAll = mode == sdk.NetworkNone || o.Network == "none"; !s.BlockAll {
+		s.Domains, s.Ranges = strings.Join(domains, ","), strings.Join(ranges, ",")
+	}
+	return s, cmp.Or(memoryErr, diskErr, networkErr)
+}
+
+func gigabytes(option, text string) (int64, error) {
+	if text == "" {
+		return 0, nil
+	}
+	size, err := units.RAMInBytes(text)
+	if err != nil || size <= 0 || size%units.GiB != 0 {
+		return 0, fmt.Errorf("%s is %.300q: give whole gigabytes, such as 4g", option, text)
+	}
+	return size / units.GiB, nil
+}
