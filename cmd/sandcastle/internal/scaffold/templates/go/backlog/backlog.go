@@ -1,0 +1,103 @@
+// Package backlog has the steps that take a tracker's tasks to merged commits.
+// Prompt files are in the current folder, and what a step leaves out comes from config.toml.
+package backlog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+// Backlog is the config's tracker, and what has been tried of its tasks.
+type Backlog struct {
+	options core.RunOptions
+	tracker core.TaskOptions
+
+	mutex sync.Mutex
+	// failed has the reasons, by id. No task is tried twice.
+	failed map[string]error
+}
+
+// Round does at least one of the tasks that are ready.
+type Round func(ctx context.Context, b *Backlog, ready []core.Task)
+
+// Main repeats a round until no task is ready, and exits with 1 if any is not done.
+func Main(round Round) {
+	if err := workThrough(round); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func workThrough(round Round) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	b, err := open()
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		tasks, err := core.Tasks(ctx, b.tracker)
+		if err != nil {
+			return err
+		}
+		left := slices.DeleteFunc(tasks, func(t core.Task) bool { return t.State == core.TaskDone })
+		ready := slices.DeleteFunc(slices.Clone(left), func(t core.Task) bool { return t.State != core.TaskReady || b.failed[t.ID] != nil })
+		if len(ready) == 0 {
+			return b.report(left)
+		}
+		round(ctx, b, ready)
+	}
+	return context.Cause(ctx)
+}
+
+func open() (*Backlog, error) {
+	config, err := core.LoadConfig(".")
+	if err != nil {
+		return nil, err
+	}
+	options, optionsErr := config.Options("")
+	tracker, trackerErr := config.TaskOptions("")
+	trust := os.Getenv("SANDCASTLE_TRUST") == "1"
+	options.Prompt, options.Log, options.Trust, tracker.Trust = "", os.Stderr, trust, trust
+	return &Backlog{options: options, tracker: tracker, failed: map[string]error{}}, cmp.Or(optionsErr, trackerErr)
+}
+
+func (b *Backlog) fail(task core.Task, err error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.failed[task.ID] = err
+}
+
+func (b *Backlog) report(left []core.Task) error {
+	for _, task := range left {
+		if err := b.failed[task.ID]; err != nil {
+			task.Reason = err.Error()
+		}
+		say("Not done: " + task.ID + ": " + task.Reason)
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("tasks that are not done: %d", len(left))
+	}
+	say("No task is left.")
+	return nil
+}
+
+// say prints text that an agent may have written, less what could control a terminal.
+func say(text string) {
+	fmt.Println(strings.Map(func(r rune) rune {
+		if r == '\n' || strconv.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, text))
+}
