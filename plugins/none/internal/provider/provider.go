@@ -3,12 +3,12 @@ package provider
 
 import (
 	"context"
-	"os"
 	"path/filepath"
-	"sync"
+	"slices"
 
 	"github.com/sandcastle-go/sandcastle/plugins/none"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk/local"
 )
 
 type config = sdk.Config[none.Options]
@@ -30,15 +30,9 @@ func New() sdk.SandboxProvider[none.Options] {
 
 // sandbox is the commands that were started for one workspace.
 type sandbox struct {
+	local.Runner
 	info sdk.SandboxInfo
 	env  []string
-	// Every command's keeper reads lifeline, which ends when held is closed: by
-	// Close, or by the kernel when the plugin is killed.
-	lifeline, held *os.File
-
-	mu sync.Mutex
-	// sessions is nil once the sandbox is closed.
-	sessions map[session]bool
 }
 
 func create(_ context.Context, c config, request sdk.CreateRequest) (sdk.Sandbox, error) {
@@ -49,26 +43,22 @@ func create(_ context.Context, c config, request sdk.CreateRequest) (sdk.Sandbox
 	if !filepath.IsAbs(request.Workspace) {
 		return nil, sdk.Failf(sdk.FailureInvalid, "running without a sandbox needs a workspace, as an absolute path")
 	}
-	s := &sandbox{info: sdk.SandboxInfo{Handle: []byte("1"), Workspace: request.Workspace, Home: home}, sessions: map[session]bool{}}
+	s := &sandbox{info: sdk.SandboxInfo{Handle: []byte("1"), Workspace: request.Workspace, Home: home}}
 	for name, value := range c.HostEnv {
 		s.env = append(s.env, name+"="+value)
-	}
-	var err error
-	if s.lifeline, s.held, err = os.Pipe(); err != nil {
-		return nil, err
 	}
 	return s, nil
 }
 
 func (s *sandbox) Info() sdk.SandboxInfo { return s.info }
 
-func (s *sandbox) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for session := range s.sessions {
-		session.kill()
+func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
+	if cmd.Root {
+		return sdk.Exit{}, sdk.Failf(sdk.FailureInvalid, "without a sandbox nothing is run as root: do without sudo, or use --sandbox docker")
 	}
-	s.sessions = nil
-	_ = s.lifeline.Close()
-	return s.held.Close()
+	if !filepath.IsAbs(cmd.Dir) {
+		cmd.Dir = filepath.Join(s.info.Workspace, cmd.Dir)
+	}
+	cmd.Env = slices.Concat(s.env, cmd.Env)
+	return s.Runner.Exec(ctx, cmd)
 }

@@ -1,4 +1,4 @@
-package provider
+package local
 
 import (
 	"bufio"
@@ -23,14 +23,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newSandbox(t *testing.T) *sandbox {
-	t.Helper()
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	box, err := create(t.Context(), config{HostEnv: map[string]string{"HOME": dir + "/home", "PATH": "/usr/bin:/bin"}}, sdk.CreateRequest{Workspace: dir})
-	must(t, err)
-	t.Cleanup(func() { _ = box.Close() })
-	return box.(*sandbox)
+func newRunner(t *testing.T) *Runner {
+	runner := &Runner{}
+	t.Cleanup(func() { _ = runner.Close() })
+	return runner
 }
 
 func sh(script string) sdk.Command { return sdk.Command{Argv: []string{"sh", "-c", script}} }
@@ -43,7 +39,7 @@ type running struct {
 	err  error
 }
 
-func begin(ctx context.Context, box *sandbox, cmd sdk.Command) *running {
+func begin(ctx context.Context, runner *Runner, cmd sdk.Command) *running {
 	out, sink := io.Pipe()
 	cmd.Stdout, cmd.Stderr = sink, sink
 	if cmd.Stdin == nil {
@@ -51,7 +47,7 @@ func begin(ctx context.Context, box *sandbox, cmd sdk.Command) *running {
 	}
 	r := &running{Reader: bufio.NewReader(out), done: make(chan struct{})}
 	go func() {
-		r.exit, r.err = box.Exec(ctx, cmd)
+		r.exit, r.err = runner.Exec(ctx, cmd)
 		_ = sink.Close()
 		close(r.done)
 	}()
@@ -77,10 +73,12 @@ func alive(t *testing.T, pid string) bool {
 }
 
 func TestCommands(t *testing.T) {
-	box := newSandbox(t)
-	dir := box.Info().Workspace
+	runner := newRunner(t)
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	t.Setenv("PLUGINS_OWN", "leaked")
 	must(t, os.Mkdir(dir+"/bin", 0o755))
-	must(t, os.WriteFile(dir+"/bin/tool", []byte("#!/bin/sh\necho \"$(pwd) $HOME $A $1\""), 0o755))
+	must(t, os.WriteFile(dir+"/bin/tool", []byte("#!/bin/sh\necho \"$(pwd) $A $1\""), 0o755))
 	must(t, os.WriteFile(dir+"/text", nil, 0o644))
 	data := bytes.Repeat([]byte("x"), 3<<20)
 	for _, c := range []struct {
@@ -88,15 +86,16 @@ func TestCommands(t *testing.T) {
 		code int
 		want string
 	}{
-		{sdk.Command{Argv: []string{"tool", "$A *"}, Dir: "bin", Env: []string{"A=1", "A=2", "PATH=" + dir + "/bin"}}, 0, dir + "/bin " + dir + "/home 2 $A *"},
+		{sdk.Command{Argv: []string{"tool", "$A *"}, Dir: dir + "/bin", Env: []string{"A=1", "A=2", "PATH=" + dir + "/bin"}}, 0, dir + "/bin 2 $A *"},
 		{sdk.Command{Argv: []string{"cat"}, Stdin: bytes.NewReader(data)}, 0, string(data)},
 		{sh("echo no >&2; exit 7"), 7, "no"},
+		{sh(`echo "[$PLUGINS_OWN]"`), 0, "[]"},
 		{sh("kill -9 $$"), 137, ""},
 		{sdk.Command{Argv: []string{"tool"}}, 127, "not found"},
-		{sdk.Command{Argv: []string{"./text"}}, 126, "denied"},
-		{sdk.Command{Argv: []string{"true"}, Dir: "gone"}, 126, "cannot work in " + dir + "/gone"},
+		{sdk.Command{Argv: []string{"./text"}, Dir: dir}, 126, "denied"},
+		{sdk.Command{Argv: []string{"true"}, Dir: dir + "/gone"}, 126, "cannot work in " + dir + "/gone"},
 	} {
-		r := begin(t.Context(), box, c.cmd)
+		r := begin(t.Context(), runner, c.cmd)
 		if got := r.rest(); r.err != nil || r.exit.Code != c.code || !strings.Contains(got, c.want) {
 			t.Errorf("%q: exit %d, %v, %.200q", c.cmd.Argv, r.exit.Code, r.err, got)
 		}
@@ -109,7 +108,7 @@ func TestTerminal(t *testing.T) {
 	resizes := make(chan *sdk.TerminalSize)
 	cmd := sh(`stty -echo; trap 'stty size' WINCH; trap 'exit 9' INT; stty size; while :; do sleep 0.02; done`)
 	cmd.Stdin, cmd.Terminal, cmd.Resizes = keys, &sdk.TerminalSize{Columns: 100, Rows: 30}, resizes
-	r := begin(t.Context(), newSandbox(t), cmd)
+	r := begin(t.Context(), newRunner(t), cmd)
 	first := r.line()
 	resizes <- &sdk.TerminalSize{Columns: 50, Rows: 20}
 	second := r.line()
@@ -124,7 +123,7 @@ func TestSignalReachesDescendants(t *testing.T) {
 	signals := make(chan sdk.Signal)
 	cmd := sh(`trap : TERM; sh -c 'echo ready; exec sleep 600'; exit $?`)
 	cmd.Signals = signals
-	r := begin(t.Context(), newSandbox(t), cmd)
+	r := begin(t.Context(), newRunner(t), cmd)
 	r.line()
 	signals <- sdk.SignalTerminate
 	if r.rest(); r.exit.Code != 143 {
@@ -137,7 +136,7 @@ func TestCancellingKillsJobsInOtherGroups(t *testing.T) {
 	defer cancel()
 	cmd := sh(`set -m; trap '' TERM HUP; sleep 600 & echo $!; wait`)
 	cmd.Terminal = &sdk.TerminalSize{Columns: 80, Rows: 24}
-	r := begin(ctx, newSandbox(t), cmd)
+	r := begin(ctx, newRunner(t), cmd)
 	job := r.line()
 	cancel()
 	if r.rest(); !errors.Is(r.err, context.Canceled) || alive(t, job) {
@@ -146,21 +145,21 @@ func TestCancellingKillsJobsInOtherGroups(t *testing.T) {
 }
 
 func TestChildrenThatHoldTheOutput(t *testing.T) {
-	box := newSandbox(t)
+	runner := newRunner(t)
 	cmd := sh("sleep 600 & echo $!")
-	if alive(t, begin(t.Context(), box, cmd).rest()) {
+	if alive(t, begin(t.Context(), runner, cmd).rest()) {
 		t.Error("a child outlived its command")
 	}
 	cmd.KeepChildren = true
-	kept := begin(t.Context(), box, cmd).rest()
+	kept := begin(t.Context(), runner, cmd).rest()
 	if !alive(t, kept) {
 		t.Error("a kept child has ended")
 	}
-	must(t, box.Close())
+	must(t, runner.Close())
 	if alive(t, kept) {
 		t.Error("a kept child outlived the sandbox")
 	}
-	r := begin(t.Context(), box, cmd)
+	r := begin(t.Context(), runner, cmd)
 	r.rest()
 	if failure, ok := errors.AsType[*sdk.Failure](r.err); !ok || failure.Class != sdk.FailureGone {
 		t.Errorf("after Close: %v", r.err)
@@ -168,11 +167,11 @@ func TestChildrenThatHoldTheOutput(t *testing.T) {
 }
 
 func TestCommandsEndWithThePlugin(t *testing.T) {
-	box := newSandbox(t)
-	r := begin(t.Context(), box, sh(`trap '' TERM HUP; sleep 600 & echo $!; wait`))
+	runner := newRunner(t)
+	r := begin(t.Context(), runner, sh(`trap '' TERM HUP; sleep 600 & echo $!; wait`))
 	child := r.line()
 	// This is all that the kernel does for a plugin that is killed.
-	must(t, box.held.Close())
+	must(t, runner.held.Close())
 	if r.rest(); r.exit.Code != 137 {
 		t.Errorf("exit %d, %v", r.exit.Code, r.err)
 	}

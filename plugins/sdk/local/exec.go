@@ -1,4 +1,4 @@
-package provider
+package local
 
 import (
 	"context"
@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"syscall"
 
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -27,12 +25,15 @@ const (
 
 var signals = map[sdk.Signal]syscall.Signal{sdk.SignalInterrupt: syscall.SIGINT, sdk.SignalTerminate: syscall.SIGTERM}
 
-func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
-	if cmd.Root {
-		return sdk.Exit{}, sdk.Failf(sdk.FailureInvalid, "without a sandbox nothing is run as root: do without sudo, or use --sandbox docker")
-	}
-	if !filepath.IsAbs(cmd.Dir) {
-		cmd.Dir = filepath.Join(s.info.Workspace, cmd.Dir)
+// Exec is as in [sdk.Executor], with the streams, signals, terminal and exit code
+// that the protocol demands. Env is the process's whole environment, Dir is a folder
+// of the host's, and Root is for the caller to honour. No stream may be nil.
+//
+// Signals reach every process of the command, so a program that wraps another must
+// outlast them. A daemon that leaves both its session and its parent is out of reach.
+func (r *Runner) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
+	if len(cmd.Argv) == 0 {
+		return sdk.Exit{}, errors.New("a command needs a program to run")
 	}
 	// The kernel's error would blame the shell.
 	if _, err := os.Stat(cmd.Dir + "/."); err != nil {
@@ -43,7 +44,7 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	if err != nil {
 		return sdk.Exit{}, fmt.Errorf("opening the input and output of %.1024s: %w", cmd.Argv[0], err)
 	}
-	process, err := s.start(cmd, streams)
+	process, err := r.start(cmd, streams)
 	streams.connect()
 	defer streams.finish()
 	if err != nil {
@@ -53,7 +54,7 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	family := session(process.Process.Pid)
 	err = supervise(ctx, process, cmd, streams)
 	if !cmd.KeepChildren || ctx.Err() != nil {
-		s.end(family)
+		r.end(family)
 	}
 	if ctx.Err() != nil {
 		return sdk.Exit{}, context.Cause(ctx)
@@ -67,32 +68,39 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	return sdk.Exit{Code: process.ProcessState.ExitCode()}, nil
 }
 
-func (s *sandbox) start(cmd sdk.Command, streams *stdio) (*exec.Cmd, error) {
+func (r *Runner) start(cmd sdk.Command, streams *stdio) (*exec.Cmd, error) {
 	process := exec.Command("/bin/sh", append([]string{"-c", launcher, "sandcastle"}, cmd.Argv...)...)
-	process.Dir, process.Env = cmd.Dir, slices.Concat(s.env, cmd.Env)
+	process.Dir, process.Env = cmd.Dir, append([]string{}, cmd.Env...) // With nil it would inherit.
 	process.Stdin, process.Stdout, process.Stderr = streams.theirs[0], streams.theirs[1], streams.theirs[2]
-	process.ExtraFiles = []*os.File{s.lifeline}
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: cmd.Terminal != nil}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sessions == nil {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
 		return nil, sdk.Failf(sdk.FailureGone, "the sandbox is gone: it was closed")
 	}
+	if r.sessions == nil {
+		var err error
+		if r.lifeline, r.held, err = os.Pipe(); err != nil {
+			return nil, err
+		}
+		r.sessions = map[session]bool{}
+	}
+	process.ExtraFiles = []*os.File{r.lifeline}
 	if err := process.Start(); err != nil {
 		return nil, fmt.Errorf("starting %.1024s: %w", cmd.Argv[0], err)
 	}
-	s.sessions[session(process.Process.Pid)] = true
+	r.sessions[session(process.Process.Pid)] = true
 	return process, nil
 }
 
 // end kills a session unless Close has, after which its id may be another's.
-func (s *sandbox) end(family session) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sessions[family] {
+func (r *Runner) end(family session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sessions[family] {
 		family.kill()
-		delete(s.sessions, family)
+		delete(r.sessions, family)
 	}
 }
 
