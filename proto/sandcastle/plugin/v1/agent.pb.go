@@ -113,6 +113,7 @@ func (x *Situation) GetUnconfined() bool {
 	return false
 }
 
+// RunRequest goes from the host to the provider.
 type RunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Request:
@@ -208,7 +209,8 @@ type RunRequest_Start struct {
 }
 
 type RunRequest_Prompt struct {
-	// The next part of the prompt, at most 64 KiB.
+	// The next part of the prompt, at most 64 KiB, cut anywhere. A prompt can be
+	// too long for an argument, so pass it on as a command's standard input.
 	Prompt []byte `protobuf:"bytes,2,opt,name=prompt,proto3,oneof"`
 }
 
@@ -217,6 +219,7 @@ type RunRequest_PromptEnd struct {
 }
 
 type RunRequest_Exec struct {
+	// What has come of one of the provider's commands.
 	Exec *AgentExecOutput `protobuf:"bytes,4,opt,name=exec,proto3,oneof"`
 }
 
@@ -316,6 +319,7 @@ func (*PromptEnd) Descriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{3}
 }
 
+// RunResponse goes from the provider to the host.
 type RunResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Response:
@@ -454,9 +458,10 @@ func (x *AgentExecInput) GetInput() *ExecInput {
 }
 
 type AgentExecOutput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Output        *ExecOutput            `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// AgentExecInput.id.
+	Id            uint64      `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Output        *ExecOutput `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,6 +714,7 @@ func (x *Text) GetEndsMessage() bool {
 	return false
 }
 
+// ToolCall is the agent starting to use a tool.
 type ToolCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -770,6 +776,7 @@ func (x *ToolCall) GetInput() string {
 	return ""
 }
 
+// ToolResult is what came of a ToolCall.
 type ToolResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// ToolCall.id.
@@ -913,8 +920,9 @@ func (x *Usage) GetCostUsd() float64 {
 
 // Session names the agent's own record of the conversation.
 type Session struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in LocateSessionRequest.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -29,12 +29,15 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// AgentService runs agents.
+// AgentService runs agents. Only Run is required; AgentTraits declares the rest.
 type AgentServiceClient interface {
 	// Run is one iteration. The host sends `start`, the prompt and `prompt_end`.
 	// The provider then drives the sandbox with `exec` messages, and reports what
 	// the agent does as events. It ends the stream with OK if the agent
 	// succeeded, and otherwise with a status that carries a Failure.
+	//
+	// The host never closes its side. It may cancel the call at any time, and then
+	// stops the commands itself. They are the provider's only way into the sandbox.
 	Run(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RunRequest, RunResponse], error)
 	// Prepare names the files that the agent needs in its home. The host writes
 	// them before each run and each interactive use, unless the sandbox is unconfined.
@@ -101,12 +104,15 @@ func (c *agentServiceClient) LocateSession(ctx context.Context, in *LocateSessio
 // All implementations must embed UnimplementedAgentServiceServer
 // for forward compatibility.
 //
-// AgentService runs agents.
+// AgentService runs agents. Only Run is required; AgentTraits declares the rest.
 type AgentServiceServer interface {
 	// Run is one iteration. The host sends `start`, the prompt and `prompt_end`.
 	// The provider then drives the sandbox with `exec` messages, and reports what
 	// the agent does as events. It ends the stream with OK if the agent
 	// succeeded, and otherwise with a status that carries a Failure.
+	//
+	// The host never closes its side. It may cancel the call at any time, and then
+	// stops the commands itself. They are the provider's only way into the sandbox.
 	Run(grpc.BidiStreamingServer[RunRequest, RunResponse]) error
 	// Prepare names the files that the agent needs in its home. The host writes
 	// them before each run and each interactive use, unless the sandbox is unconfined.

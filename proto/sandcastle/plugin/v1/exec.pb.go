@@ -21,13 +21,18 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Signal stops a command. To cancel one, the host sends SIGNAL_TERMINATE, and two
+// seconds later SIGNAL_KILL.
 type Signal int32
 
 const (
 	Signal_SIGNAL_UNSPECIFIED Signal = 0
-	Signal_SIGNAL_INTERRUPT   Signal = 1
-	Signal_SIGNAL_TERMINATE   Signal = 2
-	Signal_SIGNAL_KILL        Signal = 3
+	// SIGINT, which the command may catch.
+	Signal_SIGNAL_INTERRUPT Signal = 1
+	// SIGTERM, which the command may catch.
+	Signal_SIGNAL_TERMINATE Signal = 2
+	// Ends it with code 137, and its descendants even with `keep_children`.
+	Signal_SIGNAL_KILL Signal = 3
 )
 
 // Enum value maps for Signal.
@@ -73,10 +78,12 @@ func (Signal) EnumDescriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_exec_proto_rawDescGZIP(), []int{0}
 }
 
-// ExecInput is what the caller of a command sends: `start`, then any others.
+// ExecInput is what the caller of a command sends: `start`, then any others. The
+// caller is the host in SandboxService.Exec, and the provider in AgentService.Run.
 //
 // Standard input has a window, so that a command that does not read never
 // holds up a signal: at most 8 `stdin` chunks may be without a `stdin_read`.
+// More is a breach of the protocol. A command may exit with some unanswered.
 type ExecInput struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Input:
@@ -187,7 +194,8 @@ type ExecInput_Stdin struct {
 }
 
 type ExecInput_StdinEnd struct {
-	// The end of standard input. Sent at once if there is none.
+	// The end of standard input. Sent at once if there is none. It takes no
+	// place in the window, and has no answer.
 	StdinEnd *StdinEnd `protobuf:"bytes,3,opt,name=stdin_end,json=stdinEnd,proto3,oneof"`
 }
 
@@ -197,6 +205,7 @@ type ExecInput_Signal struct {
 }
 
 type ExecInput_Resize struct {
+	// For a command that has a terminal.
 	Resize *TerminalSize `protobuf:"bytes,5,opt,name=resize,proto3,oneof"`
 }
 
@@ -210,7 +219,8 @@ func (*ExecInput_Signal) isExecInput_Input() {}
 
 func (*ExecInput_Resize) isExecInput_Input() {}
 
-// ExecOutput is what comes back. It ends with one `exit` or one `failure`.
+// ExecOutput is what comes back. It ends with one `exit` or one `failure`, after
+// all the output. Input that crosses that message is dropped.
 type ExecOutput struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Output:
@@ -352,7 +362,7 @@ type ExecStart struct {
 	Argv [][]byte `protobuf:"bytes,1,rep,name=argv,proto3" json:"argv,omitempty"`
 	// NAME=value, laid over the sandbox's own (PATH, HOME); later ones win.
 	Env [][]byte `protobuf:"bytes,2,rep,name=env,proto3" json:"env,omitempty"`
-	// Absolute, or relative to the workspace.
+	// Absolute, or relative to the workspace, so empty for the workspace itself.
 	Dir []byte `protobuf:"bytes,3,opt,name=dir,proto3" json:"dir,omitempty"`
 	// Run as root instead of the agent's user.
 	Root bool `protobuf:"varint,4,opt,name=root,proto3" json:"root,omitempty"`
@@ -520,6 +530,7 @@ func (*StdinRead) Descriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_exec_proto_rawDescGZIP(), []int{4}
 }
 
+// TerminalSize is in characters.
 type TerminalSize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Columns       uint32                 `protobuf:"varint,1,opt,name=columns,proto3" json:"columns,omitempty"`

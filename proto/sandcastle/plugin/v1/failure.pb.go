@@ -93,11 +93,13 @@ func (FailureClass) EnumDescriptor() ([]byte, []int) {
 }
 
 // Failure says why something could not be done. A call that fails carries one
-// in the details of its gRPC status; a status without one is of no class.
+// in the details of its gRPC status: the trailer `grpc-status-details-bin` is a
+// google.rpc.Status with the call's own code, by custom UNKNOWN, and the Failure
+// as a google.protobuf.Any. A status without one is a fault of the plugin itself.
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Class FailureClass           `protobuf:"varint,1,opt,name=class,proto3,enum=sandcastle.plugin.v1.FailureClass" json:"class,omitempty"`
-	// For a person: the cause and the cure. It holds no secret.
+	// For a person: the cause and the cure. It holds no secret, and at most 4 KiB.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// When trying again can succeed, if that is known.
 	RetryAt       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=retry_at,json=retryAt,proto3" json:"retry_at,omitempty"`

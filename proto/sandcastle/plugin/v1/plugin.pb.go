@@ -219,18 +219,23 @@ func (x *DescribeResponse) GetProviders() []*Provider {
 	return nil
 }
 
-// Provider describes one provider. Its name is unique in its plugin.
+// Provider describes one provider.
 type Provider struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Unique in its plugin: up to 64 lower-case letters, digits, dashes and
+	// underscores, starting with a letter or a digit.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// One line, for lists.
 	Summary string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
-	// A JSON Schema (draft 2020-12) of an object. The option `env` is the host's:
-	// every provider has it, and none receives it.
+	// A JSON Schema (draft 2020-12) of an object, which refers to nothing outside
+	// itself. The host refuses an option that is not in its `properties`. The
+	// option `env` is the host's: every provider has it, and none receives it.
 	OptionsSchema []byte `protobuf:"bytes,3,opt,name=options_schema,json=optionsSchema,proto3" json:"options_schema,omitempty"`
-	// Host variables that the provider itself needs, such as its engine's
-	// address. They arrive in Config.host_env and enter no sandbox.
+	// The names of host variables that the provider itself needs, such as its
+	// engine's address. They arrive in Config.host_env and enter no sandbox.
 	HostEnv []string `protobuf:"bytes,4,rep,name=host_env,json=hostEnv,proto3" json:"host_env,omitempty"`
+	// It decides which other service the host calls: SandboxService or AgentService.
+	//
 	// Types that are valid to be assigned to Kind:
 	//
 	//	*Provider_Sandbox
@@ -342,8 +347,9 @@ func (*Provider_Agent) isProvider_Kind() {}
 // SandboxTraits are the capabilities of a sandbox provider. The host asks for
 // nothing that is not declared here.
 type SandboxTraits struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Isolation Isolation              `protobuf:"varint,1,opt,name=isolation,proto3,enum=sandcastle.plugin.v1.Isolation" json:"isolation,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	Isolation Isolation `protobuf:"varint,1,opt,name=isolation,proto3,enum=sandcastle.plugin.v1.Isolation" json:"isolation,omitempty"`
 	// ExecStart.root is honoured.
 	Root bool `protobuf:"varint,2,opt,name=root,proto3" json:"root,omitempty"`
 	// ExecStart.terminal is honoured.
@@ -352,7 +358,7 @@ type SandboxTraits struct {
 	NetworkModes []NetworkMode `protobuf:"varint,4,rep,packed,name=network_modes,json=networkModes,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"network_modes,omitempty"`
 	// BuildImage and RemoveImage are served.
 	Images bool `protobuf:"varint,5,opt,name=images,proto3" json:"images,omitempty"`
-	// Attach is served, and CreateRequest.detached is honoured.
+	// Attach and Detach are served, and CreateRequest.detached is honoured.
 	Attach bool `protobuf:"varint,6,opt,name=attach,proto3" json:"attach,omitempty"`
 	// Extend is served: the provider's sandboxes end by themselves.
 	Lifetimes bool `protobuf:"varint,7,opt,name=lifetimes,proto3" json:"lifetimes,omitempty"`
@@ -462,7 +468,7 @@ type AgentTraits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The variables that the agent inherits from the host.
 	Env []*Variable `protobuf:"bytes,1,rep,name=env,proto3" json:"env,omitempty"`
-	// The hosts that the agent must reach to work.
+	// The hosts that the agent must reach to work, with no scheme or path.
 	Hosts []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	// The program that must be on the sandbox's PATH, if any, and the command that
 	// installs it.
@@ -641,8 +647,9 @@ func (x *Variable) GetEndpoint() bool {
 // Config selects a provider and sets it up for one call. A plugin serves many
 // runs at once, each with its own.
 type Config struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Provider string                 `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Provider.name.
+	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
 	// A JSON object that fits Provider.options_schema.
 	Options []byte `protobuf:"bytes,2,opt,name=options,proto3" json:"options,omitempty"`
 	// NAME=value for each of Provider.host_env that the host has.

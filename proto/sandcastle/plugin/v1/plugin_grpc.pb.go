@@ -29,21 +29,26 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// PluginService is served by every plugin, whatever its providers are.
+// PluginService is served by every plugin, whatever its providers are. How a
+// plugin is started and reached is in docs/plugins.md.
 //
 // Throughout the protocol, paths, arguments, environments and output are
-// `bytes`, since they need not be UTF-8, and no message is above 4 MiB.
+// `bytes`, since they need not be UTF-8, and no message is above 4 MiB. A call
+// that fails carries a Failure. Any number of calls may be under way at once.
 type PluginServiceClient interface {
-	// Describe lists the plugin's providers. It is quick and has no effects.
+	// Describe lists the plugin's providers. It is the host's first call, is quick
+	// and has no effects.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Validate judges options by themselves. They may come from a repository
-	// that the user has not trusted, so it must not act on them.
+	// that the user has not trusted, so it must not act on them. It refuses bad
+	// ones, and any that are not a JSON object, as FAILURE_CLASS_INVALID.
 	Validate(ctx context.Context, in *ValidateRequest, opts ...grpc.CallOption) (*ValidateResponse, error)
 	// Check finds out, before anything is made, whether the provider can work
-	// here with these options: is its engine up, is its image there?
+	// here with these options: is its engine up, is its image there? If it cannot,
+	// the failure is usually FAILURE_CLASS_UNAVAILABLE or FAILURE_CLASS_LOGIN.
 	Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error)
 	// Explain tells a person how the provider would work here: which engine it
-	// found, what it would mount. It need not be quick, and may be unimplemented.
+	// found, what it would mount. It may be unimplemented.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 }
 
@@ -99,21 +104,26 @@ func (c *pluginServiceClient) Explain(ctx context.Context, in *ExplainRequest, o
 // All implementations must embed UnimplementedPluginServiceServer
 // for forward compatibility.
 //
-// PluginService is served by every plugin, whatever its providers are.
+// PluginService is served by every plugin, whatever its providers are. How a
+// plugin is started and reached is in docs/plugins.md.
 //
 // Throughout the protocol, paths, arguments, environments and output are
-// `bytes`, since they need not be UTF-8, and no message is above 4 MiB.
+// `bytes`, since they need not be UTF-8, and no message is above 4 MiB. A call
+// that fails carries a Failure. Any number of calls may be under way at once.
 type PluginServiceServer interface {
-	// Describe lists the plugin's providers. It is quick and has no effects.
+	// Describe lists the plugin's providers. It is the host's first call, is quick
+	// and has no effects.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Validate judges options by themselves. They may come from a repository
-	// that the user has not trusted, so it must not act on them.
+	// that the user has not trusted, so it must not act on them. It refuses bad
+	// ones, and any that are not a JSON object, as FAILURE_CLASS_INVALID.
 	Validate(context.Context, *ValidateRequest) (*ValidateResponse, error)
 	// Check finds out, before anything is made, whether the provider can work
-	// here with these options: is its engine up, is its image there?
+	// here with these options: is its engine up, is its image there? If it cannot,
+	// the failure is usually FAILURE_CLASS_UNAVAILABLE or FAILURE_CLASS_LOGIN.
 	Check(context.Context, *CheckRequest) (*CheckResponse, error)
 	// Explain tells a person how the provider would work here: which engine it
-	// found, what it would mount. It need not be quick, and may be unimplemented.
+	// found, what it would mount. It may be unimplemented.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	mustEmbedUnimplementedPluginServiceServer()
 }

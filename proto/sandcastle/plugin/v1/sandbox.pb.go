@@ -33,7 +33,8 @@ type CreateRequest struct {
 	Workspace []byte `protobuf:"bytes,3,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// For a bind-mount provider, more to share or to cover, parents first. The
 	// host's safety rests on these: no command may undo, move or get under one.
-	Mounts      []*Mount    `protobuf:"bytes,4,rep,name=mounts,proto3" json:"mounts,omitempty"`
+	Mounts []*Mount `protobuf:"bytes,4,rep,name=mounts,proto3" json:"mounts,omitempty"`
+	// Unspecified, or one of SandboxTraits.network_modes.
 	NetworkMode NetworkMode `protobuf:"varint,5,opt,name=network_mode,json=networkMode,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"network_mode,omitempty"`
 	// A private host folder for the provider's files. It lasts until Destroy has
 	// succeeded, and the host then removes it.
@@ -278,6 +279,7 @@ func (*CreateResponse_Notice) isCreateResponse_Response() {}
 
 func (*CreateResponse_Created) isCreateResponse_Response() {}
 
+// Created is a sandbox that is ready for Exec.
 type Created struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Opaque, versioned by the provider, and free of secrets. The host stores it.
@@ -555,6 +557,7 @@ func (x *AttachRequest) GetSandbox() *SandboxRef {
 	return nil
 }
 
+// AttachResponse is as CreateResponse.
 type AttachResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Response:
@@ -638,8 +641,9 @@ func (*AttachResponse_Notice) isAttachResponse_Response() {}
 func (*AttachResponse_Created) isAttachResponse_Response() {}
 
 type DetachRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// CreateRequest.id.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,9 +872,11 @@ func (x *ListRequest) GetConfig() *Config {
 
 // ListResponse is one sandbox.
 type ListResponse struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Handle []byte                 `protobuf:"bytes,2,opt,name=handle,proto3" json:"handle,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// CreateRequest.id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// One that Attach and Destroy accept.
+	Handle []byte `protobuf:"bytes,2,opt,name=handle,proto3" json:"handle,omitempty"`
 	// In the service's own word, such as "running".
 	State     string                 `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`

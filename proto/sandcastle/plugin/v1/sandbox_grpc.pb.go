@@ -36,7 +36,8 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // SandboxService makes sandboxes and runs commands in them. When the plugin
-// ends, every command that it started must end too.
+// ends, every command that it started must end too. Create, Exec and Destroy are
+// required; SandboxTraits declares the rest.
 //
 // An isolated sandbox has the only copy of the work in it. It outlives its
 // plugin for a while, so that a later host can attach and fetch that work, and
@@ -46,7 +47,8 @@ type SandboxServiceClient interface {
 	// cancelled, the host still calls Destroy.
 	Create(ctx context.Context, in *CreateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CreateResponse], error)
 	// Exec runs one command. Many may run at once. If the stream breaks, the
-	// command and its descendants are killed.
+	// command and its descendants are killed. In a sandbox that this process is
+	// not connected to, or that has ended, it fails as FAILURE_CLASS_GONE.
 	Exec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ExecRequest, ExecResponse], error)
 	// Attach connects to a sandbox that exists, perhaps from a later host process
 	// or beside another. Its last message is `created`. A sandbox that has ended
@@ -223,7 +225,8 @@ func (c *sandboxServiceClient) RemoveImage(ctx context.Context, in *RemoveImageR
 // for forward compatibility.
 //
 // SandboxService makes sandboxes and runs commands in them. When the plugin
-// ends, every command that it started must end too.
+// ends, every command that it started must end too. Create, Exec and Destroy are
+// required; SandboxTraits declares the rest.
 //
 // An isolated sandbox has the only copy of the work in it. It outlives its
 // plugin for a while, so that a later host can attach and fetch that work, and
@@ -233,7 +236,8 @@ type SandboxServiceServer interface {
 	// cancelled, the host still calls Destroy.
 	Create(*CreateRequest, grpc.ServerStreamingServer[CreateResponse]) error
 	// Exec runs one command. Many may run at once. If the stream breaks, the
-	// command and its descendants are killed.
+	// command and its descendants are killed. In a sandbox that this process is
+	// not connected to, or that has ended, it fails as FAILURE_CLASS_GONE.
 	Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error
 	// Attach connects to a sandbox that exists, perhaps from a later host process
 	// or beside another. Its last message is `created`. A sandbox that has ended
