@@ -1,0 +1,3 @@
+module example.com/sandcastle-plugin-miniclaude
+
+go 1.26.0
