@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
+	"github.com/sandcastle-go/sandcastle/internal/version"
 )
 
 // Each example plugin is built from a copy, after the sandcastle that it serves.
@@ -38,10 +40,12 @@ func builtApart(t *testing.T, name string, limit int) string {
 	if lines := strings.Count(asAuthor(t, dir, `find . -name '*.go' -exec cat {} +`), "\n") + 1; lines > limit {
 		t.Errorf("%s has %d lines, and may have %d", name, lines, limit)
 	}
-	imports := asAuthor(t, dir, `export GOWORK="$PWD/go.work" GOPROXY=off CGO_ENABLED=0
-		go work init . "$1"; go build -buildvcs=false -o built/ .; go list -buildvcs=false -f '{{join .Imports "\n"}}' ./...`, testenv.Root())
+	// With the checkout's own requirements, it needs no module that `make build` did not.
+	imports := asAuthor(t, dir, `export GOWORK=off GOPROXY=off GOFLAGS=-buildvcs=false CGO_ENABLED=0
+		sed -n '/^require (/,/^)/p' "$2/go.mod" >>go.mod; cp "$2/go.sum" .; go mod edit -require "$1@v0.0.0" -replace "$1=$2"
+		go build -o built/ .; go list -f '{{join .Imports "\n"}}' ./...`, version.Module, testenv.Root())
 	for path := range strings.FieldsSeq(imports) {
-		if strings.Contains(path, ".") && !strings.HasPrefix(path+"/", "github.com/sandcastle-go/sandcastle/plugins/sdk/") {
+		if strings.Contains(path, ".") && !strings.HasPrefix(path+"/", version.Module+"/plugins/sdk/") {
 			t.Errorf("%s imports %s, which is not the SDK", name, path)
 		}
 	}
@@ -108,7 +112,7 @@ func TestTheExampleAgentPlugins(t *testing.T) {
 			w.env = append(w.env, "ANTHROPIC_API_KEY="+dummyKey)
 			o := w.runReal(agent, committing("hello"), merge...).merged(1)
 			contains(t, o.Stdout, "Done.")
-			equal(t, "the signal", o.CompletionSignal, "<promise>COMPLETE</promise>")
+			equal(t, "the signal", o.CompletionSignal, core.DefaultCompletionSignal)
 			w.expect("cat hello", "hello")
 			w.expectNothingRunning()
 		})

@@ -157,7 +157,7 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 
 	sealed, unseal := seal(append([]string{"HOME=" + home, "PATH=" + tools + "/bin:/usr/local/bin:/usr/bin:/bin"}, cmd.Env...))
 	cmd.Argv = slices.Concat(bwrap, unseal, cmd.Argv)
-	cmd.Dir, cmd.Env = "/", append(sealed, "PATH="+os.Getenv("PATH"))
+	cmd.Dir, cmd.Env = "/", append([]string{"PATH=" + os.Getenv("PATH")}, sealed...)
 	return s.Runner.Exec(ctx, cmd)
 }
 
