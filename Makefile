@@ -24,7 +24,10 @@ lint:
 	go vet ./...
 	GOOS=darwin go vet ./cmd/... ./core/...
 	$(GOLANGCI_LINT) run ./... ./e2e/testdata/sandcastle-plugin-outside
-	cd proto && $(BUF) lint && $(BUF) format --diff --exit-code
+	cd examples/plugins && for module in */go.mod; do \
+		(cd $${module%/*} && go vet ./... && $(GOLANGCI_LINT) run ./...) || exit; \
+	done
+	cd proto && $(BUF) lint && $(BUF) format --diff --exit-code && $(BUF) breaking --against baseline.binpb
 
 generate: ## the protocol's Go code
 	cd proto && $(BUF) generate
