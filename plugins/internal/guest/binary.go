@@ -40,13 +40,10 @@ func binaryIn(dir, goarch string) (string, error) {
 			return path, nil
 		}
 	}
-	release := version.Sandcastle()
-	if release == "dev" {
-		release = "latest"
-	}
+	// Go will not install for another platform into GOBIN.
 	return "", sdk.Failf(sdk.FailureUnavailable,
-		"%s for linux/%s is missing: run `GOOS=linux GOARCH=%[2]s go install %s@%s` and copy the result to %s",
-		program, goarch, programPath, release, named)
+		"%s for linux/%s is missing: run `GOBIN= GOOS=linux GOARCH=%[2]s go install %s@%s` and copy the result, from under GOPATH's bin, to %s",
+		program, goarch, programPath, version.Installable(), named)
 }
 
 func runsOn(path string, machine elf.Machine) bool {
