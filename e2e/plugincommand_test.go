@@ -517,3 +517,16 @@ func TestWhyAPluginDidNotStart(t *testing.T) {
 		})
 	}
 }
+
+func TestAPluginThatHangsMidRunIsNamed(t *testing.T) {
+	w := newWorld(t)
+	p := w.start("C f; echo edit > e; PAUSE", merge...).paused()
+	for pid, commandLine := range w.processes() {
+		if strings.HasSuffix(commandLine, "sandcastle-plugin-agents ") {
+			must(t, syscall.Kill(pid, syscall.SIGSTOP))
+		}
+	}
+	o := p.signal(syscall.SIGINT).wait().exited(130, "sandcastle-plugin-agents hangs").committed(1)
+	equal(t, "the edit", w.read(o.preserved("e")), "edit\n")
+	w.expectNothingRunning()
+}

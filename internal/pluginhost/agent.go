@@ -44,6 +44,9 @@ func (p *Provider) Invoke(ctx context.Context, invocation Invocation) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
+		case err != nil && ctx.Err() != nil && p.hangs(ctx):
+			// The agent may only have seemed idle.
+			return errors.Join(context.Cause(ctx), p.plugin.process.failed("hangs", errors.New("it has stopped answering")))
 		case err != nil:
 			return p.explain(ctx, err)
 		case response.GetEvent() != nil:

@@ -16,8 +16,12 @@ import (
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
-// answerLimit bounds the calls that should be quick.
-const answerLimit = time.Minute
+const (
+	// answerLimit bounds the calls that should be quick.
+	answerLimit = time.Minute
+	// pulseLimit bounds the one that only shows that a plugin is alive.
+	pulseLimit = 10 * time.Second
+)
 
 var (
 	errNoAnswer = errors.New("it did not answer within a minute")
@@ -89,6 +93,14 @@ func ask[Request, Response any](
 
 func answering(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, answerLimit, errNoAnswer)
+}
+
+// hangs reports whether the plugin has ceased to answer, even if ctx has ended.
+func (p *Provider) hangs(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pulseLimit)
+	defer cancel()
+	_, err := p.common().Describe(ctx, &pb.DescribeRequest{})
+	return status.Code(err) == codes.DeadlineExceeded
 }
 
 // explain turns an error of gRPC's into one for a person.
