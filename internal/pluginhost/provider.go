@@ -42,6 +42,18 @@ type Provider struct {
 // Name is the provider's name.
 func (p *Provider) Name() string { return p.Description.GetName() }
 
+// KeysOfPlugin names the secrets that any agent in the provider's plugin declares.
+func (p *Provider) KeysOfPlugin() (names []string) {
+	for _, provider := range p.plugin.process.info.GetProviders() {
+		for _, variable := range provider.GetAgent().GetEnv() {
+			if variable.GetSecret() {
+				names = append(names, variable.GetName())
+			}
+		}
+	}
+	return names
+}
+
 // Close lets go of the plugin.
 func (p *Provider) Close() { p.plugin.release() }
 
