@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
@@ -40,4 +42,35 @@ Exit codes: 0 merged, 1 failed, 2 refused, 3 not merged, 130 and 143 stopped.`,
 		return nil
 	}
 	return command
+}
+
+// mergeFlags picks from a command's flags those that a later merge of its commits needs too.
+func mergeFlags(set *pflag.FlagSet, o core.RunOptions) view.MergeFlags {
+	flags := view.MergeFlags{Checked: o.Check != ""}
+	set.Visit(func(flag *pflag.Flag) {
+		name, value := "--"+flag.Name, flag.Value.String()
+		switch flag.Name {
+		case "into":
+			flags.Into = value
+		case "check":
+			flags.Check = value
+		case "allow-protected":
+			flags.Approved = value == "true"
+		case "no-check":
+			if value == "true" {
+				flags.Always = append(flags.Always, name)
+			}
+		case "profile":
+			flags.Always = append(flags.Always, name, value)
+		case "agent", "model", "sandbox", "network-mode", "check-timeout", "hook-timeout":
+			flags.SetUp = append(flags.SetUp, name, value)
+		case "copy":
+			for _, path := range o.Copy {
+				flags.SetUp = append(flags.SetUp, name, path)
+			}
+		case "agent-opt", "sandbox-opt", "env", "trust":
+			flags.Unshown = append(flags.Unshown, name)
+		}
+	})
+	return flags
 }

@@ -83,7 +83,7 @@ func (a *app) entryCommand(enter entry, flags runFlags, command *cobra.Command) 
 			a.printWarnings(result.Warnings...)
 			a.recoverDead(command.Context())
 		}
-		return a.report(result, err, time.Since(began), *asJSON, flags.job || flags.merge)
+		return a.report(result, err, time.Since(began), mergeFlags(command.Flags(), options), *asJSON, flags.job || flags.merge)
 	}
 	return command
 }
@@ -118,7 +118,7 @@ func (a *app) watch(ctx context.Context, enter entry, options core.RunOptions, a
 	return enter(ctx, options)
 }
 
-func (a *app) report(result *core.Result, err error, took time.Duration, asJSON, summaryIsOutput bool) error {
+func (a *app) report(result *core.Result, err error, took time.Duration, again view.MergeFlags, asJSON, summaryIsOutput bool) error {
 	if err != nil {
 		a.printError(err)
 	}
@@ -129,7 +129,7 @@ func (a *app) report(result *core.Result, err error, took time.Duration, asJSON,
 		summary = a.streams.Out
 	}
 	if result.RunID != "" {
-		view.Summarize(summary, result, took)
+		view.Summarize(summary, result, took, again)
 	}
 	switch {
 	case err != nil:

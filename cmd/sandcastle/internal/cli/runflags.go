@@ -121,9 +121,9 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	// These are still taken, so that one command line can serve all these commands.
 	for name, shown := range map[string]bool{
 		"prompt": f.prompt, "prompt-file": f.prompt, "arg": f.prompt, "expression-timeout": f.prompt, "fork-session": f.prompt,
-		"max-iterations": f.job, "completion-signal": f.job, "retries": f.job, "idle-timeout": f.job, "completion-timeout": f.job,
+		"max-iterations": f.job, "completion-signal": f.job, "completion-timeout": f.job,
 		"output-tag": f.job, "output-schema": f.job, "output-retries": f.job,
-		"check-retries": f.job || f.merge, "resolve": f.job || f.merge,
+		"check-retries": f.job || f.merge, "resolve": f.job || f.merge, "retries": f.job || f.merge, "idle-timeout": f.job || f.merge,
 		"strategy": !f.merge, "branch": !f.merge, "base-branch": !f.merge, "resume-session": !f.merge,
 	} {
 		set.Lookup(name).Hidden = !shown
@@ -247,8 +247,15 @@ func addEnv(o *core.RunOptions, pairs []string) error {
 // timeoutValue is a duration that must have a unit and be above zero.
 type timeoutValue time.Duration
 
-func (t *timeoutValue) Type() string   { return "TIME" }
-func (t *timeoutValue) String() string { return "" }
+func (t *timeoutValue) Type() string { return "TIME" }
+
+// String is empty until it is set, so that the help shows no default.
+func (t *timeoutValue) String() string {
+	if *t == 0 {
+		return ""
+	}
+	return time.Duration(*t).String()
+}
 
 func (t *timeoutValue) Set(text string) error {
 	duration, err := time.ParseDuration(text)

@@ -22,6 +22,14 @@ type Run struct {
 	start event.Start
 }
 
+// Into is the branch that a merge was for. It is empty for the other kinds.
+func (r Run) Into() string {
+	if r.start.Strategy != event.StrategyMerge {
+		return ""
+	}
+	return r.start.TargetBranch
+}
+
 // Eventful is false for a sandbox or a worktree whose end left nothing to tell.
 func (r Run) Eventful() bool {
 	isKept := r.Kind == string(toCreateSandbox) || r.Kind == string(toCreateWorktree)

@@ -61,6 +61,6 @@ func detail(out Output, run pipeline.Run) {
 		row("log", run.LogFilePath)
 	}
 	if run.Outstanding {
-		row("next", mergeStep(run.Result, quote(run.Branch)))
+		row("next", mergeStep(run.Result, MergeFlags{Into: run.Into()}))
 	}
 }

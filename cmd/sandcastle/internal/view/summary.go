@@ -11,7 +11,7 @@ import (
 )
 
 // Summarize says how a run ended, where its commits are, and what to do next.
-func Summarize(out Output, result *core.Result, took time.Duration) {
+func Summarize(out Output, result *core.Result, took time.Duration, flags MergeFlags) {
 	style, verdict := verdictOf(result)
 	facts := append([]string{roughly(took)}, spending(result.Usage())...)
 	if n := len(result.Iterations); n > 0 {
@@ -37,7 +37,7 @@ func Summarize(out Output, result *core.Result, took time.Duration) {
 		row("saved", ref)
 	}
 	row("log", result.LogFilePath)
-	for _, step := range nextSteps(result) {
+	for _, step := range nextSteps(result, flags) {
 		row("next", step)
 	}
 }
@@ -69,14 +69,14 @@ func whereabouts(result *core.Result) string {
 	return commits + " on the branch " + result.Branch + "."
 }
 
-func nextSteps(result *core.Result) []string {
+func nextSteps(result *core.Result, flags MergeFlags) []string {
 	var steps []string
 	branch := quote(result.Branch)
 	if n := len(result.Commits); n > 0 {
 		newest := result.Commits[n-1].SHA[:10]
 		steps = append(steps, fmt.Sprintf("git log -p -n %d %s   # read the commits", n, newest))
 		if result.Merge != core.MergeMerged {
-			steps = append(steps, mergeStep(result, branch))
+			steps = append(steps, mergeStep(result, flags))
 		}
 	}
 	if path := result.PreservedWorktreePath; path != "" {
@@ -86,25 +86,6 @@ func nextSteps(result *core.Result) []string {
 		}
 	}
 	return steps
-}
-
-func mergeStep(result *core.Result, branch string) string {
-	step := "sandcastle merge " + branch
-	if result.Check != nil {
-		step += " --check " + quote(result.Check.Command)
-	}
-	if strings.Contains(result.MergeReason, "which Sandcastle does not run") {
-		return "git merge " + branch + "   # if you agree with them"
-	}
-	return step + mergeAdvice[result.Merge]
-}
-
-var mergeAdvice = map[core.MergeStatus]string{
-	"":                    "   # take them",
-	core.MergeConflict:    " --resolve   # have an agent resolve it, or use git merge",
-	core.MergeCheckFailed: " --check-retries 1   # have an agent mend it",
-	core.MergeBlocked:     "   # once your own work is committed or stashed",
-	core.MergeHeld:        " --allow-protected   # if you agree with them",
 }
 
 var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
