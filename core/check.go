@@ -55,12 +55,8 @@ func (d *delivery) inScratchSandbox(ctx context.Context, commit string, use func
 	defer tree.Release()
 	tree.WarnTo(log.warn)
 	w := &heldWorktree{request: &own, db: d.worktree.db, tree: tree}
-	s := &liveSandbox{worktree: w, request: d.setUp, withoutHostHooks: true}
-	for _, variable := range d.request.declared() {
-		if variable.GetSecret() {
-			s.withheld = append(s.withheld, variable.GetName())
-		}
-	}
+	// A .env may have the keys of several agents, and another may have written the commit.
+	s := &liveSandbox{worktree: w, request: d.setUp, withoutHostHooks: true, withheld: d.request.agent.KeysOfPlugin()}
 	if err = w.openAt(ctx, log, d.setUp, commit); err == nil {
 		err = s.create(ctx, log)
 	}

@@ -36,6 +36,9 @@ func (d *delivery) run(ctx context.Context) error {
 		case outcome.Status == mergequeue.CheckFailed && retries < r.CheckRetries:
 			retries++
 			err = d.mend(ctx, retries)
+		case outcome.Status == mergequeue.Nothing && retries > 0:
+			tree.Dropped()
+			return nil
 		case outcome.Status == mergequeue.Conflict && r.Resolve && resolutions < maxResolutions:
 			resolutions++
 			var resolved bool
@@ -64,7 +67,9 @@ func (w *heldWorktree) land(ctx context.Context, r *request, log *runLog, check 
 	if w.tree.Merges() {
 		log.phase(event.PhaseMerge, "")
 	}
-	return w.tree.Land(r.merging(ctx), check)
+	return w.tree.Land(r.merging(ctx), check, func() {
+		log.phase(event.PhaseMerge, "waiting for another merge into "+r.plan.Target()+", and for its check if it has one")
+	})
 }
 
 func (r *request) merging(ctx context.Context) context.Context {

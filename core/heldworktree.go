@@ -25,8 +25,8 @@ type heldWorktree struct {
 	secrets []string
 	// failed is set if, in a worktree that is kept, the last agent's run has failed.
 	failed bool
-	// check is the last that a run had. What is to be merged from here on must pass it.
-	check string
+	// check is the last run's, if there was one. What is merged from here on must pass it.
+	check *string
 }
 
 // begin checks a request, claims its worktree, and starts its log. Unless it

@@ -90,14 +90,14 @@ func (o RunOptions) inheriting(outer RunOptions) RunOptions {
 // runWithin checks a request and records its work as a run, in a worktree that
 // stays open.
 func (w *heldWorktree) runWithin(ctx context.Context, r *request, work func(context.Context, *runLog) error) (*Result, error) {
-	if w.tree.Merges() {
-		r.Check = cmp.Or(r.Check, w.check)
+	if w.tree.Merges() && w.check != nil {
+		r.Check = cmp.Or(r.Check, *w.check)
 	}
 	log, err := w.beginWithin(ctx, r)
 	if err != nil {
 		return r.unstarted(ctx, err)
 	}
-	w.check = r.Check
+	w.check = new(r.Check)
 	err = log.while(ctx, func(ctx context.Context) error { return work(ctx, log) })
 	if len(log.result.Iterations) > 0 {
 		w.failed = err != nil

@@ -113,9 +113,10 @@ func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) 
 }
 
 // Close stops what is running, closes a sandbox that was made from the worktree,
-// and under StrategyMergeToHead merges what is left, unless a run had a check. It then removes the worktree,
-// unless that has uncommitted changes or its last run failed. A second Close
-// returns the same. It waits for OnEvent, which therefore must not call it.
+// and under StrategyMergeToHead merges what is left, unless there is a check to pass:
+// a run's, or before any run the config's. It then removes the worktree, unless that
+// has uncommitted changes or its last run failed. A second Close returns the same.
+// It waits for OnEvent, which therefore must not call it.
 func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 	return w.end.once(func() (*Result, error) {
 		w.gate.Close()
@@ -131,11 +132,15 @@ func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 }
 
 func (w *heldWorktree) refuseUnchecked() mergequeue.Check {
-	if w.check == "" {
+	check := w.request.configured.Check
+	if w.check != nil {
+		check = *w.check
+	}
+	if check == "" {
 		return nil
 	}
 	return func(context.Context, string) (string, error) {
-		return fmt.Sprintf("the commits that are left have not passed the check `%s`", w.check), nil
+		return fmt.Sprintf("the commits that are left have not passed the check `%s`", check), nil
 	}
 }
 

@@ -56,7 +56,7 @@ func TestOfTwoBranchesThatFailTogetherOneLands(t *testing.T) {
 
 func TestATargetThatMovesDuringTheCheckIsCheckedAgain(t *testing.T) {
 	w := newWorld(t)
-	p := w.start("C f", "--check", prelude+"[ -e g ] || { echo '| paused'; PAUSE; }; [ ! -e g ]").paused()
+	p := w.start("C f", "--check", prelude+"[ -e g ] || { echo '|' paused; PAUSE; }; [ ! -e g ]").paused()
 	w.sh("C g")
 	p.goOnIn(w.sh("ls -d $PWD/.sandcastle/worktrees/* | grep -v " + w.sh("basename .sandcastle/logs/*.log .log"))).wait().unmerged(core.MergeCheckFailed)
 	w.expect("git log --format=%s", "g\nfirst")
@@ -64,13 +64,13 @@ func TestATargetThatMovesDuringTheCheckIsCheckedAgain(t *testing.T) {
 
 func TestTheCheckHasNoneOfTheAgentsKeys(t *testing.T) {
 	w := newWorld(t)
-	w.write(".sandcastle/.env", "ANTHROPIC_API_KEY=from-the-file\nDATABASE=test")
+	w.write(".sandcastle/.env", "ANTHROPIC_API_KEY=from-the-file\nOPENAI_API_KEY=another-agents\nDATABASE=test")
 	w.configure(`hooks.sandbox.on_sandbox_ready = [{command = 'env > ~/env'}]`)
 	w.sh("git switch -qc x; C f; git switch -q main")
 	w.env = append(w.env, "CLAUDE_CODE_OAUTH_TOKEN=from-the-host")
 	o := w.sandcastle("merge", "x", "--json", "--agent-opt", `env={"OWN":"agents-own"}`, "--check", "env; cat ~/env").merged(1)
 	contains(t, o.Check.Output, "DATABASE=test")
-	lacks(t, o.Check.Output, "ANTHROPIC", "CLAUDE", "OWN=")
+	lacks(t, o.Check.Output, "ANTHROPIC", "CLAUDE", "OPENAI", "OWN=")
 }
 
 func TestNoHostHookMeetsTheFilesThatAreChecked(t *testing.T) {
@@ -98,10 +98,9 @@ func TestAFailedCheckGoesBackToTheAgent(t *testing.T) {
 		w.expectTidy("main")
 		equal(t, "the iterations", len(w.run("C f", "--trust", "--check", "false", "--check-retries", "2").unmerged(core.MergeCheckFailed).committed(3).Iterations), 3)
 	})
-	t.Run("in a kept sandbox", func(t *testing.T) {
-		w := newWorld(t)
+	inAKeptSandbox := func(t *testing.T, w *world) {
 		tree := w.createWorktree(core.WorktreeOptions{})
-		s, err := tree.CreateSandbox(t.Context(), core.SandboxOptions{})
+		s, err := tree.CreateSandbox(t.Context(), core.SandboxOptions{Sandbox: w.spec()})
 		must(t, err)
 		w.exec(s, "touch ~/same")
 		options := job("ls ~/same >&2 || exit; " + agent)
@@ -110,7 +109,71 @@ func TestAFailedCheckGoesBackToTheAgent(t *testing.T) {
 		expect(w, w.returned(s.Run(t.Context(), options)))
 		w.returned(tree.Close(t.Context())).done()
 		w.expectTidy("main")
-	})
+	}
+	t.Run("in a kept sandbox", func(t *testing.T) { inEachKindOfSandbox(t, inAKeptSandbox) })
+}
+
+func TestARetryGoesOnInTheAgentsSession(t *testing.T) {
+	w := newWorld(t)
+	w.env = append(w.env, "ANTHROPIC_API_KEY="+dummyKey)
+	o := w.runReal(claudeCode, "-command 'echo x >> f; git add f; git commit -qm f' -expect xyzzy",
+		"--prompt", "The word is xyzzy.", "--check", "[ $(wc -l < f) = 3 ]", "--check-retries", "2").merged(3)
+	equal(t, "the turns that had the task", strings.Count(o.Stdout, "Remembered."), 3)
+	equal(t, "the session", o.Iterations[2].SessionID, o.Iterations[0].SessionID)
+	equal(t, "the warnings", strings.Join(o.Warnings, "\n"), "")
+	w.expectTidy("main")
+}
+
+// retrying is an agent that commits the file bad, and runs a script if that fails the check.
+func retrying(script string) string {
+	return "if [ -e bad ]; then " + script + "; else C bad; fi"
+}
+
+var againOnce = []string{"--check", "[ ! -e bad ]", "--check-retries", "1"}
+
+func TestARetryMayAmendTheRunsOwnCommit(t *testing.T) {
+	w := newWorld(t)
+	w.run(retrying("git mv bad good; git commit -q --amend -m good"), append(againOnce, "--branch", "x")...).done().committed(1)
+	w.expect("git log --format=%s x", "good\nfirst")
+}
+
+func TestARetryThatDropsTheCommitsHasNotPassed(t *testing.T) {
+	w := newWorld(t)
+	const agent = "git reset -q --hard main"
+	o := w.run(retrying(agent), againOnce...).unmerged(core.MergeCheckFailed, "dropped")
+	w.expect("git log -1 --format=%s "+o.SavedRefs[0], "bad")
+	w.sh("git switch -qc x; C bad; git switch -q main; C m")
+	w.merge(agent, againOnce...).unmerged(core.MergeCheckFailed, "dropped")
+}
+
+func TestBehindALongCheck(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git switch -qc x; C f; git switch -qc y main; C g; git switch -q main")
+	first := w.launch("", "merge", "x", "--json", "--check", prelude+"[ -e h ] || { echo '|' paused; PAUSE; }").paused()
+	checking := w.sh("ls -d $PWD/.sandcastle/worktrees/*")
+
+	second := w.launch("", "merge", "y", "--json")
+	w.eventually("a merge to say why it waits", func() bool { return strings.Contains(second.stderr.String(), "waiting for another merge into main") })
+	second.signal(syscall.SIGINT).wait().exited(130)
+
+	w.run("C h", "--strategy", "head").merged(1)
+	o := first.goOnIn(checking).wait().merged(1)
+	equal(t, "the commit", o.Check.Commit, w.sh("git rev-parse main"))
+	w.expectTidy("main", "x", "y")
+}
+
+func TestAWorktreeWithNoRunHeedsTheConfigsCheck(t *testing.T) {
+	w := newWorld(t)
+	w.configure("check = 'false'")
+	config, err := core.LoadConfig(w.repo)
+	must(t, err)
+	options, err := config.Options("")
+	must(t, err)
+	tree := w.createWorktree(options.ForWorktree())
+	s, err := tree.CreateSandbox(t.Context(), core.SandboxOptions{})
+	must(t, err)
+	w.exec(s, "C f")
+	w.returned(tree.Close(t.Context())).unmerged(core.MergeCheckFailed)
 }
 
 func TestAWorktreeNeverMergesWhatFailedItsCheck(t *testing.T) {
@@ -142,7 +205,7 @@ func TestACheckIsRefusedWhereItCannotGuard(t *testing.T) {
 
 func TestAKilledCheckLeavesTheCommitsAndNothingElse(t *testing.T) {
 	w := newWorld(t)
-	w.start("C f", "--branch", "x", "--check", "echo '| paused'; sleep 600").paused().signal(syscall.SIGKILL).wait()
+	w.start("C f", "--branch", "x", "--check", "echo '|' paused; sleep 600").paused().signal(syscall.SIGKILL).wait()
 	w.eventually("everything to end by itself", func() bool { return len(w.processes()) == 0 })
 	w.sandcastle("version").done("was interrupted")
 	w.expect("git branch --format='%(refname:short) %(subject)'; ls .sandcastle/worktrees | wc -l", "main first\nx f\n1")

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/core"
@@ -65,6 +67,7 @@ func TestAConflictIsResolvedOnlyIfAsked(t *testing.T) {
 		equal(t, "the branch", w.merge("touch ~/started").unmerged(core.MergeConflict, "a.txt").Branch, "x")
 		w.expectTidy("main", "x")
 		w.merge("true", "--resolve").unmerged(core.MergeConflict, "did not resolve")
+		w.merge("git reset -q --hard main", "--resolve").unmerged(core.MergeConflict, "did not resolve")
 		w.merge("git commit -qam blindly", "--resolve").unmerged(core.MergeConflict, "conflict markers in a.txt")
 		w.merge("echo both > a.txt; C .sandcastle/config.toml; git commit -qam both", "--resolve").unmerged(core.MergeHeld)
 		w.merge("echo neither > a.txt; git commit -qam neither", "--resolve", "--check", "grep both a.txt").unmerged(core.MergeCheckFailed)
@@ -86,4 +89,43 @@ func TestARunResolvesItsOwnConflict(t *testing.T) {
 		w.expect("cat a.txt", "both")
 		w.expectTidy("main")
 	})
+}
+
+func TestAResolutionBringsNoneOfTheUsersCommitsIntoQuestion(t *testing.T) {
+	w := newWorld(t)
+	w.sh(conflicting + "; C .sandcastle/prompt.md")
+	o := w.merge("echo both > a.txt; git add a.txt", "--resolve", "--idle-timeout", "1h", "--retries", "0").merged(2)
+	equal(t, "the warnings", strings.Join(o.Warnings, "\n"), "")
+	w.expectTidy("main", "x")
+}
+
+func TestAnInterruptedResolutionKeepsTheAgentsEdits(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			w := newWorld(t)
+			w.sh(conflicting)
+			w.launch("", "merge", "x", "--json", "--resolve", "--agent", "command", "--agent-opt", "run="+prelude+"echo half > a.txt; PAUSE").paused().signal(signal).wait()
+			w.eventually("everything to end", func() bool { return len(w.processes()) == 0 })
+			w.sandcastle("version").done()
+			w.expect("git status --porcelain; cat a.txt .sandcastle/worktrees/*/a.txt; git log -1 --format=%s x", "ours\nhalf\ntheirs")
+			w.merge("echo both > a.txt; git add a.txt", "--resolve").merged(2)
+		})
+	}
+}
+
+func TestTheNextStepKeepsTheTargetAndTheCheck(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git branch release; git switch -qc x; C .sandcastle/prompt.md; git switch -q main")
+	next := func(o *outcome) *outcome {
+		_, step, _ := strings.Cut(o.stderr, " sandcastle merge ")
+		words := strings.Split(w.sh("printf '%s\\n' "+step), "\n")
+		return w.sandcastle(append([]string{"merge", "--json"}, words...)...)
+	}
+	held := w.sandcastle("merge", "x", "--json", "--into", "release", "--check", "test -e g").unmerged(core.MergeHeld)
+	failed := next(held).unmerged(core.MergeCheckFailed)
+	w.sh("git switch -q x; C g; git switch -q main")
+	equal(t, "the branch", next(failed).merged(2).Branch, "release")
+
+	o := w.run("C .sandcastle/f", "--check", "true", "--env", "WORD=not-to-be-shown").unmerged(core.MergeHeld).exited(3, "--network-mode none", "repeat your --agent-opt and --env")
+	lacks(t, o.stderr, "not-to-be-shown")
 }

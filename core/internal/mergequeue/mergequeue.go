@@ -60,6 +60,8 @@ type Request struct {
 	Approved bool
 	// Check, unless it is nil, runs while the queue waits.
 	Check Check
+	// Waiting, unless it is nil, is called if the request is not first in the queue.
+	Waiting func()
 
 	// InPlace says that the work was done in the repository's own working tree,
 	// which therefore has its files already: only the index follows.
@@ -75,16 +77,16 @@ const attempts = 5
 // Land waits its turn and lands the request. Once the target has begun to move,
 // cancelling ctx no longer stops it.
 func Land(ctx context.Context, repo *git.Repo, request Request) (Outcome, error) {
-	turn, err := lock.Wait(ctx, repo.StatePath("queues", fmt.Sprintf("%x.lock", sha256.Sum256([]byte(request.Target)))))
+	l := &landing{Request: request, repo: repo, ref: git.BranchRef(request.Target), name: request.Target}
+	if request.Target == "" {
+		l.ref, l.name = "HEAD", "HEAD"
+	}
+	turn, err := l.queue(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer turn.Release()
 
-	l := &landing{Request: request, repo: repo, ref: git.BranchRef(request.Target), name: request.Target}
-	if request.Target == "" {
-		l.ref, l.name = "HEAD", "HEAD"
-	}
 	var outcome Outcome
 	previous := ""
 	for range attempts {
@@ -113,6 +115,25 @@ type landing struct {
 	repo      *git.Repo
 	ref, name string
 	caution   string
+}
+
+// queue waits for the request's turn. Work done in place is landed where nothing can
+// cancel it, so like the user's own commits it waits for no check, only for a move.
+func (l *landing) queue(ctx context.Context) (*lock.Lock, error) {
+	if l.InPlace {
+		return lock.Wait(ctx, l.lockPath("move"))
+	}
+	if turn, err := lock.Try(l.lockPath("turn")); !errors.Is(err, lock.ErrHeld) {
+		return turn, err
+	}
+	if l.Waiting != nil {
+		l.Waiting()
+	}
+	return lock.Wait(ctx, l.lockPath("turn"))
+}
+
+func (l *landing) lockPath(purpose string) string {
+	return l.repo.StatePath("queues", fmt.Sprintf("%x.%s.lock", sha256.Sum256([]byte(l.Target)), purpose))
 }
 
 // stopped is an Outcome other than success, on its way up as an error.

@@ -5,11 +5,19 @@ import (
 	"errors"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 )
 
 // move takes the target from current to candidate, with the working tree that
 // has it checked out, if one has.
 func (l *landing) move(ctx context.Context, current, candidate string) error {
+	if !l.InPlace { // which has this lock already
+		alone, err := lock.Wait(ctx, l.lockPath("move"))
+		if err != nil {
+			return err
+		}
+		defer alone.Release()
+	}
 	checkout, err := l.checkout(ctx)
 	move := git.Move{From: current, To: candidate, Files: true}
 	inPlace := l.InPlace && checkout != nil && checkout.Dir == l.repo.Dir

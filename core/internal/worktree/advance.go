@@ -81,7 +81,7 @@ func (w *Worktree) followWithIndex(ctx context.Context, from, to string) error {
 // keepingHistory returns the work's tip, or if the agent has dropped commits that a named
 // branch had before the run, a merge with tip's files that leads to both.
 func (w *Worktree) keepingHistory(ctx context.Context, work privategit.Work) (string, error) {
-	repo, base, tip := w.parts[0].repo, w.record.Repositories[0].Base, work.Tip
+	repo, base, tip := w.parts[0].repo, w.base(0), work.Tip
 	if Strategy(w.record.Strategy) != Branch || slices.Contains(work.Roots, base) {
 		return tip, nil
 	}

@@ -81,7 +81,7 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 // of the user's has them or will keep them.
 func (w *Worktree) saveIfDropped(ctx context.Context, position int, work privategit.Work) error {
 	p := w.parts[position]
-	elsewhere := p.collected == w.record.Repositories[position].Base && (position > 0 || !w.Merges() || p.collected == w.record.Start)
+	elsewhere := p.collected == w.base(position) && (position > 0 || !w.Merges() || p.collected == w.record.Start)
 	if p.collected == "" || elsewhere || slices.Contains(work.Roots, p.collected) {
 		return nil
 	}

@@ -16,8 +16,9 @@ import (
 func (w *Worktree) Merges() bool { return Strategy(w.record.Strategy) == MergeToHead }
 
 // Land merges the collected commits into the target branch, if they pass the check,
-// which may be nil. Under the Branch strategy it only checks them.
-func (w *Worktree) Land(ctx context.Context, check mergequeue.Check) error {
+// which may be nil. Under the Branch strategy it only checks them. It calls waiting
+// if another merge is ahead.
+func (w *Worktree) Land(ctx context.Context, check mergequeue.Check, waiting func()) error {
 	tip := w.record.Repositories[0].Tip
 	switch {
 	case w.parked != "" || !w.Merges() && check == nil:
@@ -29,7 +30,7 @@ func (w *Worktree) Land(ctx context.Context, check mergequeue.Check) error {
 		}
 		return err
 	}
-	request, incoming := mergequeue.Request{Tip: tip, Check: check}, w.plan.options.Incoming
+	request, incoming := mergequeue.Request{Tip: tip, Check: check, Waiting: waiting}, w.plan.options.Incoming
 	if incoming != nil {
 		request.Source, request.Approved = incoming.Branch, incoming.AllowProtected
 	}

@@ -31,6 +31,14 @@ func (w *Worktree) Rework() {
 	w.rework.commits = w.commits
 }
 
+// base is where a part stood when the run began, which a retry's sandbox starts later than.
+func (w *Worktree) base(position int) string {
+	if position == 0 && w.rework != nil {
+		return w.rework.base
+	}
+	return w.record.Repositories[position].Base
+}
+
 // withReworked puts before the agent's new commits those earlier ones that tip still has.
 func (w *Worktree) withReworked(ctx context.Context, tip string, fresh []string) ([]string, error) {
 	if w.rework == nil {
@@ -67,15 +75,22 @@ func (w *Worktree) FastForward(ctx context.Context, commit string) (bool, error)
 func (w *Worktree) Resolved(ctx context.Context, conflict mergequeue.Outcome) (bool, error) {
 	repo, tip := w.project.Repo, w.record.Repositories[0].Tip
 	w.outcome = conflict
-	if merged, err := repo.Contains(ctx, tip, conflict.Against); err != nil || !merged {
-		w.outcome.Reason += ", and the agent did not resolve that"
-		return false, err
+	for _, side := range []string{conflict.Against, conflict.Tip} {
+		if merged, err := repo.Contains(ctx, tip, side); err != nil || !merged {
+			w.outcome.Reason += ", and the agent did not resolve that with a merge"
+			return false, err
+		}
 	}
 	marked, err := repo.WithConflictMarkers(ctx, tip, conflict.Conflicts, conflict.Tip, conflict.Against)
 	if len(marked) > 0 {
 		w.outcome.Reason = fmt.Sprintf("the agent's merge of %s has conflict markers in %s", w.record.Target, strings.Join(marked, ", "))
 	}
 	return err == nil && len(marked) == 0, err
+}
+
+// Dropped keeps the outcome a failed check, though the agent has left nothing to merge.
+func (w *Worktree) Dropped() {
+	w.outcome = mergequeue.Outcome{Status: mergequeue.CheckFailed, Reason: "the agent dropped the commits that had failed the check"}
 }
 
 // Scratch returns the plan of a worktree at the user's own commit, with the same copies, that nothing is kept of.
