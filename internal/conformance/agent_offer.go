@@ -87,7 +87,7 @@ var offerCases = []Case{{
 			} else if err != nil {
 				return during("calling Interact", err)
 			}
-			if id := interaction.GetSessionId(); id != "" && !sessionID.MatchString(id) {
+			if id := interaction.GetSessionId(); id != "" && !sessionID().MatchString(id) {
 				return fmt.Errorf("%s is not the id of a session", quote(id))
 			}
 			if err := checkCommand("the command", interaction.GetCommand()); err != nil {

@@ -25,7 +25,8 @@ const (
 	maxKept = 256 << 20
 )
 
-var sessionID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+// sessionID is compiled on use, since every command of the CLI would pay for it.
+func sessionID() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`) }
 
 func (s *Suite) agent() *pb.AgentTraits { return s.provider.Description.GetAgent() }
 
