@@ -24,8 +24,9 @@ import (
 const (
 	// Folder is the one in a project that has the file.
 	Folder = ".sandcastle"
-	// Here is this machine's platform, and Anywhere stands for those that are not named.
-	Here     = runtime.GOOS + "-" + runtime.GOARCH
+	// Here is this machine's platform.
+	Here = runtime.GOOS + "-" + runtime.GOARCH
+	// Anywhere stands for the platforms that are not named.
 	Anywhere = "any"
 
 	format  = 1

@@ -58,8 +58,7 @@ func (s *staged) fetch(ctx context.Context, scratch, wanted string) error {
 	case err != nil:
 		return refusal.Errorf("the archive %s: %w", s.from, err)
 	case isArchive:
-		err = s.findProgram()
-		if err != nil {
+		if err := s.findProgram(); err != nil {
 			return err
 		}
 	default:
@@ -144,10 +143,11 @@ func nameOf(program string) string {
 
 // copyGuests brings along the guests that one of Sandcastle's own plugins has beside it.
 func (s *staged) copyGuests() error {
-	original, err := filepath.EvalSymlinks(s.from.file)
 	if info, _ := buildinfo.ReadFile(s.program()); s.from.file == "" || info == nil || info.Main.Path != version.Module {
 		return nil
-	} else if err != nil {
+	}
+	original, err := filepath.EvalSymlinks(s.from.file)
+	if err != nil {
 		return err
 	}
 	names, _ := fs.Glob(os.DirFS(filepath.Dir(original)), guest+"*") // The pattern is sound.
