@@ -28,17 +28,18 @@ type Config struct {
 	pinned pinnedHooks
 }
 
-// LoadConfig reads the config that is nearest to dir. If there is none, the
-// Config is empty. [Run] reads no config by itself.
+// LoadConfig reads the config that is nearest to dir. If there is none, or with
+// an error, the Config is empty. [Run] reads no config by itself.
 func LoadConfig(dir string) (*Config, error) {
 	c := &Config{dir: dir, base: project.Nearest(dir), file: &config.File{}}
 	if c.base == "" {
 		return c, nil
 	}
-	var err error
-	if c.file, err = config.Read(c.path("config.toml")); err != nil {
-		return nil, refusal.Of(err)
+	file, err := config.Read(c.path("config.toml"))
+	if err != nil {
+		return c, refusal.Of(err)
 	}
+	c.file = file
 	c.pinned = c.pinHooks()
 	return c, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -28,6 +29,11 @@ func ReadOverlay(object json.RawMessage) (*Overlay, error) {
 	}
 	if keys["tracker"] != nil {
 		return nil, errors.New("a tracker is for listing tasks, and no setting of a run")
+	}
+	for key, v := range keys {
+		if v == nil && fieldsOf(reflect.TypeFor[Overlay]())[key] == nil {
+			keys[key] = "" // TOML would leave it out, and the slip would go unseen.
+		}
 	}
 	var text strings.Builder
 	if err := toml.NewEncoder(&text).SetMarshalJSONNumbers(true).Encode(keys); err != nil {

@@ -43,11 +43,11 @@ func (f *pipelineFlags) options() (pipeline.Options, error) {
 	return options, nil
 }
 
-// scriptPath is the script that a command's arguments name, or else the usual one.
-func (a *app) scriptPath(config *core.Config, args []string) string {
+// scriptPath is the script that a command's arguments name, if any.
+func (a *app) scriptPath(args []string) string {
 	switch {
 	case len(args) == 0:
-		return pipeline.DefaultScript(config)
+		return ""
 	case filepath.IsAbs(args[0]):
 		return args[0]
 	}
@@ -88,7 +88,7 @@ func (a *app) runPipeline(ctx context.Context, flags pipelineFlags, args []strin
 	if err != nil {
 		return err
 	}
-	script, err := pipeline.Load(config, a.scriptPath(config, args))
+	script, err := pipeline.Load(config, a.scriptPath(args))
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (a *app) trust(ctx context.Context, args []string, agreed bool) error {
 	}
 	var scripts []core.Script
 	if len(args) > 0 {
-		script, err := pipeline.Load(config, a.scriptPath(config, args))
+		script, err := pipeline.Load(config, a.scriptPath(args))
 		if err != nil {
 			return err
 		}

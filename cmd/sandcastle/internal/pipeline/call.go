@@ -13,18 +13,12 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
-// entry is a built-in that takes the config's keys.
-type entry string
+// entries are the built-ins that take the config's keys.
+var entries = []core.Entry{core.EntryRun, core.EntryInteractive, core.EntryMerge, core.EntryCreateSandbox, core.EntryCreateWorktree}
 
-const (
-	toRun            entry = "run"
-	toInteract       entry = "interactive"
-	toMerge          entry = "merge"
-	toCreateSandbox  entry = "create_sandbox"
-	toCreateWorktree entry = "create_worktree"
-)
-
-var entries = []entry{toRun, toInteract, toMerge, toCreateSandbox, toCreateWorktree}
+func creates(entry core.Entry) bool {
+	return entry == core.EntryCreateSandbox || entry == core.EntryCreateWorktree
+}
 
 // notForMerge are the keys about an agent's own job.
 var notForMerge = []string{
@@ -34,7 +28,7 @@ var notForMerge = []string{
 
 // call is the arguments of an entry.
 type call struct {
-	entry   entry
+	entry   core.Entry
 	profile string
 	// settings are the keywords that are the config's keys, and schema is an output_schema
 	// that is no file.
@@ -46,21 +40,21 @@ type call struct {
 	allowProtected bool
 }
 
-func parseCall(entry entry, args starlark.Tuple, keywords []starlark.Tuple) (*call, error) {
+func parseCall(entry core.Entry, args starlark.Tuple, keywords []starlark.Tuple) (*call, error) {
 	c := &call{entry: entry, settings: map[string]json.RawMessage{}}
 	var own []starlark.Tuple
 	for _, keyword := range keywords {
 		key, _ := starlark.AsString(keyword[0])
-		if key == "profile" || entry == toMerge && slices.Contains([]string{"branch", "into", "allow_protected"}, key) {
+		if key == "profile" || entry == core.EntryMerge && slices.Contains([]string{"branch", "into", "allow_protected"}, key) {
 			own = append(own, keyword)
 		} else if err := c.set(key, keyword[1]); err != nil {
 			return nil, refusal.Of(err)
 		}
 	}
 	switch {
-	case entry == toMerge:
+	case entry == core.EntryMerge:
 		return c, starlark.UnpackArgs(string(entry), args, own, "branch", &c.branch, "into??", &c.into, "allow_protected??", &c.allowProtected, "profile??", &c.profile)
-	case len(args) > 0 && (entry == toRun || entry == toInteract):
+	case len(args) > 0 && (entry == core.EntryRun || entry == core.EntryInteractive):
 		return nil, fmt.Errorf(`%s takes keywords only, as in %[1]s(prompt="…")`, entry)
 	case len(args) > 0:
 		return nil, fmt.Errorf(`%s takes keywords only, as in %[1]s(branch="…")`, entry)
@@ -73,12 +67,10 @@ func (c *call) set(key string, value starlark.Value) error {
 	switch {
 	case key != strings.ToLower(key):
 		return fmt.Errorf("unknown key %q: keys are in lower case, with _ between words", key)
-	case c.entry == toMerge && slices.Contains(notForMerge, key):
+	case c.entry == core.EntryMerge && slices.Contains(notForMerge, key):
 		return fmt.Errorf("%s does not apply to a merge", key)
 	case key == "check" && value == starlark.None:
 		value = starlark.String("")
-	case value == starlark.None:
-		return nil
 	case isText && (key == "agent" || key == "sandbox"):
 		name, _ := starlark.AsString(value)
 		value = dictOf(map[string]string{"name": name})
@@ -90,14 +82,16 @@ func (c *call) set(key string, value starlark.Value) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}
-	if key == "output_schema" && !isText {
+	if key == "output_schema" && !isText && value != starlark.None {
 		c.schema, encoded = encoded, json.RawMessage(`""`)
 	}
 	c.settings[key] = encoded
 	return nil
 }
 
-func (c *call) gives(key string) bool { return c.settings[key] != nil }
+func (c *call) gives(key string) bool {
+	return c.settings[key] != nil && string(c.settings[key]) != "null"
+}
 
 // options lays the call over the config, or over the options of the sandbox or the
 // worktree that it is made in.
@@ -110,7 +104,7 @@ func (c *call) options(config *core.Config, profile string, outer *core.RunOptio
 	if outer != nil { // The worktree has settled these.
 		o.Strategy, o.Branch, o.BaseBranch, o.Copy, o.Protected = "", "", "", nil, nil
 	}
-	if c.entry == toInteract { // What is set for unattended runs is not for it.
+	if c.entry == core.EntryInteractive { // What is set for unattended runs is not for it.
 		o.Prompt, o.PromptFile, o.MaxIterations, o.CheckRetries, o.Resolve = "", "", 0, 0, false
 		o.OutputTag, o.OutputSchema, o.Output = "", "", core.OutputTarget{}
 		if !c.gives("prompt_file") {
@@ -131,11 +125,11 @@ func (c *call) options(config *core.Config, profile string, outer *core.RunOptio
 		err = config.Overlay(&o, settings)
 	}
 	// At a terminal the config's check guards a merge, but does not call for one.
-	if c.entry == toInteract && outer == nil && !c.gives("check") && o.Strategy != core.StrategyMergeToHead {
+	if c.entry == core.EntryInteractive && outer == nil && !c.gives("check") && o.Strategy != core.StrategyMergeToHead {
 		o.Check = ""
 	}
 	// What is kept has a worktree, whatever strategy the config has for runs.
-	if (c.entry == toCreateSandbox || c.entry == toCreateWorktree) && !c.gives("strategy") {
+	if creates(c.entry) && !c.gives("strategy") {
 		o.Strategy = ""
 	}
 	return o, err

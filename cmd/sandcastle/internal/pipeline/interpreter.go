@@ -97,9 +97,11 @@ func (p *Pipeline) Run(ctx context.Context, options Options, ledger *Ledger) err
 		Options: options, ctx: ctx, config: p.config, ledger: ledger, backlogs: backlogsOf(p.config), terminal: make(chan struct{}, 1),
 		loaded: map[*module]starlark.StringDict{}, listed: map[string]core.Task{},
 	}
+	args := dictOf(options.Args)
+	args.Freeze()
 	in.predeclared = starlark.StringDict{
 		"parallel": builtin("parallel", in.parallel), "tasks": builtin("tasks", in.tasks), "close_task": builtin("close_task", in.closeTask),
-		"args": dictOf(options.Args), "json": jsonModule(), "struct": starlark.NewBuiltin("struct", starlarkstruct.Make),
+		"args": args, "json": jsonModule(), "struct": starlark.NewBuiltin("struct", starlarkstruct.Make),
 	}
 	for _, entry := range entries {
 		in.predeclared[string(entry)] = in.entryPoint(entry, nil)

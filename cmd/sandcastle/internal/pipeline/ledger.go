@@ -11,8 +11,8 @@ import (
 // Run is something of a pipeline's that has ended.
 type Run struct {
 	// Label is its number and its name, and Kind the built-in that started it.
-	Label string `json:"label"`
-	Kind  string `json:"kind"`
+	Label string     `json:"label"`
+	Kind  core.Entry `json:"kind"`
 	*core.Result
 	// MergedInto is set if a later step has merged its commits.
 	MergedInto string `json:"mergedInto,omitempty"`
@@ -32,8 +32,7 @@ func (r Run) Into() string {
 
 // Eventful is false for a sandbox or a worktree whose end left nothing to tell.
 func (r Run) Eventful() bool {
-	isKept := r.Kind == string(toCreateSandbox) || r.Kind == string(toCreateWorktree)
-	return !isKept || len(r.Commits)+len(r.SavedRefs) > 0 || r.PreservedWorktreePath != "" || r.Error != "" || r.Unmerged()
+	return !creates(r.Kind) || len(r.Commits)+len(r.SavedRefs) > 0 || r.PreservedWorktreePath != "" || r.Error != "" || r.Unmerged()
 }
 
 // Ledger keeps track of where a pipeline's work is. It is safe for concurrent use.

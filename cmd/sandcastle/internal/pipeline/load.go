@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -40,11 +41,15 @@ type module struct {
 	loads   map[string]*module
 }
 
-// DefaultScript is the script to run unless one is named.
-func DefaultScript(config *core.Config) string { return filepath.Join(config.Folder(), "main.star") }
+func usualScript(config *core.Config) string { return filepath.Join(config.Folder(), "main.star") }
 
-// Load reads a script and those that it loads, and runs none of them.
+// Load reads a script, by default .sandcastle/main.star, and those that it loads. It runs
+// none of them.
 func Load(config *core.Config, path string) (*Pipeline, error) {
+	if config.Folder() == "" {
+		return nil, refusal.Errorf("this folder is in no git repository: change to one, or run `git init`")
+	}
+	path = cmp.Or(path, usualScript(config))
 	script, err := core.ReadScript(path)
 	if files.Absent(err) {
 		return nil, refusal.Errorf("there is no script %s: write it, name another, or start with `sandcastle init`", shortPath(path))

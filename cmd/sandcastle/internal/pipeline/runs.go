@@ -28,7 +28,7 @@ func (anew) Interactive(ctx context.Context, o core.RunOptions) (*core.Result, e
 }
 
 // entryPoint returns an entry as a function, or as a method of within.
-func (in *interpreter) entryPoint(entry entry, within *kept) *starlark.Builtin {
+func (in *interpreter) entryPoint(entry core.Entry, within *kept) *starlark.Builtin {
 	return builtin(string(entry), func(thread *starlark.Thread, args starlark.Tuple, keywords []starlark.Tuple) (starlark.Value, error) {
 		c, err := parseCall(entry, args, keywords)
 		if err != nil {
@@ -46,7 +46,7 @@ func (in *interpreter) entryPoint(entry entry, within *kept) *starlark.Builtin {
 		}
 		w := in.watch(entry, cmp.Or(o.Name, branch, o.Branch))
 		o.Trust, o.OnEvent = in.Trust, w.show
-		if entry == toCreateSandbox || entry == toCreateWorktree {
+		if creates(entry) {
 			return in.create(strandOf(thread), entry, o, within, w)
 		}
 		var result *core.Result
@@ -66,9 +66,9 @@ func (in *interpreter) entryPoint(entry entry, within *kept) *starlark.Builtin {
 
 func (in *interpreter) perform(where runner, c *call, o core.RunOptions) (*core.Result, error) {
 	switch c.entry {
-	case toMerge:
+	case core.EntryMerge:
 		return core.Merge(in.ctx, c.forMerge(o))
-	case toRun:
+	case core.EntryRun:
 		return where.Run(in.ctx, o)
 	}
 	select {
@@ -87,16 +87,16 @@ type watch struct {
 	run Run
 }
 
-func (in *interpreter) watch(entry entry, name string) *watch {
+func (in *interpreter) watch(entry core.Entry, name string) *watch {
 	in.started++
 	switch {
 	case name == "":
 		name = string(entry)
-	case entry == toMerge:
+	case entry == core.EntryMerge:
 		name = "merge " + name
 	}
 	label := fmt.Sprintf("%d %s", in.started, name)
-	return &watch{Watcher: in.Watch(label), in: in, run: Run{Label: label, Kind: string(entry)}}
+	return &watch{Watcher: in.Watch(label), in: in, run: Run{Label: label, Kind: entry}}
 }
 
 func (w *watch) show(e event.Event) {
