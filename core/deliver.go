@@ -59,7 +59,12 @@ func (d *delivery) attempt(ctx context.Context) error {
 	if d.request.Check != "" {
 		check = d.check
 	}
-	return d.worktree.land(ctx, d.request, d.log, check)
+	err := d.worktree.land(ctx, d.request, d.log, check)
+	// These come before the check, so a verdict could only be on an earlier commit.
+	if status := d.worktree.tree.Report().Outcome.Status; err != nil || status == mergequeue.Conflict || status == mergequeue.Held {
+		d.log.result.Check = nil
+	}
+	return err
 }
 
 // land merges the commits if the strategy is to, and has them checked if check is not nil.

@@ -62,6 +62,35 @@ func TestATargetThatMovesDuringTheCheckIsCheckedAgain(t *testing.T) {
 	w.expect("git log --format=%s", "g\nfirst")
 }
 
+func TestNoVerdictOutlivesItsAttempt(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git switch -qc x; C f; git switch -q main")
+	p := w.launch("", "merge", "x", "--json", "--check", prelude+"echo '|' paused; PAUSE").paused()
+	w.sh("echo mine > f; git add f; git commit -qm mine")
+	equal(t, "a verdict", p.goOn().wait().unmerged(core.MergeConflict).Check != nil, false)
+}
+
+func TestTheCheckSeesNoEditThatIsNotTheCommits(t *testing.T) {
+	w := newWorld(t)
+	w.sh("C dir/copied; C hooked; git switch -qc x; C f; git switch -q main; echo edit > dir/copied")
+	w.configure(`hooks.host.on_worktree_ready = [{command = 'echo edit > hooked'}]`)
+	o := w.sandcastle("merge", "x", "--json", "--trust", "--copy", "dir", "--check", "cat dir/copied hooked").merged(1)
+	equal(t, "what it saw", o.Check.Output, "x\nx")
+}
+
+func TestAMergeThatIsStoppedInItsCheckLeavesNothing(t *testing.T) {
+	inEachKindOfSandbox(t, func(_ *testing.T, w *world) {
+		w.sh("git switch -qc x; C f; git switch -q main")
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+			w.launch("", append([]string{"merge", "x", "--json", "--check", "echo '|' paused; sleep 600"}, w.sandbox...)...).paused().signal(signal).wait()
+			w.eventually("everything to end", func() bool { return len(w.processes()) == 0 })
+			w.sandcastle("version").done()
+			w.expect("git log --format=%s", "first")
+			w.expectTidy("main", "x")
+		}
+	})
+}
+
 func TestTheCheckHasNoneOfTheAgentsKeys(t *testing.T) {
 	w := newWorld(t)
 	w.write(".sandcastle/.env", "ANTHROPIC_API_KEY=from-the-file\nOPENAI_API_KEY=another-agents\nDATABASE=test")

@@ -93,9 +93,11 @@ func TestARunResolvesItsOwnConflict(t *testing.T) {
 
 func TestAResolutionBringsNoneOfTheUsersCommitsIntoQuestion(t *testing.T) {
 	w := newWorld(t)
-	w.sh(conflicting + "; C .sandcastle/prompt.md")
+	w.sh(conflicting + "; export GIT_COMMITTER_DATE=2099-01-01T00:00:00; C .sandcastle/prompt.md")
 	o := w.merge("echo both > a.txt; git add a.txt", "--resolve", "--idle-timeout", "1h", "--retries", "0").merged(2)
 	equal(t, "the warnings", strings.Join(o.Warnings, "\n"), "")
+	_, read, _ := strings.Cut(o.stderr, " git log ")
+	contains(t, w.sh("git log "+read), "commit "+o.Commits[0].SHA, "commit "+o.Commits[1].SHA)
 	w.expectTidy("main", "x")
 }
 

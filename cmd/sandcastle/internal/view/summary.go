@@ -73,8 +73,8 @@ func nextSteps(result *core.Result, flags MergeFlags) []string {
 	var steps []string
 	branch := quote(result.Branch)
 	if n := len(result.Commits); n > 0 {
-		newest := result.Commits[n-1].SHA[:10]
-		steps = append(steps, fmt.Sprintf("git log -p -n %d %s   # read the commits", n, newest))
+		// After a merge, the newest n commits need not be these.
+		steps = append(steps, fmt.Sprintf("git log -p %.10s~..%.10s   # read the commits", result.Commits[0].SHA, result.Commits[n-1].SHA))
 		if result.Merge != core.MergeMerged {
 			steps = append(steps, mergeStep(result, flags))
 		}
