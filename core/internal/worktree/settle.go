@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
 // Settle is the last Collect, for when the sandbox is gone. It also finds out
@@ -73,11 +74,14 @@ func (w *Worktree) examine(ctx context.Context, position int) error {
 }
 
 // isFilledByAgent reports whether there are files, which git does not show, in the
-// folder of a submodule that was not checked out.
+// place of a submodule that is not checked out.
 func (w *Worktree) isFilledByAgent(position int, submodule string) bool {
 	path := filepath.Join(w.record.Repositories[position].Path, submodule)
 	dir := filepath.Join(w.record.Dir, path)
-	if w.hasPart(path) || !isRealDir(dir) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return err == nil
+	}
+	if w.hasPart(path) && files.Exists(filepath.Join(dir, ".git")) || !isRealDir(dir) {
 		return false
 	}
 	entries, _ := os.ReadDir(dir)
