@@ -11,9 +11,11 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
@@ -121,7 +123,9 @@ func (a *agent) leave(ctx context.Context) {
 // collect brings the session and the commits to the host, however the agent ended.
 func (a *agent) collect(ctx context.Context, expectSession bool) error {
 	a.log.phase(event.PhaseCollect, "")
-	if err := a.captureSession(context.WithoutCancel(ctx)); err != nil {
+	if err := a.captureSession(context.WithoutCancel(ctx)); expectSession && pluginhost.Class(err) == sdk.FailureGone {
+		return also(err, a.gather(ctx)) // The iteration's work may have gone with the sandbox.
+	} else if err != nil {
 		tell := a.log.warn
 		if !expectSession {
 			tell = a.log.notice // An agent that fails early may have saved nothing.
