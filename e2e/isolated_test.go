@@ -91,6 +91,31 @@ func TestWhatGitWouldNotShowComesBack(t *testing.T) {
 	w.expect("cd "+o.preserved("né\\ w")+"; find . -type f | sort; git show "+o.SavedRefs[0]+":a.txt", "./a\n./inner/b\na\ns")
 }
 
+func TestARepositoryOfTheAgentsOwnIsReported(t *testing.T) {
+	w := newWorld(t).withFaraway()
+	w.sh("C dir/f")
+	w.run("git init -q dir").done(`"dir" is a repository of its own`)
+	w.run("C f$SANDCASTLE_ITERATION; rm .git; [ -e f2 ] && DONE; true", "--max-iterations", "2").merged(2)
+	w.expectTidy("main")
+	o := w.run("rm .git; git init -q; echo work > e").done(`"." is a repository of its own`)
+	equal(t, "the edit", w.read(o.preserved("e")), "work\n")
+	w.run("git init -q .Git").failed(".Git", "is kept")
+	w.run(`echo work > e; rm -r "$HOME"/.sandcastle-*`).failed("has been deleted, with the agent's git directory", "is kept")
+}
+
+func TestSubmodulesThatAreIgnoredReplacedOrRemoved(t *testing.T) {
+	w := newWorld(t).withSubmodules().withFaraway()
+	w.run("git rm -q deps/lib; git commit -qm rm", "--branch", "x").done().committed(1)
+	w.expectTidy("main", "x")
+	w.expect("git -C deps/lib worktree list | wc -l", "1")
+	o := w.run("rm -r deps/lib; echo work > deps/lib").done()
+	equal(t, "the file in its place", w.read(o.preserved("deps/lib")), "work\n")
+
+	w.sh("echo deps > .gitignore; git add .gitignore; git commit -qm ignore")
+	o = w.run("C f; echo work > deps/lib/e").merged(1)
+	equal(t, "the edit", w.read(o.preserved("deps/lib/e")), "work\n")
+}
+
 func TestAHalfDoneMergeMovesBetweenSandboxes(t *testing.T) {
 	w := newWorld(t).withFaraway()
 	w.sh("git branch x; echo main > a.txt; git commit -qam main")
@@ -146,6 +171,18 @@ func TestAVanishedSandboxTakesOneIteration(t *testing.T) {
 	o := w.run("C f$SANDCASTLE_ITERATION; echo $SANDCASTLE_ITERATION > e; [ -e f2 ] && rm -r ~; true", "--max-iterations", "3").failed("it has vanished").committed(1)
 	lacks(t, o.Error, "is kept", "syncing")
 	equal(t, "the edit", w.read(o.preserved("e")), "1\n")
+}
+
+// The sh that would export the session makes the sandbox vanish.
+func TestASandboxThatVanishesAfterItsAgentFailsTheRun(t *testing.T) {
+	w := claudeWorld(t).withFaraway()
+	w.write("../bin/claude", `#!/bin/sh
+		printf '#!/bin/sh\nrm -r "$HOME"' > "${0%/*}/sh"; chmod +x "${0%/*}/sh"
+		echo '{"type":"system","subtype":"init","session_id":"0c5e8f4a-1b2d-4c3e-9f6a-7b8c9d0e1f2a"}'
+		echo '{"type":"result","subtype":"success","result":"done","session_id":"0c5e8f4a-1b2d-4c3e-9f6a-7b8c9d0e1f2a"}'`)
+	w.sh("chmod +x ../bin/claude")
+	flags := []string{"run", "--json", "--prompt", "p", "--network-mode", "none", "--env", "PATH=" + w.path("../bin") + ":/usr/bin:/bin"}
+	w.sandcastle(append(flags, w.sandbox...)...).failed("it has vanished")
 }
 
 func TestWorkInAnIsolatedSandboxSurvivesACrash(t *testing.T) {

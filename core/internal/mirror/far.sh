@@ -26,13 +26,15 @@ borrow() {
 	GIT_DIR=$real GIT_OBJECT_DIRECTORY=$own/borrowed git index-pack --stdin -v >/dev/null
 }
 
+point() { printf 'gitdir: %s\n' "$real" >.git; }
+
 # check_out PATH COMMIT takes the repository's first pack on stdin.
 check_out() {
 	borrow
 	mkdir -p "$1"
 	cd "$1"
 	rm -rf .git
-	printf 'gitdir: %s\n' "$real" >.git
+	point
 	printf '%s\n' "$own/borrowed" >"$real/objects/info/alternates"
 	export GIT_DIR="$real" GIT_WORK_TREE=. GIT_LFS_SKIP_SMUDGE=1
 	[ ! -e "$real/global-attributes" ] || git config core.attributesFile "$real/global-attributes"
@@ -63,27 +65,52 @@ look() {
 add() { git add -A -- . "$@" 2>/dev/null || git add -A -- . "$@"; }
 
 # Git looks into a nested repository only if it tracks a file there, so each gets
-# one, which the next `add` finds missing.
+# one, which the next `add` finds missing. One whose name git refuses stays shut.
 open_nested() {
-	while nested=$(git ls-files -o --exclude-standard -- . "$@" | grep '/"\{0,1\}$'); do
-		printf '%s\n' "$nested" | sed 's/^/nested /'
+	tried=
+	while nested=$(git ls-files -o --exclude-standard -- . "$@" | grep '/"\{0,1\}$') && [ "$nested" != "$tried" ]; do
+		tried=$nested
 		printf '%s\n' "$nested" | sed "s|/\(\"\{0,1\}\)\$|/.sandcastle-placeholder\1|; s|^|100644 $(git hash-object -w --stdin </dev/null)	|" |
 			git update-index --replace --index-info
 	done
 }
 
+# Only the files of a nested repository are sent, and the user must be told.
+name_nested() {
+	[ ! -d .git ] || printf 'nested .\0'
+	# shellcheck disable=SC2016
+	git ls-tree -r -d -z --name-only "$(git write-tree)" |
+		xargs -0 sh -c 'for dir; do [ ! -e "$dir/.git" ] || printf "nested %s\0" "$dir"; done' sh
+}
+
+is_folder() { [ -d "$1" ] && [ ! -L "$1" ]; }
+
+# see_files PATH SUBMODULE…
 see_files() {
 	path=$1
 	shift
-	mkdir -p "$own/nothing"
-	[ -d "$path" ] && [ ! -L "$path" ] || path=$own/nothing
+	if ! is_folder "$path"; then
+		printf 'deleted \0'
+		mkdir -p "$own/nothing"
+		path=$own/nothing
+	fi
 	look files "$path"
+	# Where it is mounted, the top's .git cannot be deleted at all.
+	[ "$path" != ./. ] || [ -e .git ] || point
 	cat "$real/info/exclude" >"$GIT_DIR/info/exclude" 2>/dev/null || :
+	for submodule; do
+		shift
+		# `git add` fails on a pathspec that is ignored, even one that excludes.
+		if is_folder "$submodule" && ! git check-ignore -q --no-index "./$submodule"; then
+			set -- "$@" ":(exclude,literal)$submodule"
+		fi
+	done
 	open_nested "$@"
 	add "$@"
 	# What the agent tracks although it is ignored. Its index may be in any state.
 	git --git-dir="$real" ls-files -s -ci --exclude-standard | grep -v ^160000 | cut -f2 |
 		git update-index --add --remove --replace --stdin || :
+	name_nested
 }
 
 see_git() {
@@ -117,7 +144,7 @@ report() {
 	git diff-tree -r --no-renames --diff-filter=d "$2" "$now" | cut -d' ' -f4 | git cat-file --batch='%(objectsize)'
 }
 
-# changes OBJECTS GIT FILES PATH PATHSPEC… takes the trees that the host has.
+# changes OBJECTS GIT FILES PATH SUBMODULE… takes the trees that the host has.
 changes() {
 	objects=$1 git=$2 files=$3
 	shift 3
@@ -139,4 +166,21 @@ begin() {
 	changes "$@"
 }
 
+# Git reads files in silence, which the host would take for a hang. So this prints
+# once a second, for as long as the kernel's figures for the gits in our process group change.
+tick() {
+	trap 'kill -9 $!; wait; exit' TERM
+	read -r _ _ _ _ group _ </proc/$$/stat
+	before=
+	while [ -d /proc/$$ ]; do
+		sleep 1 3>&- &
+		wait $!
+		now=$(grep -h " (git) . [0-9]* $group " /proc/[0-9]*/stat || :)
+		[ "$now" = "$before" ] || printf '\r' >&3
+		before=$now
+	done
+}
+
+tick 3>&2 >/dev/null 2>&1 &
+trap '{ kill $! && wait; } 2>/dev/null || :' EXIT
 "$verb" "$@"

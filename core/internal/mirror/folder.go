@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"time"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
@@ -13,10 +12,9 @@ import (
 // folder is a folder of the host's that has a twin in the sandbox.
 type folder struct {
 	dir string
-	// known is each path as it was when both sides last had the same. It is nil
-	// after a crash, when only the time of that is known: since.
+	// known is each path as it was when both sides last had the same. It begins empty
+	// after a crash.
 	known stamps
-	since time.Time
 	// guarded is set if a person may have changed it, whose work must not be overwritten.
 	guarded bool
 	// inUse is set once the twin may have what the host never sees: ignored files, empty folders.
@@ -43,21 +41,10 @@ type stamps map[string]stamp
 
 // add enters a path, with the folders above it.
 func (s stamps) add(name string, value stamp) {
-	if s == nil {
-		return
-	}
 	s[name] = value
 	for dir := path.Dir(name); dir != "." && !s[dir].mode.IsDir(); dir = path.Dir(dir) {
 		s[dir] = stamp{mode: fs.ModeDir}
 	}
-}
-
-// changedHere reports whether a file is somebody's work on the host.
-func (f *folder) changedHere(name string, info fs.FileInfo) bool {
-	if f.known == nil {
-		return f.guarded && info.ModTime().After(f.since)
-	}
-	return f.guarded && f.known[name] != stampOf(info)
 }
 
 // scan finds every file, link and folder under dir. It follows no link.

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -59,7 +61,8 @@ func (l Link) install(ctx context.Context) error {
 
 // run runs one of far.sh's verbs.
 func (l Link) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	return l.sh(ctx, stdin, stdout, append([]string{l.script()}, args...)...)
+	const start = `[ -e "$0" ] && exec sh "$0" "$@"; echo "${0%/*} has been deleted, with the agent's git directory" >&2; exit 1`
+	return l.sh(ctx, stdin, stdout, append([]string{"-c", start, l.script()}, args...)...)
 }
 
 // sh runs under the context's watchdog.
@@ -95,7 +98,12 @@ func (l Link) feed(ctx context.Context, write func(context.Context, io.Writer) e
 		writer.CloseWithError(err)
 		return err
 	})
-	err := l.run(ctx, reader, io.Discard, args...)
+	// Git may count a long history for minutes before it writes anything.
+	input := bufio.NewReader(reader)
+	if _, err := input.Peek(1); err != nil {
+		return cmp.Or(both.Wait(), err)
+	}
+	err := l.run(ctx, input, io.Discard, args...)
 	if err != nil {
 		stop()
 	}

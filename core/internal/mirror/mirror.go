@@ -44,6 +44,8 @@ type Mirror struct {
 	// history that it was last given.
 	gits map[string]*folder
 	lent map[string][]string
+	// nested are the nested repositories that the user has been told of.
+	nested []string
 }
 
 // Sync is one use of a Mirror.

@@ -4,13 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -50,6 +54,7 @@ func filled(t *testing.T) (*Mirror, Sync, string) {
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Dir, cmd.Env = far, append(wire.Strings(start.GetEnv()), "PATH="+os.Getenv("PATH"))
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio.Stdin, stdio.Stdout, stdio.Stderr
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		_ = cmd.Run()
 		return &pb.ExecExit{Code: int32(cmd.ProcessState.ExitCode())}, nil
 	}
@@ -111,6 +116,56 @@ func TestBothSidesEndAlikeAfterAnyEdits(t *testing.T) {
 	})
 }
 
+func TestOnlyTheHostsOwnEditsAreMovedAside(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		m, s, far := filled(t)
+		write := func(dir string, contents map[string]string) {
+			for name, content := range contents {
+				must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666))
+			}
+		}
+		write(far, map[string]string{"edited": "old", "touched": "old", "alike": "old", "deleted": "old"})
+		must(t, m.Pull(t.Context(), s))
+		write(s.Dir, map[string]string{"edited": "host's", "touched": "old", "alike": "newer", "deleted": "host's"})
+		must(t, m.Pull(t.Context(), s))
+		write(far, map[string]string{"edited": "newer", "touched": "newer", "alike": "newer"})
+		must(t, os.Remove(filepath.Join(far, "deleted")))
+		if s.Warn = func(string) {}; crash {
+			m = &Mirror{Record: m.Record}
+		}
+		must(t, m.Pull(t.Context(), s))
+		want := map[string]string{"a/b": "0 x\n", "edited": "0 newer", "edited.host": "0 host's", "touched": "0 newer", "alike": "0 newer", "deleted": "0 host's"}
+		if got := contents(t, s.Dir); !maps.Equal(got, want) {
+			t.Errorf("after a crash (%v): %q", crash, got)
+		}
+	}
+}
+
+func TestABusyGitShowsProgress(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("a sandbox is Linux, and has /proc")
+	}
+	m, s, _ := filled(t)
+	program, err := exec.LookPath("git")
+	must(t, err)
+	bin := t.TempDir()
+	heard := filepath.Join(bin, "heard")
+	must(t, os.WriteFile(filepath.Join(bin, "git"), fmt.Appendf(nil, "#!/bin/sh\nfor _ in $(seq 600); do [ -e '%s' ] && exec '%s' \"$@\"; sleep 0.1; done; kill 0", heard, program), 0o777))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	s.Moved = func(int) { _ = os.WriteFile(heard, nil, 0o666) }
+	must(t, m.Pull(t.Context(), s))
+}
+
+func TestACommandWaitsForItsInput(t *testing.T) {
+	failure := errors.New("there is no pack")
+	link := Link{Exec: func(context.Context, *pb.ExecStart, wire.Stdio) (*pb.ExecExit, error) {
+		return &pb.ExecExit{Code: 1}, nil
+	}}
+	if err := link.feed(t.Context(), func(context.Context, io.Writer) error { return failure }); !errors.Is(err, failure) {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func FuzzAReportStaysInItsFolder(f *testing.F) {
 	const head, file, link = "files 4b825dc642cb6eb9a060e54bf8d69288fbee4904\n", ":000000 100644 0 0 A\x00", ":000000 120000 0 0 A\x00"
 	f.Add([]byte(head + file + "a/b\x00\x001\nx\n"))
@@ -132,7 +187,7 @@ func FuzzAReportStaysInItsFolder(f *testing.F) {
 		}
 		before, answer := outside(), report{bufio.NewReaderSize(bytes.NewReader(sent), maxLine)}
 		if _, changes, err := answer.section("files", "."); err == nil {
-			_ = (&folder{dir: dir}).receive(changes, answer, func(string) {})
+			_ = (&folder{dir: dir, guarded: true, known: stamps{}}).receive(changes, answer, func(string) {})
 		}
 		if after := outside(); !maps.Equal(before, after) {
 			t.Errorf("outside the tree: %q", after)

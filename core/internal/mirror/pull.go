@@ -6,16 +6,19 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
-	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
-// maxReport is how much one repository may send at a time.
-const maxReport = 64 << 30
+const (
+	// maxReport is how much one repository may send at a time.
+	maxReport = 64 << 30
+	// maxNested is how many nested repositories get a warning.
+	maxNested = 10
+)
 
 // Filled reports whether Fill has succeeded, in this process or one that has died.
 func (m *Mirror) Filled() bool { return files.Exists(m.Record) }
@@ -28,11 +31,7 @@ func (m *Mirror) Pull(ctx context.Context, s Sync) error {
 		return err
 	}
 	if m.files == nil {
-		info, err := os.Stat(m.Record)
-		if err != nil {
-			return err
-		}
-		m.files = &folder{dir: s.Dir, guarded: true, since: info.ModTime()}
+		m.files = &folder{dir: s.Dir, guarded: true, known: stamps{}}
 	}
 	// Submodules go first, so that no commit points to one that is missing.
 	for _, r := range slices.Backward(s.Repositories) {
@@ -63,28 +62,36 @@ func (m *Mirror) fetch(ctx context.Context, s Sync, r Repository, verb string, b
 	}
 	args := []string{verb, s.far(r), before.Objects, before.Git, before.Files, "./" + r.Path}
 	for _, other := range s.Repositories {
-		if rel, inside := files.Within(r.Path, other.Path); inside && rel != "." {
-			args = append(args, ":(exclude,literal)"+rel)
+		if rel, inside := files.Within(r.Path, other.Path); inside && rel != "." && !other.Gone {
+			args = append(args, rel)
 		}
 	}
 	if err := s.run(ctx, nil, &limited{spool, maxReport}, args...); err != nil {
 		return trees{}, err
 	}
 	answer := report{bufio.NewReaderSize(io.NewSectionReader(spool, 0, maxReport), maxLine)}
-	nested, err := answer.nested()
-	if err != nil {
-		return trees{}, err
+	_, deleted := answer.remark("deleted")
+	m.warnOfNested(answer, s, r)
+	now, err := m.apply(answer, s, r)
+	if err == nil && deleted && !r.Gone && r.Path != "." {
+		err = m.files.dropSubmodule(r.Path)
 	}
-	if len(nested) > 0 && before.Files != "" {
-		s.Warn("the files of a nested repository come back from the sandbox, but not its .git: " + printable.Line(strings.Join(nested, ", "), 300))
+	return now, err
+}
+
+func (m *Mirror) warnOfNested(answer report, s Sync, r Repository) {
+	for dir, found := answer.remark("nested"); found; dir, found = answer.remark("nested") {
+		if dir = path.Join(r.Path, dir); len(m.nested) < maxNested && !slices.Contains(m.nested, dir) {
+			m.nested = append(m.nested, dir)
+			s.Warn(fmt.Sprintf("%.300q is a repository of its own in the sandbox: its files come back, but not its .git, with any commits there", dir))
+		}
 	}
-	return m.apply(answer, s, r)
 }
 
 func (m *Mirror) apply(answer report, s Sync, r Repository) (now trees, err error) {
 	private := m.gits[r.Path]
 	if private == nil {
-		private = &folder{dir: r.Private.Shared()}
+		private = &folder{dir: r.Private.Shared(), known: stamps{}}
 	}
 	for _, section := range []struct {
 		name, prefix string

@@ -1,8 +1,12 @@
 package mirror
 
 import (
+	"crypto/sha1" //nolint:gosec // It is git's choice.
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -40,7 +44,7 @@ func (f *folder) receive(changes []change, from report, warn func(string)) error
 	// Deletions go first, to make way for a file where a folder was.
 	for i := 0; err == nil && i < len(changes); i++ {
 		if changes[i].deleted {
-			err = r.remove(changes[i].name)
+			err = r.remove(changes[i])
 		}
 	}
 	for i := 0; err == nil && i < len(changes); i++ {
@@ -68,7 +72,42 @@ func (r *receiver) firstObstacle(dir string) string {
 	return ""
 }
 
-func (r *receiver) remove(name string) error {
+// changedHere reports whether a file is somebody's work on the host, which the
+// sandbox has neither seen nor done too.
+func (r *receiver) changedHere(c change, info fs.FileInfo) bool {
+	if !r.guarded || r.known[c.name] == stampOf(info) {
+		return false
+	}
+	here, err := r.versionOf(c.name, info, len(c.after.id))
+	return err != nil || here != c.before && here != c.after
+}
+
+// versionOf gives a file an id of so many digits.
+func (r *receiver) versionOf(name string, info fs.FileInfo, digits int) (version, error) {
+	hash, mode := sha1.New(), "100644" //nolint:gosec // It is git's choice.
+	if digits == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", info.Size())
+	if info.Mode().Type() == fs.ModeSymlink {
+		target, err := r.root.Readlink(name)
+		fmt.Fprint(hash, target)
+		return version{"120000", hex.EncodeToString(hash.Sum(nil))}, err
+	}
+	if info.Mode()&0o100 != 0 {
+		mode = "100755"
+	}
+	file, _, err := files.Open(r.root, name)
+	if err != nil {
+		return version{}, err
+	}
+	defer file.Close()
+	_, err = io.Copy(hash, file)
+	return version{mode, hex.EncodeToString(hash.Sum(nil))}, err
+}
+
+func (r *receiver) remove(c change) error {
+	name := c.name
 	if r.known[name].mode.IsDir() {
 		return nil // The host itself has put a folder in its place.
 	}
@@ -77,9 +116,14 @@ func (r *receiver) remove(name string) error {
 		return nil
 	}
 	info, err := r.root.Lstat(name)
-	if err != nil || info.IsDir() || r.changedHere(name, info) {
+	if err != nil || info.IsDir() || r.changedHere(c, info) {
 		return nil
 	}
+	return r.removeWithFolders(name)
+}
+
+// removeWithFolders removes a file, and the folders that this leaves empty.
+func (r *receiver) removeWithFolders(name string) error {
 	if err := r.root.Remove(name); err != nil {
 		return err
 	}
@@ -96,7 +140,7 @@ func (r *receiver) keeps(dir string) bool { return !r.guarded && (dir == "refs" 
 func (r *receiver) write(c change, from report) error {
 	dir := path.Dir(c.name)
 	for obstacle := r.firstObstacle(dir); obstacle != ""; obstacle = r.firstObstacle(dir) {
-		if err := r.makeWay(obstacle); err != nil {
+		if err := r.makeWay(change{name: obstacle}); err != nil {
 			return err
 		}
 		if err := errors.Join(r.root.RemoveAll(obstacle), r.root.Mkdir(obstacle, 0o777)); err != nil {
@@ -110,7 +154,7 @@ func (r *receiver) write(c change, from report) error {
 	incoming := path.Join(dir, incomingName)
 	err := r.create(incoming, c.mode, from)
 	if err == nil {
-		err = r.makeWay(c.name)
+		err = r.makeWay(c)
 	}
 	if err == nil {
 		err = r.root.Rename(incoming, c.name)
@@ -142,14 +186,15 @@ func (r *receiver) create(name string, mode fs.FileMode, from report) error {
 	return errors.Join(from.content(file, maxReport), file.Close())
 }
 
-// makeWay leaves at name nothing but a file that may be replaced. What the
+// makeWay leaves at the change's name nothing but a file that may be replaced. What the
 // sandbox has not seen is moved aside.
-func (r *receiver) makeWay(name string) error {
+func (r *receiver) makeWay(c change) error {
+	name := c.name
 	info, err := r.root.Lstat(name)
 	switch {
 	case files.Absent(err):
 		return nil
-	case err != nil || !info.IsDir() && !r.changedHere(name, info):
+	case err != nil || !info.IsDir() && !r.changedHere(c, info):
 		return err
 	}
 	if r.real = ""; !r.guarded || info.IsDir() && r.holdsNoFile(name) {
@@ -161,6 +206,25 @@ func (r *receiver) makeWay(name string) error {
 	}
 	r.warn(fmt.Sprintf("%q was changed both in the sandbox and on the host, so the host's is now %q", name, aside))
 	return r.root.Rename(name, aside)
+}
+
+// dropSubmodule removes the folder of a submodule that the sandbox has deleted, if
+// only its .git is left there.
+func (f *folder) dropSubmodule(dir string) error {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	r := &receiver{folder: f, root: root}
+	if r.firstObstacle(dir) != "" {
+		return nil
+	}
+	entries, err := files.List(root, dir)
+	if err != nil || len(entries) != 1 || entries[0].Name() != ".git" {
+		return err
+	}
+	return r.removeWithFolders(path.Join(dir, ".git"))
 }
 
 func (r *receiver) holdsNoFile(dir string) bool {

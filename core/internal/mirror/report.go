@@ -19,9 +19,9 @@ const (
 	maxListing = 256 << 20
 )
 
-// report reads what far.sh's `changes` prints: a line for each nested repository,
-// and then a section for each folder. A section is a line with its name and tree,
-// git's raw diff, a NUL, and the content of each file that was not deleted.
+// report reads what far.sh's `changes` prints: remarks, and then a section for each
+// folder. A section is a line with its name and tree, git's raw diff, a NUL, and the
+// content of each file that was not deleted.
 type report struct{ *bufio.Reader }
 
 // change is a path that has been written or deleted.
@@ -29,7 +29,12 @@ type change struct {
 	name    string
 	mode    fs.FileMode
 	deleted bool
+	// before and after are what the sandbox had there, and has now.
+	before, after version
 }
+
+// version is a file's mode and id, as git writes them.
+type version struct{ mode, id string }
 
 var errGarbled = errors.New("the sandbox's list of changes is garbled")
 
@@ -41,21 +46,13 @@ func (r report) field(end byte) (string, error) {
 	return string(text[:len(text)-1]), nil
 }
 
-// nested returns the first few of the nested repositories.
-func (r report) nested() (names []string, err error) {
-	const word = "nested "
-	for {
-		if next, _ := r.Peek(len(word)); string(next) != word {
-			return names, nil
-		}
-		line, err := r.field('\n')
-		if err != nil {
-			return nil, err
-		}
-		if len(names) < 10 {
-			names = append(names, line[len(word):])
-		}
+// remark reads the next remark, if that begins with word.
+func (r report) remark(word string) (text string, found bool) {
+	if next, _ := r.Peek(len(word) + 1); string(next) != word+" " {
+		return "", false
 	}
+	text, err := r.field(0)
+	return strings.TrimPrefix(text, word+" "), err == nil
 }
 
 var modes = map[string]fs.FileMode{"000000": 0, "100644": 0o666, "100755": 0o777, "120000": fs.ModeSymlink}
@@ -81,7 +78,10 @@ func (r report) section(want, prefix string) (tree string, changes []change, err
 		if !known || !isConfined(name) {
 			return "", nil, fmt.Errorf("the sandbox sent %.200q, which the host will not write", name)
 		}
-		changes = append(changes, change{name: path.Join(prefix, name), mode: mode, deleted: mode == 0})
+		changes = append(changes, change{
+			name: path.Join(prefix, name), mode: mode, deleted: mode == 0,
+			before: version{fields[0][1:], fields[2]}, after: version{fields[1], fields[3]},
+		})
 		size += len(facts) + len(name)
 	}
 	return "", nil, fmt.Errorf("the list of its changes is above the limit of %d MiB: have git ignore what is generated", maxListing>>20)
