@@ -22,10 +22,10 @@ type Options struct {
 
 	// Network is "open" (the default) or "none".
 	Network string `json:"network,omitempty" jsonschema:"open (the default) or none"`
-	// Allow, if set, is all that the sandbox may reach: domains or CIDR ranges.
-	Allow []string `json:"allow,omitempty" jsonschema:"the only domains or CIDR ranges that it may reach"`
-	// Public lets anyone who has a port's URL open it, with no token.
-	Public bool `json:"public,omitempty" jsonschema:"whether anyone who has a port's URL may open it"`
+	// Allow, if set, is all that the sandbox may reach: domains, or addresses and CIDR ranges.
+	Allow []string `json:"allow,omitempty" jsonschema:"the only domains, or addresses and CIDR ranges that it may reach"`
+	// PublicPorts lets anyone who has a port's URL open it, with no token.
+	PublicPorts bool `json:"public_ports,omitempty" jsonschema:"whether anyone who has a port's URL may open it"`
 
 	// Endpoint overrides DAYTONA_API_URL, and is sent the key and the repository.
 	Endpoint string `json:"endpoint,omitempty" jsonschema:"the API's address, by default DAYTONA_API_URL or https://app.daytona.io/api"`

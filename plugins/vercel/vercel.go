@@ -22,10 +22,10 @@ type Options struct {
 
 	// Network is "open" (the default) or "none".
 	Network string `json:"network,omitempty" jsonschema:"open (the default) or none"`
-	// Allow, if set, is all that the sandbox may reach: domains and CIDR ranges.
-	Allow []string `json:"allow,omitempty" jsonschema:"the only domains and CIDR ranges that it may reach"`
-	// Deny has CIDR ranges that are left out of Allow.
-	Deny []string `json:"deny,omitempty" jsonschema:"CIDR ranges to leave out of allow"`
+	// Allow, if set, is all that the sandbox may reach: domains, addresses and CIDR ranges.
+	Allow []string `json:"allow,omitempty" jsonschema:"the only domains, addresses and CIDR ranges that it may reach"`
+	// Deny has addresses and CIDR ranges that are left out of Allow.
+	Deny []string `json:"deny,omitempty" jsonschema:"addresses and CIDR ranges to leave out of allow"`
 	// Ports each get a public URL.
 	Ports []int `json:"ports,omitempty" jsonschema:"up to 15 ports, which each get a public URL"`
 

@@ -13,9 +13,9 @@ import (
 const (
 	// handleVersion starts a handle, whose rest is the sandbox's key.
 	handleVersion = "1:"
-	// maxPages stops a service whose cursors go round in a circle.
-	maxPages    = 10_000
-	deleteLimit = 2 * time.Minute
+	// These two stop a service whose list has no end.
+	maxPages, maxListed = 10_000, 100_000
+	deleteLimit         = 2 * time.Minute
 )
 
 // account does to a service's sandboxes what needs no connection to one.
@@ -84,8 +84,9 @@ func (a account) expose(ctx context.Context, ref sdk.SandboxRef, port uint16) (s
 
 func (a account) list(ctx context.Context) (all []sdk.Listing, err error) {
 	var page []Record
-	cursor, seen := "", map[string]bool{}
-	for range maxPages {
+	cursor, followed, seen := "", map[string]bool{}, map[string]bool{}
+	for !followed[cursor] && len(followed) < maxPages && len(all) <= maxListed {
+		followed[cursor] = true
 		if page, cursor, err = a.List(ctx, cursor); err != nil {
 			return nil, fmt.Errorf("listing sandboxes: %w", err)
 		}
@@ -100,7 +101,7 @@ func (a account) list(ctx context.Context) (all []sdk.Listing, err error) {
 			return all, nil
 		}
 	}
-	return nil, fmt.Errorf("%s's list of sandboxes has over %d pages", a.title, maxPages)
+	return nil, fmt.Errorf("%s's list of sandboxes goes round in a circle, or has over %d pages or %d entries", a.title, maxPages, maxListed)
 }
 
 func (a account) destroy(ctx context.Context, ref sdk.SandboxRef) error {
@@ -119,6 +120,9 @@ func (a account) deleteAndWait(ctx context.Context, ref sdk.SandboxRef) error {
 	}
 	ref.Handle = handleOf(box.Record())
 	refused := box.Delete(ctx)
+	if e := passing(refused); e != nil && time.Until(e.failure.RetryAt) > 0 {
+		return refused // It has said when to come back.
+	}
 	for pauses := (backoff{}); ; {
 		if box, err = a.find(ctx, ref); err != nil || refused == nil && box.Record().Phase == Ended {
 			return err

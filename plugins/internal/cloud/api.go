@@ -75,11 +75,14 @@ func JSON[T any](body T) []byte {
 	return data
 }
 
+// Decode reads an answer that is JSON.
+func Decode[T any](body io.Reader, answer *T) error {
+	return json.NewDecoder(io.LimitReader(body, maxAnswer)).Decode(answer)
+}
+
 // Call makes a request whose answer is JSON.
 func Call[T any](ctx context.Context, a *API, r Request) (answer T, err error) {
-	err = a.Fetch(ctx, r, func(_ http.Header, body io.Reader) error {
-		return json.NewDecoder(io.LimitReader(body, maxAnswer)).Decode(&answer)
-	})
+	err = a.Fetch(ctx, r, func(_ http.Header, body io.Reader) error { return Decode(body, &answer) })
 	return answer, err
 }
 

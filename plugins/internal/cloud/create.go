@@ -22,7 +22,7 @@ const (
 )
 
 func (a account) create(ctx context.Context, request sdk.CreateRequest) (sdk.Sandbox, error) {
-	lifetime := max(cmp.Or(request.Lifetime, defaultLifetime).Round(time.Second), time.Second)
+	lifetime := max(min(cmp.Or(request.Lifetime, defaultLifetime), maxLifetime).Round(time.Second), time.Second)
 	box, err := a.createOne(ctx, Spec{
 		ID: request.ID, Network: request.NetworkMode,
 		// More could pass the plan's limit, which refuses a create but only cuts a lease short.
@@ -36,12 +36,15 @@ func (a account) create(ctx context.Context, request sdk.CreateRequest) (sdk.San
 }
 
 // createOne asks again only when the service has answered that it failed, and no
-// sandbox shows. With no such answer, the first request may yet make one.
+// sandbox shows. After silence or a gateway's answer, the first request may yet make one.
 func (a account) createOne(ctx context.Context, spec Spec) (box Box, err error) {
 	unseen := false
-	err = retry(ctx, func(e *Error) bool { return unseen && e.Status >= 500 && e.Status != http.StatusGatewayTimeout }, func() (err error) {
+	err = retry(ctx, func(e *Error) bool {
+		return unseen && (e.Status == http.StatusInternalServerError || e.Status == http.StatusServiceUnavailable)
+	}, func() (err error) {
 		unseen = false
-		if box, err = a.Create(ctx, spec); !doubtful(passing(err)) {
+		box, err = a.Create(ctx, spec)
+		if e := passing(err); !doubtful(e) || !canSitOut(ctx, e) {
 			return err
 		}
 		found, lookErr := a.lookFor(ctx, spec.ID, err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,12 @@ func Answered(err error) (status int, code string) {
 		return e.Status, e.Code
 	}
 	return 0, ""
+}
+
+// Refused reports whether a service answered with one of these statuses.
+func Refused(err error, with ...int) bool {
+	status, _ := Answered(err)
+	return slices.Contains(with, status)
 }
 
 func (a *API) failure(class sdk.FailureClass, message string) *Error {

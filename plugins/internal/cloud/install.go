@@ -85,9 +85,9 @@ func outputOf(ctx context.Context, box Box, script string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer release(process)
 	ctx, cancel := context.WithTimeout(ctx, streamSilence)
 	defer cancel()
+	defer process.Release(ctx)
 	output, err := process.Output(ctx)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ type Kind[O any] struct {
 	HostEnv []string
 	// Limit says how long the service lets a sandbox last, for when one has ended.
 	Limit string
-	// Validate is [sdk.SandboxProvider.Validate].
+	// Validate is [sdk.SandboxProvider.Validate], whose errors need no class.
 	Validate func(config sdk.Config[O]) (powers []string, err error)
 	// Open dials nothing. Without a key it is an [sdk.FailureLogin].
 	Open func(config sdk.Config[O]) (Service, error)
@@ -28,7 +28,7 @@ func (k Kind[O]) Provider() sdk.SandboxProvider[O] {
 		Name: k.Name, Summary: k.Summary, HostEnv: k.HostEnv,
 		Isolation: sdk.Isolated, Root: true, Terminal: true,
 		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
-		Validate:     k.Validate,
+		Validate:     k.validate,
 		Check: func(ctx context.Context, config sdk.Config[O]) error {
 			a, err := k.open(config)
 			if err == nil {
@@ -64,8 +64,16 @@ func (k Kind[O]) Provider() sdk.SandboxProvider[O] {
 	}
 }
 
+func (k Kind[O]) validate(config sdk.Config[O]) ([]string, error) {
+	powers, err := k.Validate(config)
+	if err != nil {
+		return nil, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	}
+	return powers, nil
+}
+
 func (k Kind[O]) open(config sdk.Config[O]) (account, error) {
-	if _, err := k.Validate(config); err != nil {
+	if _, err := k.validate(config); err != nil {
 		return account{}, err
 	}
 	service, err := k.Open(config)

@@ -21,8 +21,8 @@ const (
 	streamSilence = patience / 3
 	// linger lets frames share a request, since each counts against a rate limit.
 	linger = 5 * time.Millisecond
-	// These two fit in the time that a plugin has to end.
-	closeLimit, releaseLimit = 3 * time.Second, time.Second
+	// closeLimit fits in the time that a plugin has to end, and leaves releaseTime at least.
+	closeLimit, releaseTime = 4 * time.Second, time.Second
 	// maxSaid bounds what is kept of a script's output.
 	maxSaid = 16 << 10
 )
@@ -185,15 +185,11 @@ func (l *link) close() {
 	}
 	l.closing.Do(func() {
 		l.fail(errClosed)
-		defer time.AfterFunc(closeLimit, l.stop).Stop()
+		ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
+		defer cancel()
+		defer time.AfterFunc(closeLimit-releaseTime, l.stop).Stop()
 		l.carrying.Wait()
 		l.stop()
-		release(l.process)
+		l.process.Release(ctx)
 	})
-}
-
-func release(process Process) {
-	ctx, cancel := context.WithTimeout(context.Background(), releaseLimit)
-	defer cancel()
-	process.Release(ctx)
 }

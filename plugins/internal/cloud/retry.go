@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"net/http"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -15,6 +16,9 @@ const (
 	maxPause   = 3 * time.Second
 	// maxRetryAfter is the longest wait that is sat out, and not passed on to the host.
 	maxRetryAfter = time.Minute
+	// queueLimit is how long a request takes its turn at a rate limit, however many
+	// tries that is: a plan may allow one create a second.
+	queueLimit = 2 * time.Minute
 )
 
 // passing returns the error of a request that may succeed later, or else nil.
@@ -34,13 +38,21 @@ func Afresh(ctx context.Context, try func() error) error { return retry(ctx, dou
 // retry tries again after each passing failure that again agrees to.
 func retry(ctx context.Context, again func(*Error) bool, try func() error) error {
 	var pauses backoff
-	for attempt := 1; ; attempt++ {
+	for began, failures := time.Now(), 0; ; {
 		err := try()
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		e := passing(err)
-		if e == nil || attempt == attempts || !again(e) || time.Until(e.failure.RetryAt) > maxRetryAfter {
+		if e == nil || !again(e) || !canSitOut(ctx, e) {
+			return err
+		}
+		if e.Status != http.StatusTooManyRequests {
+			failures++
+		} else if time.Since(began) > queueLimit {
+			return err
+		}
+		if failures == attempts {
 			return err
 		}
 		if cause := pauses.wait(ctx, err); errors.Is(cause, context.DeadlineExceeded) {
@@ -49,6 +61,14 @@ func retry(ctx context.Context, again func(*Error) bool, try func() error) error
 			return cause
 		}
 	}
+}
+
+// canSitOut reports whether the wait after e is short, and ends before ctx does: at a
+// deadline that is the host's, nobody would hear of e.
+func canSitOut(ctx context.Context, e *Error) bool {
+	wait := max(time.Until(e.failure.RetryAt), 0)
+	deadline, limited := ctx.Deadline()
+	return wait <= maxRetryAfter && (!limited || wait+maxPause < time.Until(deadline))
 }
 
 // backoff is a series of pauses that grow. They vary, so that many runs spread out.

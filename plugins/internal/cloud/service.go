@@ -21,6 +21,9 @@ const (
 	labelLifetime = "sandcastle-lifetime"
 )
 
+// NamePrefix and an id make a sandbox's name, which finds it before its key is known.
+const NamePrefix = "sandcastle-"
+
 // ErrNotFound is from [Service.Find].
 var ErrNotFound = errors.New("there is no such sandbox")
 
@@ -48,7 +51,7 @@ type Spec struct {
 type Box interface {
 	Record() Record
 	// Extend has it end no sooner than lifetime from now, or as late as it can. It is
-	// called only on a Box just found to end sooner, and again if the answer is lost.
+	// called only on a Box just found to end sooner or never, and again if the answer is lost.
 	Extend(ctx context.Context, lifetime time.Duration) (end time.Time, err error)
 	// Delete may return before the sandbox has gone.
 	Delete(ctx context.Context) error

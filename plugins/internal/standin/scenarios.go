@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -214,8 +215,8 @@ func leaseLapses(h *Host) {
 	must(h.t, err)
 	m := h.machine()
 	renewed := func() {
+		aged := m.EndsAt().Add(-2 * time.Minute) // A renewal may follow Age at once.
 		m.Age(2 * time.Minute)
-		aged := m.EndsAt()
 		h.await("a renewal", func() bool { return m.EndsAt().Sub(aged) > time.Minute })
 	}
 	h.cloud.Inject(Extend, LostAnswer, Unavailable)
@@ -258,6 +259,25 @@ func leaseNeverShortens(h *Host) {
 	_, err = h.Extend(h.ctx, h.Options, b.Ref, time.Minute)
 	if must(h.t, err); !m.EndsAt().Equal(end) {
 		h.t.Errorf("its end moved from %v to %v", end, m.EndsAt())
+	}
+}
+
+// WantPlanLimit asks for more time than any plan has. It wants the sandbox to last as long
+// as this one allows, give or take a service's whole minutes, and a notice that says why.
+func (h *Host) WantPlanLimit(limit time.Duration, notice string) {
+	h.t.Helper()
+	var notices []string
+	request := &pb.CreateRequest{Id: "long", Detached: true, Lifetime: durationpb.New(math.MaxInt64)}
+	_, err := h.Create(h.ctx, h.Options, request, func(text string) { notices = append(notices, text) })
+	must(h.t, err)
+	m := h.machine()
+	before := m.EndsAt()
+	end, err := h.Extend(h.ctx, h.Options, &pb.SandboxRef{Id: "long"}, math.MaxInt64)
+	if short := limit - before.Sub(m.CreatedAt()); err != nil || short > 2*time.Minute || m.EndsAt().Before(before) || end.Sub(m.EndsAt()).Abs() > time.Minute {
+		h.t.Errorf("it ends %v early, and is said to at %v: %v", short, end, err)
+	}
+	if !strings.Contains(fmt.Sprint(notices), notice) {
+		h.t.Errorf("the notices were %q", notices)
 	}
 }
 

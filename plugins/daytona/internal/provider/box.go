@@ -23,13 +23,17 @@ func (b *box) Record() cloud.Record { return b.service.record(b.sandbox) }
 // Extend searches for the longest TTL that is taken, since an organization may have
 // a limit that no call tells every key.
 func (b *box) Extend(ctx context.Context, lifetime time.Duration) (time.Time, error) {
-	taken, tooLong := minutes(time.Until(b.Record().EndsAt))-1, minutes(lifetime)+1
+	end := b.Record().EndsAt
+	taken, tooLong := minutes(max(time.Until(end), 0))-1, minutes(lifetime)+1
 	for ttl := tooLong - 1; ttl > taken; ttl = (taken + tooLong) / 2 {
 		switch err := b.setTTL(ctx, ttl); {
 		case err == nil:
 			taken = ttl
-		case refused(err, http.StatusBadRequest):
+		case cloud.Refused(err, http.StatusBadRequest):
 			tooLong = ttl
+		case cloud.Refused(err, http.StatusNotFound) && end.IsZero():
+			// A server from before TTLs has ignored that of the create, too.
+			return time.Time{}, fmt.Errorf("setting its TTL, for which a Daytona of your own may need an upgrade: %w", err)
 		default:
 			return time.Time{}, err
 		}

@@ -44,10 +44,10 @@ func (t toolbox) Start(ctx context.Context, script string) (cloud.Process, error
 }
 
 func (c *command) start(ctx context.Context, script string) error {
-	id := namePrefix + rand.Text()
+	id := cloud.NamePrefix + rand.Text()
 	c.session = sessions + "/" + id
 	err := c.api.Do(ctx, cloud.Request{Method: http.MethodPost, Path: sessions, Body: cloud.JSON(map[string]string{"sessionId": id}), Repeatable: true})
-	if err != nil && !refused(err, http.StatusConflict) { // Which an earlier try has caused.
+	if err != nil && !cloud.Refused(err, http.StatusConflict) { // Which an earlier try has caused.
 		return err
 	}
 	// The session's shell may be any, and must outlive the script to record its exit.

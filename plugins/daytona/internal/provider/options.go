@@ -35,13 +35,15 @@ type settings struct {
 }
 
 func validate(config sdk.Config[daytona.Options]) ([]string, error) {
-	if _, err := settingsOf(config.Options, sdk.NetworkDefault); err != nil {
-		return nil, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	o := config.Options
+	powers, endpointErr := cloud.EndpointPowers(o.Endpoint, "your Daytona key")
+	if o.PublicPorts {
+		powers = append(powers, cloud.PublicPorts)
 	}
-	return cloud.EndpointPowers(config.Options.Endpoint, "your Daytona key")
+	_, err := settingsOf(o, sdk.NetworkDefault)
+	return powers, cmp.Or(err, endpointErr)
 }
 
-// settingsOf gives the narrower network of those that the options and the host ask for.
 func settingsOf(o daytona.Options, mode sdk.NetworkMode) (s settings, err error) {
 	switch {
 	case o.Image != "" && o.Snapshot != "":
@@ -55,15 +57,13 @@ func settingsOf(o daytona.Options, mode sdk.NetworkMode) (s settings, err error)
 	}
 	memory, memoryErr := gigabytes("memory", o.Memory)
 	disk, diskErr := gigabytes("disk", o.Disk)
-	domains, ranges, networkErr := cloud.Allowed(o.Network, o.Allow)
+	network, networkErr := cloud.NetworkOf(o.Network, o.Allow, nil, mode)
 
-	s = settings{Snapshot: o.Snapshot, CPU: o.CPUs, Memory: memory, Disk: disk, Target: o.Region, Public: o.Public}
+	s = settings{Snapshot: o.Snapshot, CPU: o.CPUs, Memory: memory, Disk: disk, Target: o.Region, Public: o.PublicPorts}
 	if o.Image != "" {
 		s.BuildInfo.Dockerfile = "FROM " + o.Image + "\n"
 	}
-	if s.BlockAll = mode == sdk.NetworkNone || o.Network == "none"; !s.BlockAll {
-		s.Domains, s.Ranges = strings.Join(domains, ","), strings.Join(ranges, ",")
-	}
+	s.BlockAll, s.Domains, s.Ranges = network.None, strings.Join(network.Domains, ","), strings.Join(network.Ranges, ",")
 	return s, cmp.Or(memoryErr, diskErr, networkErr)
 }
 

@@ -12,11 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/daytona"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/standin"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -178,21 +177,16 @@ func TestWakesAStoppedSandbox(t *testing.T) {
 func TestLastsAsLongAsTheOrganizationAllows(t *testing.T) {
 	t.Parallel()
 	s := newStandIn(t, quirks{lifespan: 3 * time.Hour})
+	s.host(t, daytona.Options{}).WantPlanLimit(s.lifespan, "organization may limit")
+}
+
+func TestSandboxThatWouldNeverEndIsRefusedThoughTheAnswerIsLost(t *testing.T) {
+	t.Parallel()
+	s := newStandIn(t, quirks{withoutTTL: true})
+	s.Inject(standin.Create, standin.LostAnswer)
 	h := s.host(t, daytona.Options{})
-	var notices []string
-	request := &pb.CreateRequest{Id: "long", Detached: true, Lifetime: durationpb.New(48 * time.Hour)}
-	if _, err := h.Create(t.Context(), h.Options, request, func(text string) { notices = append(notices, text) }); err != nil {
-		t.Fatal(err)
-	}
-	m := s.all()[0]
-	before := m.EndsAt()
-	end, err := h.Extend(t.Context(), h.Options, &pb.SandboxRef{Id: "long"}, 4*time.Hour)
-	if short := s.lifespan - m.EndsAt().Sub(m.CreatedAt()); err != nil || short > time.Minute || m.EndsAt().Before(before) || end.Sub(m.EndsAt()).Abs() > time.Minute {
-		t.Errorf("it ends %v early, and is said to at %v: %v", short, end, err)
-	}
-	if !strings.Contains(fmt.Sprint(notices), "organization may limit") {
-		t.Errorf("the notices were %q", notices)
-	}
+	_, err := h.TryCreate(&pb.CreateRequest{})
+	h.WantFailure(err, sdk.FailureOther, "may need an upgrade")
 }
 
 func TestLeavesNoSession(t *testing.T) {
@@ -224,7 +218,7 @@ func TestPortNeedsATokenUnlessPublic(t *testing.T) {
 	t.Parallel()
 	for public, headers := range map[bool]int{false: 1, true: 0} {
 		s := newStandIn(t, quirks{})
-		h := s.host(t, daytona.Options{Public: public})
+		h := s.host(t, daytona.Options{PublicPorts: public})
 		endpoint, err := h.ExposePort(t.Context(), h.Options, h.MustCreate().Ref, 3000)
 		if err != nil || len(endpoint.GetHeaders()) != headers || s.all()[0].asked.Public != public {
 			t.Errorf("public %v: got %v, %v", public, endpoint, err)
@@ -240,8 +234,6 @@ func TestValidate(t *testing.T) {
 		"give image too":    {Memory: "4g"},
 		`memory is "512m"`:  {Image: "a", Memory: "512m"},
 		`disk is "10"`:      {Image: "a", Disk: "10"},
-		"open or none":      {Network: "host"},
-		"it or network":     {Network: "none", Allow: []string{"example.com"}},
 		`"a.b,c.d" in`:      {Allow: []string{"a.b,c.d"}},
 		"https address":     {Endpoint: "http://example.com"},
 	} {
@@ -249,9 +241,15 @@ func TestValidate(t *testing.T) {
 			t.Errorf("%+v: got %v; want %q", options, err, want)
 		}
 	}
-	for endpoint, want := range map[string][]string{"": nil, "https://example.com/api": {"send your Daytona key and the repository to https://example.com/api"}} {
-		if got, err := validate(sdk.Config[daytona.Options]{Options: daytona.Options{Endpoint: endpoint}}); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%q: got %q, %v", endpoint, got, err)
+	for _, c := range []struct {
+		options daytona.Options
+		want    []string
+	}{
+		{daytona.Options{Snapshot: "a"}, nil},
+		{daytona.Options{Endpoint: "https://example.com/api", PublicPorts: true}, []string{"send your Daytona key and the repository to https://example.com/api", cloud.PublicPorts}},
+	} {
+		if got, err := validate(sdk.Config[daytona.Options]{Options: c.options}); err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%+v: got %q, %v", c.options, got, err)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -11,9 +10,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/daytona"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
 )
-
-// namePrefix and an id make a sandbox's name, which finds it before its key is known.
-const namePrefix = "sandcastle-"
 
 type service struct {
 	api     *cloud.API
@@ -46,24 +42,14 @@ func (s *service) Create(ctx context.Context, spec cloud.Spec) (cloud.Box, error
 	if err != nil {
 		return nil, err
 	}
-	body := createRequest{settings: settings, Name: namePrefix + spec.ID, Labels: spec.Labels, TTL: minutes(spec.Lifetime), AutoDelete: -1}
+	body := createRequest{settings: settings, Name: cloud.NamePrefix + spec.ID, Labels: spec.Labels, TTL: minutes(spec.Lifetime), AutoDelete: -1}
 	made, err := cloud.Call[sandbox](ctx, s.api, cloud.Request{Method: http.MethodPost, Path: "/sandbox", Body: cloud.JSON(body)})
-	if err != nil {
-		return nil, err
-	}
-	b := s.box(made)
-	// A server from before TTLs ignores the field, and then nothing would end the sandbox.
-	if made.AutoDestroyAt == "" {
-		if err := b.setTTL(ctx, body.TTL); err != nil {
-			return nil, fmt.Errorf("setting its TTL, for which a Daytona of your own may need an upgrade: %w", err)
-		}
-	}
-	return b, nil
+	return s.box(made), err
 }
 
 func (s *service) Find(ctx context.Context, id, key string) (cloud.Box, error) {
-	found, err := cloud.Call[sandbox](ctx, s.api, request(http.MethodGet, cmp.Or(key, namePrefix+id), ""))
-	if refused(err, http.StatusNotFound) || found.State == "destroyed" && found.ErrorReason == "" {
+	found, err := cloud.Call[sandbox](ctx, s.api, request(http.MethodGet, cmp.Or(key, cloud.NamePrefix+id), ""))
+	if cloud.Refused(err, http.StatusNotFound) || found.State == "destroyed" && found.ErrorReason == "" {
 		return nil, cloud.ErrNotFound
 	}
 	return s.box(found), err
@@ -115,11 +101,6 @@ func (s *service) time(text string) time.Time {
 // request is for one sandbox, by its id or name.
 func request(method, sandbox, path string) cloud.Request {
 	return cloud.Request{Method: method, Path: "/sandbox/" + url.PathEscape(sandbox) + path, Repeatable: true}
-}
-
-func refused(err error, with int) bool {
-	status, _ := cloud.Answered(err)
-	return status == with
 }
 
 // minutes rounds up, and never to 0, which as a TTL is for ever.

@@ -147,10 +147,11 @@ func (c *fakeCommand) run(m *standin.Machine, after *fakeCommand) {
 	if after != nil {
 		<-after.done
 	}
-	// The daemon's echo goes to the log beside the output, and so does tee's.
+	// The daemon's echo goes to the log beside the output, and so does tee's. That writes
+	// its standard output first, so the echo is whole before the command can exit.
 	script := c.text
 	if c.echo {
-		script = "exec 3>&1; {\n" + script + "\n} < <(exec tee /dev/fd/3); status=$?; kill $!; exit $status"
+		script = "exec 3>&1; {\n" + script + "\n} < <(exec tee /dev/fd/4 4>&1 >&3); status=$?; kill $!; exit $status"
 	}
 	c.process = m.Start([]string{"bash", "-c", script}, nil, "")
 	close(c.started)

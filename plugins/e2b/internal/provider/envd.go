@@ -74,9 +74,9 @@ func (b *box) Download(ctx context.Context, path string, data []byte) error {
 // explain tells a sandbox that has stopped from a passing fault. Both answer 502, and
 // only the second is worth waiting out.
 func (b *box) explain(ctx context.Context, err error) error {
-	if status, _ := cloud.Answered(err); status == http.StatusConflict {
+	if cloud.Refused(err, http.StatusConflict) {
 		return b.envd.Broken(err) // It is between states, as for a snapshot.
-	} else if status != http.StatusBadGateway {
+	} else if !cloud.Refused(err, http.StatusBadGateway) {
 		return err
 	}
 	switch record, lookErr := b.afresh(ctx); {

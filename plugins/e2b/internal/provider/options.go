@@ -1,19 +1,14 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"net/netip"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/e2b"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
-
-var domain = regexp.MustCompile(`^([\w-]+\.)*[A-Za-z][\w-]*$`)
 
 // options adds those that other providers have, so that asking for one gets the cure.
 type options struct {
@@ -24,10 +19,12 @@ type options struct {
 }
 
 func validate(config sdk.Config[options]) ([]string, error) {
-	if err := check(config.Options); err != nil {
-		return nil, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	o := config.Options
+	powers, err := cloud.EndpointPowers(o.Endpoint, "your E2B key")
+	if o.PublicPorts {
+		powers = append(powers, cloud.PublicPorts)
 	}
-	return cloud.EndpointPowers(config.Options.Endpoint, "your E2B key")
+	return powers, cmp.Or(check(o), err)
 }
 
 func check(o options) error {
@@ -36,30 +33,11 @@ func check(o options) error {
 		return errors.New("at E2B the image, cpus and memory belong to a template: build one that has them, and name it in the option template")
 	case o.Template != "" && o.Snapshot != "":
 		return errors.New("a snapshot has its own template: give template or snapshot, not both")
-	case !slices.Contains([]string{"", "open", "none"}, o.Network):
-		return fmt.Errorf("network is %q: give open or none, or list what may be reached in allow", o.Network)
-	case o.Network != "" && len(o.Allow)+len(o.Deny) > 0:
-		return errors.New("allow and deny each take the place of network: give one of the three")
 	case len(o.Allow) > 0 && len(o.Deny) > 0:
 		return errors.New("at E2B allow beats deny, so deny would do nothing: give one or the other")
 	}
-	for _, entry := range o.Allow {
-		if !isAddress(entry) && !domain.MatchString(strings.TrimPrefix(entry, "*.")) {
-			return fmt.Errorf("%q in allow is neither a domain, such as *.example.com, nor an address or range, such as 192.0.2.0/24", entry)
-		}
-	}
-	for _, entry := range o.Deny {
-		if !isAddress(entry) {
-			return fmt.Errorf("%q in deny is not an address or range, such as 192.0.2.0/24: E2B cannot deny a domain", entry)
-		}
-	}
-	return nil
-}
-
-func isAddress(text string) bool {
-	_, addressErr := netip.ParseAddr(text)
-	_, rangeErr := netip.ParsePrefix(text)
-	return addressErr == nil || rangeErr == nil
+	_, err := policyOf(o.Options, sdk.NetworkDefault)
+	return err
 }
 
 type policy struct {
@@ -69,15 +47,11 @@ type policy struct {
 	AllowPublicTraffic bool `json:"allowPublicTraffic"`
 }
 
-// policyOf gives the narrower of what the options and the host ask for.
-func policyOf(o e2b.Options, mode sdk.NetworkMode) policy {
-	p := policy{DenyOut: []string{"0.0.0.0/0"}, AllowPublicTraffic: o.PublicPorts}
-	switch {
-	case mode == sdk.NetworkNone || o.Network == "none":
-	case len(o.Allow) > 0:
-		p.AllowOut = o.Allow
-	default:
-		p.DenyOut = o.Deny
+func policyOf(o e2b.Options, mode sdk.NetworkMode) (policy, error) {
+	n, err := cloud.NetworkOf(o.Network, o.Allow, o.Deny, mode)
+	p := policy{AllowOut: slices.Concat(n.Domains, n.Ranges), DenyOut: n.Denied, AllowPublicTraffic: o.PublicPorts}
+	if n.None || len(p.AllowOut) > 0 {
+		p.DenyOut = []string{"0.0.0.0/0"}
 	}
-	return p
+	return p, err
 }

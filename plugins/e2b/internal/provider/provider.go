@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
@@ -12,6 +13,8 @@ import (
 )
 
 const defaultDomain = "e2b.app"
+
+var domain = regexp.MustCompile(`^([\w-]+\.)*[A-Za-z][\w-]*$`)
 
 // E2B is the service.
 var E2B = cloud.Kind[options]{

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -13,8 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/e2b"
@@ -74,7 +71,7 @@ func TestOptionsReachTheService(t *testing.T) {
 	}{
 		{e2b.Options{}, sdk.NetworkDefault, "base [] [] private"},
 		{e2b.Options{Snapshot: "team/snapshot:default", Network: "none", PublicPorts: true}, sdk.NetworkOpen, "team/snapshot:default [] [0.0.0.0/0] public"},
-		{e2b.Options{Template: "old", Deny: []string{"192.0.2.1"}}, sdk.NetworkOpen, "old [] [192.0.2.1] private"},
+		{e2b.Options{Template: "old", Deny: []string{"192.0.2.1"}}, sdk.NetworkOpen, "old [] [192.0.2.1/32] private"},
 		{e2b.Options{Allow: allow}, sdk.NetworkOpen, "base [*.example.com 192.0.2.0/24] [0.0.0.0/0] private"},
 		{e2b.Options{Allow: allow}, sdk.NetworkNone, "base [] [0.0.0.0/0] private"},
 	} {
@@ -102,19 +99,7 @@ func TestTemplates(t *testing.T) {
 
 func TestLastsAsLongAsThePlanAllows(t *testing.T) {
 	t.Parallel()
-	s, h := newHost(t, e2b.Options{})
-	var notices []string
-	request := &pb.CreateRequest{Id: "long", Detached: true, Lifetime: durationpb.New(48 * time.Hour)}
-	_, err := h.Create(t.Context(), h.Options, request, func(text string) { notices = append(notices, text) })
-	must(t, err)
-	m := s.all()[0]
-	end, err := h.Extend(t.Context(), h.Options, &pb.SandboxRef{Id: "long"}, math.MaxInt64)
-	if lasts := m.EndsAt().Sub(m.CreatedAt()); err != nil || lasts != hobbyTimeout || end.Sub(m.EndsAt()).Abs() > time.Minute {
-		t.Errorf("it lasts %v, and is said to end at %v: %v", lasts, end, err)
-	}
-	if !strings.Contains(fmt.Sprint(notices), "Hobby") {
-		t.Errorf("the notices were %q", notices)
-	}
+	standin.NewHost(t, subject, subject.Start(t)).WantPlanLimit(hobbyTimeout, "Hobby")
 }
 
 func TestPausedSandbox(t *testing.T) {
@@ -308,11 +293,7 @@ func TestValidate(t *testing.T) {
 	}
 	for want, o := range map[string]e2b.Options{
 		"template or snapshot": {Template: "a", Snapshot: "b"},
-		"open or none":         {Network: "host"},
-		"one of the three":     {Network: "none", Allow: []string{"example.com"}},
 		"allow beats deny":     {Allow: []string{"192.0.2.0/24"}, Deny: []string{"192.0.2.1"}},
-		`"https://a.b" in`:     {Allow: []string{"https://a.b"}},
-		`"192.0.2.300" in`:     {Allow: []string{"192.0.2.300"}},
 		"deny a domain":        {Deny: []string{"example.com"}},
 		"https address":        {Endpoint: "http://example.com"},
 	} {
@@ -320,9 +301,15 @@ func TestValidate(t *testing.T) {
 			t.Errorf("%+v: got %v; want %q", o, err, want)
 		}
 	}
-	for endpoint, want := range map[string][]string{"": nil, "https://api.example": {"send your E2B key and the repository to https://api.example"}} {
-		if got, err := validate(sdk.Config[options]{Options: options{Options: e2b.Options{Endpoint: endpoint}}}); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%q: got %q, %v", endpoint, got, err)
+	for _, c := range []struct {
+		options e2b.Options
+		want    []string
+	}{
+		{e2b.Options{Snapshot: "a"}, nil},
+		{e2b.Options{Endpoint: "https://api.example", PublicPorts: true}, []string{"send your E2B key and the repository to https://api.example", cloud.PublicPorts}},
+	} {
+		if got, err := validate(sdk.Config[options]{Options: options{Options: c.options}}); err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%+v: got %q, %v", c.options, got, err)
 		}
 	}
 }

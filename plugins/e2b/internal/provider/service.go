@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -14,9 +13,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/e2b"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
 )
-
-// maxPage is far above the 100 records of a page.
-const maxPage = 16 << 20
 
 type service struct {
 	api     *cloud.API
@@ -43,9 +39,13 @@ type sandbox struct {
 
 func (s *service) Create(ctx context.Context, spec cloud.Spec) (cloud.Box, error) {
 	o, now := s.options, time.Now()
-	body := createRequest{TemplateID: cmp.Or(o.Template, o.Snapshot, "base"), Timeout: seconds(spec.Lifetime), Metadata: spec.Labels, Network: policyOf(o, spec.Network)}
+	network, err := policyOf(o, spec.Network)
+	if err != nil {
+		return nil, err
+	}
+	body := createRequest{TemplateID: cmp.Or(o.Template, o.Snapshot, "base"), Timeout: seconds(spec.Lifetime), Metadata: spec.Labels, Network: network}
 	made, err := cloud.Call[sandbox](ctx, s.api, cloud.Request{Method: http.MethodPost, Path: "/v2/sandboxes", Body: cloud.JSON(body)})
-	if status, _ := cloud.Answered(err); status == http.StatusNotFound {
+	if cloud.Refused(err, http.StatusNotFound) {
 		return nil, fmt.Errorf("%w; give a template or snapshot of the team that E2B_API_KEY belongs to, or a public one", err)
 	} else if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (s *service) Find(ctx context.Context, id, key string) (cloud.Box, error) {
 		key = page[0].Key
 	}
 	found, err := cloud.Call[sandbox](ctx, s.api, cloud.Request{Method: http.MethodGet, Path: pathOf(key)})
-	if status, _ := cloud.Answered(err); status == http.StatusNotFound {
+	if cloud.Refused(err, http.StatusNotFound) {
 		return nil, cloud.ErrNotFound
 	} else if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func (s *service) list(ctx context.Context, label, value, cursor string) (page [
 	var listed []sandbox
 	err = s.api.Fetch(ctx, cloud.Request{Method: http.MethodGet, Path: "/v2/sandboxes", Query: query}, func(header http.Header, body io.Reader) error {
 		listed, next = nil, header.Get("X-Next-Token")
-		return json.NewDecoder(io.LimitReader(body, maxPage)).Decode(&listed)
+		return cloud.Decode(body, &listed)
 	})
 	for _, one := range listed {
 		page = append(page, s.record(one))

@@ -1,12 +1,10 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"net/netip"
-	"regexp"
-	"slices"
 
 	"github.com/sandcastle-go/sandcastle/plugins/internal/cloud"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -15,13 +13,19 @@ import (
 
 const maxPorts = 15
 
-var domain = regexp.MustCompile(`^[A-Za-z0-9*_.-]*[A-Za-z*][A-Za-z0-9-]*$`)
-
 func validate(config sdk.Config[vercel.Options]) ([]string, error) {
-	if err := check(config.Options); err != nil {
-		return nil, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	o := config.Options
+	powers, err := cloud.EndpointPowers(o.Endpoint, "your Vercel token")
+	if o.Team != "" {
+		powers = append(powers, fmt.Sprintf("make sandboxes in the Vercel team %q", o.Team))
 	}
-	return cloud.EndpointPowers(config.Options.Endpoint, "your Vercel token")
+	if o.Project != "" {
+		powers = append(powers, fmt.Sprintf("make sandboxes in the Vercel project %q", o.Project))
+	}
+	if len(o.Ports) > 0 {
+		powers = append(powers, fmt.Sprint(cloud.PublicPorts, " ", o.Ports))
+	}
+	return powers, cmp.Or(check(o), err)
 }
 
 func check(o vercel.Options) error {
@@ -30,10 +34,6 @@ func check(o vercel.Options) error {
 		return errors.New("a snapshot has its own image: give image or snapshot, not both")
 	case o.CPUs < 0:
 		return fmt.Errorf("cpus is %d: give 1 or more", o.CPUs)
-	case !slices.Contains([]string{"", "open", "none"}, o.Network):
-		return fmt.Errorf("network is %q: give open or none, or list what may be reached in allow", o.Network)
-	case o.Network != "" && len(o.Allow) > 0:
-		return errors.New("allow is all that may be reached: give it or network, not both")
 	case len(o.Deny) > 0 && len(o.Allow) == 0:
 		return errors.New(`deny takes ranges out of allow: add that, such as allow = ["*"]`)
 	case len(o.Ports) > maxPorts:
@@ -44,22 +44,8 @@ func check(o vercel.Options) error {
 			return fmt.Errorf("%d in ports is no port: give one from 1 to %d", port, math.MaxUint16)
 		}
 	}
-	for _, entry := range o.Allow {
-		if !isRange(entry) && !domain.MatchString(entry) {
-			return fmt.Errorf("%q in allow is neither a domain, such as *.example.com, nor a range, such as 192.0.2.1/32", entry)
-		}
-	}
-	for _, entry := range o.Deny {
-		if !isRange(entry) {
-			return fmt.Errorf("%q in deny is not a range, such as 10.0.0.0/8: Vercel cannot deny a domain", entry)
-		}
-	}
-	return nil
-}
-
-func isRange(text string) bool {
-	_, err := netip.ParsePrefix(text)
-	return err == nil
+	_, err := policyOf(o, sdk.NetworkDefault)
+	return err
 }
 
 type policy struct {
@@ -71,21 +57,14 @@ type policy struct {
 	} `json:"subnets,omitzero"`
 }
 
-// policyOf gives the narrower of what the options and the host ask for.
-func policyOf(o vercel.Options, mode sdk.NetworkMode) (p policy) {
+func policyOf(o vercel.Options, mode sdk.NetworkMode) (p policy, err error) {
+	n, err := cloud.NetworkOf(o.Network, o.Allow, o.Deny, mode)
 	switch {
-	case mode == sdk.NetworkNone || o.Network == "none":
-		return policy{Mode: "deny-all"}
+	case n.None:
+		p.Mode = "deny-all"
 	case len(o.Allow) == 0:
-		return policy{Mode: "allow-all"}
+		p.Mode = "allow-all"
 	}
-	p.Subnets.Deny = o.Deny
-	for _, entry := range o.Allow {
-		if isRange(entry) {
-			p.Subnets.Allow = append(p.Subnets.Allow, entry)
-		} else {
-			p.Allow = append(p.Allow, entry)
-		}
-	}
-	return p
+	p.Allow, p.Subnets.Allow, p.Subnets.Deny = n.Domains, n.Ranges, n.Denied
+	return p, err
 }

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/sandcastle-go/sandcastle/plugins/internal/standin"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -89,21 +86,7 @@ func TestWaitsForAPendingSandbox(t *testing.T) {
 
 func TestLastsAsLongAsThePlanAllows(t *testing.T) {
 	t.Parallel()
-	s := newStandIn(t)
-	h := standin.NewHost(t, subject, s.target(vercel.Options{}))
-	var notices []string
-	request := &pb.CreateRequest{Id: "long", Detached: true, Lifetime: durationpb.New(48 * time.Hour)}
-	if _, err := h.Create(t.Context(), h.Options, request, func(text string) { notices = append(notices, text) }); err != nil {
-		t.Fatal(err)
-	}
-	m := s.all()[0]
-	end, err := h.Extend(t.Context(), h.Options, &pb.SandboxRef{Id: "long"}, time.Hour)
-	if lasts := m.EndsAt().Sub(m.CreatedAt()); err != nil || lasts != hobbyTimeout || end.Sub(m.EndsAt()).Abs() > time.Minute {
-		t.Errorf("it lasts %v, and is said to end at %v: %v", lasts, end, err)
-	}
-	if !strings.Contains(fmt.Sprint(notices), "Hobby") {
-		t.Errorf("the notices were %q", notices)
-	}
+	standin.NewHost(t, subject, subject.Start(t)).WantPlanLimit(hobbyTimeout, "Hobby")
 }
 
 func TestExposingAPortKeepsTheOthers(t *testing.T) {
@@ -124,13 +107,9 @@ func TestValidate(t *testing.T) {
 	for want, options := range map[string]vercel.Options{
 		"image or snapshot": {Image: "a", Snapshot: "b"},
 		"cpus is -1":        {CPUs: -1},
-		"open or none":      {Network: "host"},
-		"it or network":     {Network: "none", Allow: []string{"example.com"}},
 		"out of allow":      {Deny: []string{"10.0.0.0/8"}},
 		"Vercel allows 15":  {Ports: make([]int, 16)},
 		"no port":           {Ports: []int{65536}},
-		`"https://a.b" in`:  {Allow: []string{"https://a.b"}},
-		`"10.0.0.1" in`:     {Allow: []string{"10.0.0.1"}},
 		"deny a domain":     {Allow: []string{"*"}, Deny: []string{"example.com"}},
 		"https address":     {Endpoint: "http://example.com"},
 	} {
@@ -138,9 +117,17 @@ func TestValidate(t *testing.T) {
 			t.Errorf("%+v: got %v; want %q", options, err, want)
 		}
 	}
-	for endpoint, want := range map[string][]string{"": nil, "https://example.com/api": {"send your Vercel token and the repository to https://example.com/api"}} {
-		if got, err := validate(sdk.Config[vercel.Options]{Options: vercel.Options{Endpoint: endpoint}}); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%q: got %q, %v", endpoint, got, err)
+	for _, c := range []struct {
+		options vercel.Options
+		want    []string
+	}{
+		{vercel.Options{CPUs: 4}, nil},
+		{vercel.Options{Endpoint: "https://example.com/api", Team: "a", Project: "b", Ports: []int{80}}, []string{
+			"send your Vercel token and the repository to https://example.com/api", `team "a"`, `project "b"`, "anyone who has the URL reach the sandbox's ports [80]",
+		}},
+	} {
+		if got, err := validate(sdk.Config[vercel.Options]{Options: c.options}); err != nil || !slices.EqualFunc(got, c.want, strings.Contains) {
+			t.Errorf("%+v: got %q, %v", c.options, got, err)
 		}
 	}
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/vercel"
 )
 
-// namePrefix and an id make a sandbox's name, which is its key.
-const namePrefix = "sandcastle-"
-
 type service struct {
 	api     *cloud.API
 	project string
@@ -49,9 +46,13 @@ type named struct {
 
 func (s *service) Create(ctx context.Context, spec cloud.Spec) (cloud.Box, error) {
 	o := s.options
+	network, err := policyOf(o, spec.Network)
+	if err != nil {
+		return nil, err
+	}
 	body := createRequest{
-		ProjectID: s.project, Name: namePrefix + spec.ID, Image: o.Image, Region: o.Region, Timeout: spec.Lifetime.Milliseconds(),
-		Tags: spec.Labels, Ports: append([]int{}, o.Ports...), NetworkPolicy: policyOf(o, spec.Network),
+		ProjectID: s.project, Name: cloud.NamePrefix + spec.ID, Image: o.Image, Region: o.Region, Timeout: spec.Lifetime.Milliseconds(),
+		Tags: spec.Labels, Ports: append([]int{}, o.Ports...), NetworkPolicy: network,
 	}
 	body.Resources.VCPUs = o.CPUs
 	if o.Snapshot != "" {
@@ -61,10 +62,10 @@ func (s *service) Create(ctx context.Context, spec cloud.Spec) (cloud.Box, error
 }
 
 func (s *service) Find(ctx context.Context, id, key string) (cloud.Box, error) {
-	request := s.request(http.MethodGet, cmp.Or(key, namePrefix+id))
+	request := s.request(http.MethodGet, cmp.Or(key, cloud.NamePrefix+id))
 	request.Query.Set("resume", "false")
 	box, err := s.box(ctx, request)
-	if status, _ := cloud.Answered(err); status == http.StatusNotFound || status == http.StatusGone {
+	if cloud.Refused(err, http.StatusNotFound, http.StatusGone) {
 		return nil, cloud.ErrNotFound
 	}
 	return box, err
