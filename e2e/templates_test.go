@@ -70,6 +70,8 @@ func (w *world) fromTemplate(template, language string) func() *outcome {
 	config := strings.Replace(w.read(".sandcastle/config.toml"), `# check = "make test"`, `check = "test ! -e broken"`, 1)
 	w.write(".sandcastle/config.toml", config+"[network]\nmode = 'none'\n")
 	if language == "starlark" {
+		valid := w.sandcastle("validate").done()
+		lacks(w.t, valid.stdout+valid.stderr, "warning")
 		return func() *outcome { return w.sandcastle("pipeline") }
 	}
 	w.env = append(w.env, goEnv(w.t)...)
