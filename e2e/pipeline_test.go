@@ -32,10 +32,9 @@ func (w *world) startPipeline(flags ...string) *process {
 	return w.launch("", append([]string{"pipeline", "--trust"}, flags...)...)
 }
 
-func (o *outcome) printed(lines ...string) *outcome {
+func (o *outcome) printed(lines ...string) {
 	o.t.Helper()
 	equal(o.t, "what was printed", o.stdout, strings.Join(lines, "\n")+"\n")
-	return o
 }
 
 type pipelineRun struct {

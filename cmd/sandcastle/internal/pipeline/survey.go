@@ -8,6 +8,8 @@ import (
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"github.com/sandcastle-go/sandcastle/core"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 // once more for each case that the text spells out.
 type survey struct {
 	args *starlark.Dict
+	// result is that of any run.
+	result *vague
 	// reassigned are the variables that are bound more than once.
 	reassigned map[variable]bool
 	// changed are the expressions whose list or dict may be changed afterwards, and so is
@@ -77,7 +81,7 @@ func newFrame(outer *frame) *frame {
 }
 
 func surveyOf(p *Pipeline, args map[string]string) *survey {
-	s := &survey{args: dictOf(args), reassigned: map[variable]bool{}, changed: map[syntax.Expr]bool{}, fields: map[string]bool{}}
+	s := &survey{args: dictOf(args), result: like(structOf(core.Result{})), reassigned: map[variable]bool{}, changed: map[syntax.Expr]bool{}, fields: map[string]bool{}}
 	for _, m := range p.modules {
 		if m.tree != nil {
 			s.index(m.tree)

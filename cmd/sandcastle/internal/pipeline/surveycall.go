@@ -217,7 +217,7 @@ func (s *survey) callOurs(callee *ours, a arguments, e *syntax.CallExpr) starlar
 		if s.calls = append(s.calls, f); creates(entry) {
 			return &vague{object: members[entry], creation: f}
 		}
-		return like(structOf(core.Result{}))
+		return s.result
 	}
 	var result starlark.Value = anything
 	var err error
@@ -227,7 +227,7 @@ func (s *survey) callOurs(callee *ours, a arguments, e *syntax.CallExpr) starlar
 			return s.item(s.args, a.positional[0])
 		}
 	case "close":
-		result, err = like(structOf(core.Result{})), starlark.UnpackArgs("close", a.positional, a.keywords)
+		result, err = s.result, starlark.UnpackArgs("close", a.positional, a.keywords)
 	case "exec":
 		_, err = parseExec(a.positional, a.keywords)
 		result = like(structOf(execResult{}))
