@@ -29,6 +29,8 @@ type WorktreeOptions struct {
 	Trust   bool
 
 	configured *RunOptions
+	// check guards what Close would merge before any run.
+	check string
 }
 
 // ForWorktree returns what of the options applies to [CreateWorktree]. It leaves
@@ -38,7 +40,7 @@ func (o RunOptions) ForWorktree() WorktreeOptions {
 		Dir: o.Dir, Name: o.Name, Branch: o.Branch, BaseBranch: o.BaseBranch,
 		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
-		configured: o.configured,
+		configured: o.configured, check: o.Check,
 	}
 }
 
@@ -47,7 +49,7 @@ func (o WorktreeOptions) run() RunOptions {
 		Dir: o.Dir, Name: o.Name, Strategy: o.Strategy, Branch: o.Branch, BaseBranch: o.BaseBranch,
 		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
-		configured: o.configured,
+		configured: o.configured, Check: o.check,
 	}
 }
 
@@ -114,7 +116,7 @@ func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) 
 
 // Close stops what is running, closes a sandbox that was made from the worktree,
 // and under StrategyMergeToHead merges what is left, unless there is a check to pass:
-// a run's, or before any run the config's. It then removes the worktree, unless that
+// a run's, or before any run ForWorktree's. It then removes the worktree, unless that
 // has uncommitted changes or its last run failed. A second Close returns the same.
 // It waits for OnEvent, which therefore must not call it.
 func (w *Worktree) Close(ctx context.Context) (*Result, error) {
@@ -132,7 +134,7 @@ func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 }
 
 func (w *heldWorktree) refuseUnchecked() mergequeue.Check {
-	check := w.request.configured.Check
+	check := w.request.Check
 	if w.check != nil {
 		check = *w.check
 	}
