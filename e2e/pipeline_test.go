@@ -191,12 +191,14 @@ fail("the end")
 	w.expectTidy("main", "x", "y")
 }
 
-func TestAFailedScriptMergesNothingMore(t *testing.T) {
+func TestAPipelineDoesNotMergeWhatIsLeftAfterAFailureOrUnchecked(t *testing.T) {
 	w := newWorld(t).script(`
 create_worktree().create_sandbox().exec("touch f; git add f; git commit -qm f")
 fail("rejected")
 `)
 	w.pipeline().exited(1, "rejected", "1 commit on the branch sandcastle/tmp/")
+	w.script(`create_worktree(check="make test").create_sandbox().exec("touch f; git add f; git commit -qm f")`)
+	w.pipeline().exited(3, "have not passed the check", "--check 'make test'")
 	equal(t, "it was merged", w.exists("f"), false)
 	w.expectNothingRunning()
 }

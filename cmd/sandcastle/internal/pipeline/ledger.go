@@ -18,6 +18,8 @@ type Run struct {
 	MergedInto string `json:"mergedInto,omitempty"`
 	// Outstanding is set if its commits were to be merged, and still are not.
 	Outstanding bool `json:"outstanding"`
+	// CheckCommand and Profile are what it was given, and a later merge needs too.
+	CheckCommand, Profile string `json:"-"`
 
 	start event.Start
 }

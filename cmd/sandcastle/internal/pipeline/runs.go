@@ -45,6 +45,7 @@ func (in *interpreter) entryPoint(entry core.Entry, within *kept) *starlark.Buil
 			return nil, err
 		}
 		w := in.watch(entry, cmp.Or(o.Name, branch, o.Branch))
+		w.run.CheckCommand, w.run.Profile = o.Check, cmp.Or(c.profile, in.Profile)
 		o.Trust, o.OnEvent = in.Trust, w.show
 		if creates(entry) {
 			return in.create(strandOf(thread), entry, o, within, w)

@@ -44,7 +44,7 @@ func SummarizePipeline(out Output, status core.Status, all []pipeline.Run, took 
 func detail(out Output, run pipeline.Run) {
 	row := func(label, text string) {
 		if text != "" {
-			fmt.Fprintf(out, "    %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.Line(text, maxActivity))
+			fmt.Fprintf(out, "    %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.Line(text, maxPrinted))
 		}
 	}
 	row("error", run.Error)
@@ -61,6 +61,10 @@ func detail(out Output, run pipeline.Run) {
 		row("log", run.LogFilePath)
 	}
 	if run.Outstanding {
-		row("next", mergeStep(run.Result, MergeFlags{Into: run.Into()}))
+		flags := MergeFlags{Into: run.Into(), Check: run.CheckCommand}
+		if run.Profile != "" {
+			flags.Always = []string{"--profile", run.Profile}
+		}
+		row("next", mergeStep(run.Result, flags))
 	}
 }

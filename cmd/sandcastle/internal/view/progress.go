@@ -110,16 +110,10 @@ func (p *Progress) Say(text string) {
 
 // Abandon says a last line, unless the output is stalled.
 func (p *Progress) Abandon(text string) {
-	said := make(chan struct{})
-	go func() {
-		defer close(said)
+	briefly(func() {
 		p.Say(text)
 		p.Close()
-	}()
-	select {
-	case <-said:
-	case <-time.After(frameTime):
-	}
+	})
 }
 
 // Close ends the view, and leaves the cursor on an empty line.
