@@ -27,9 +27,10 @@ func Probe() error {
 
 // switches are the settings that forbid user namespaces.
 var switches = []struct{ name, forbids, cure string }{
-	{"user.max_user_namespaces", "0", "15000"},
-	{"kernel.unprivileged_userns_clone", "0", "1"},
-	{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
+	{"user.max_user_namespaces", "0", "allow them with `sudo sysctl -w user.max_user_namespaces=15000`"},
+	{"kernel.unprivileged_userns_clone", "0", "allow them with `sudo sysctl -w kernel.unprivileged_userns_clone=1`"},
+	{"kernel.apparmor_restrict_unprivileged_userns", "1", "allow them to Sandcastle with an AppArmor profile: its .deb installs one, " +
+		"and https://github.com/sandcastle-go/sandcastle/blob/main/docs/native.md#apparmor has one for any other installation"},
 }
 
 func diagnose(refusal error, proc fs.FS) error {
@@ -39,7 +40,7 @@ func diagnose(refusal error, proc fs.FS) error {
 	for _, s := range switches {
 		value, _ := fs.ReadFile(proc, "sys/"+strings.ReplaceAll(s.name, ".", "/")) // Not every kernel has it.
 		if strings.TrimSpace(string(value)) == s.forbids {
-			return fmt.Errorf("user namespaces are forbidden by %s=%s; allow them with `sudo sysctl -w %[1]s=%[3]s`", s.name, s.forbids, s.cure)
+			return fmt.Errorf("user namespaces are forbidden by %s=%s; %s", s.name, s.forbids, s.cure)
 		}
 	}
 	if errors.Is(refusal, unix.ENOSPC) {

@@ -15,7 +15,7 @@ func TestDiagnose(t *testing.T) {
 		refusal          error
 		file, text, want string
 	}{
-		{unix.EACCES, "sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"},
+		{unix.EACCES, "sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "AppArmor profile: its .deb installs one"},
 		{unix.EPERM, "sys/kernel/unprivileged_userns_clone", "0\n", "sysctl -w kernel.unprivileged_userns_clone=1"},
 		{unix.ENOSPC, "sys/user/max_user_namespaces", "0\n", "sysctl -w user.max_user_namespaces=15000"},
 		{unix.ENOSPC, "sys/user/max_user_namespaces", "10\n", "too many"},
