@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,9 +53,15 @@ func TestTheDefaultSandboxFallsToDockerAndSaysSo(t *testing.T) {
 
 func TestTheCLIAndTheLibraryLinkNoProvider(t *testing.T) {
 	t.Parallel()
-	list := goCommand("list", "-deps", "./cmd/sandcastle", "./core")
-	out, err := list.Output()
-	must(t, err)
-	contains(t, string(out), "sandcastle/plugins/sdk\n")
-	lacks(t, strings.ReplaceAll(string(out), "sandcastle/plugins/sdk\n", ""), "github.com/docker/", "sandcastle/plugins/")
+	for _, system := range []string{"linux", "darwin"} {
+		list := goCommand("list", "-deps", "./cmd/sandcastle", "./core")
+		list.Env = slices.Concat(list.Env, []string{"GOOS=" + system})
+		out, err := list.Output()
+		must(t, err)
+		contains(t, string(out), "sandcastle/plugins/sdk\n")
+		lacks(t, strings.ReplaceAll(string(out), "sandcastle/plugins/sdk\n", ""), "sandcastle/plugins/", "internal/manual",
+			"docker", "moby", "containerd", "opencontainers", "podman", "k8s.io", "kubernetes",
+			"anthropic", "openai", "genai", "generative-ai", "cloud.google.com", "aws-sdk", "azure-sdk", "ollama",
+			"vercel", "daytona", "e2b")
+	}
 }
