@@ -63,9 +63,13 @@ func TestGoInstall(t *testing.T) {
 	}
 
 	gopher.run(`go install "$1"`, module+"/cmd/sandcastle@"+release)
-	everything := cure(`go install \S+`)
-	gopher.run(everything)
-	contains(t, gopher.run(`cat "$1/docs/install.md"`, testenv.Root()), strings.Replace(everything, release, "latest", 1))
+	plugins := cure(`go install \S+`)
+	gopher.run(plugins)
+	documented := gopher.run(`sed -n '/^go install /,/[^\]$/p' "$1/docs/install.md"`, testenv.Root())
+	documented = strings.ReplaceAll(documented, "@latest", "@"+release)
+	contains(t, documented, strings.TrimPrefix(plugins, "go install"))
+	me.run(`rm "$1/sandcastle"`, bin)
+	gopher.run(documented)
 	expectStatic(t, bin+"/sandcastle-guest", map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH])
 
 	me.run(`rm "$1/sandcastle-guest"`, bin)
