@@ -92,7 +92,7 @@ func Open(ctx context.Context, kind Kind, name string, place Place) (*Provider, 
 }
 
 func notFound(kind Kind, name string, known []string, checkout string) error {
-	advice := fmt.Sprintf("To install a plugin: sandcastle plugin install SOURCE. For all of Sandcastle's own: go install github.com/sandcastle-go/sandcastle/.../sandcastle...@%s", version.Installable())
+	advice := fmt.Sprintf("To install a plugin: sandcastle plugin install SOURCE. For all of Sandcastle's own: go install github.com/sandcastle-go/sandcastle/plugins/.../sandcastle-...@%s", version.Installable())
 	if len(installed(searchDirs(""))) > len(installed(searchDirs(checkout))) {
 		advice = "Plugins inside the repository are never used, since an agent could replace them: move them out of " + checkout
 	}
