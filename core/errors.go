@@ -105,10 +105,15 @@ type KeptSandboxError struct {
 	// Sandbox is the provider's name.
 	Sandbox, ID string
 	until       string
+	reachable   bool
 }
 
 func (e *KeptSandboxError) Error() string {
-	return fmt.Sprintf("the sandbox %s is kept with the agent's work%s: look in with `sandcastle sandbox exec %[1]s -- git status`, take files with `sandcastle sandbox cp`, and then run `sandcastle sandbox rm %[1]s`", e.ID, e.until)
+	rescue := "reach it with the tools of " + e.Sandbox
+	if e.reachable {
+		rescue = "look in with `sandcastle sandbox exec " + e.ID + " -- git status`, take files with `sandcastle sandbox cp`"
+	}
+	return fmt.Sprintf("the sandbox %s is kept with the agent's work%s: %s, and then run `sandcastle sandbox rm %[1]s`", e.ID, e.until, rescue)
 }
 
 // AgentError is an agent that failed, after any retries.

@@ -107,7 +107,6 @@ func (s *isolatedSandbox) attach(ctx context.Context, record func(event.Event)) 
 	}
 	s.release()
 	if s.provider = provider; !provider.Description.GetSandbox().GetAttach() {
-		s.gone.Store(s.box == nil)
 		return errors.New("its provider cannot attach to it")
 	}
 	ctx, watch := watchdog.Step(ctx)
@@ -151,9 +150,6 @@ func (s *isolatedSandbox) keep(ctx context.Context, provider *pluginhost.Provide
 		provider = s.provider
 	}
 	traits, record := provider.Description.GetSandbox(), s.record
-	if !traits.GetAttach() {
-		return nil
-	}
 	if s.box != nil {
 		_ = s.box.Detach(ctx) // The plugin's end does the same.
 	}
@@ -172,5 +168,5 @@ func (s *isolatedSandbox) keep(ctx context.Context, provider *pluginhost.Provide
 	if err == nil {
 		err = forgetSandbox(db, s.tree, record.ID)
 	}
-	return errors.Join(&KeptSandboxError{Sandbox: record.Provider, ID: record.ID, until: until}, err)
+	return errors.Join(&KeptSandboxError{Sandbox: record.Provider, ID: record.ID, until: until, reachable: traits.GetAttach()}, err)
 }

@@ -166,6 +166,15 @@ func TestASandboxIsKeptIfItsWorkCannotBeSyncedOut(t *testing.T) {
 	}
 }
 
+func TestASandboxIsKeptEvenIfItsProviderCannotAttach(t *testing.T) {
+	w := newWorld(t).withFaraway()
+	o := w.run("C f; touch ~/../down", "--sandbox", "oneway").failed("is kept", "the tools of oneway")
+	kept := w.farSandboxes()[0]
+	contains(t, o.Error, kept)
+	w.sandcastle("sandbox", "rm", kept).done()
+	w.expectNothingRunning()
+}
+
 func TestAVanishedSandboxTakesOneIteration(t *testing.T) {
 	w := newWorld(t).withFaraway()
 	o := w.run("C f$SANDCASTLE_ITERATION; echo $SANDCASTLE_ITERATION > e; [ -e f2 ] && rm -r ~; true", "--max-iterations", "3").failed("it has vanished").committed(1)

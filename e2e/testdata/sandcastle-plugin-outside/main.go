@@ -56,4 +56,8 @@ var limited = sdk.AgentProvider[options]{
 	},
 }
 
-func main() { sdk.Serve(faraway, juggler, limited) }
+func main() {
+	oneway := faraway
+	oneway.Name, oneway.Attach = "oneway", nil
+	sdk.Serve(faraway, oneway, juggler, limited)
+}
