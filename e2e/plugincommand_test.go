@@ -462,12 +462,13 @@ func TestANewPluginBuildsAndConforms(t *testing.T) {
 			w.withGo()
 			w.plugin("new", "-C", "..", kind, "mine", "--sdk", testenv.Root()).done()
 			w.plugin("new", "-C", "..", kind, "mine", "--sdk", testenv.Root()).refused("is there already")
-			w.expect(`cd ../sandcastle-plugin-mine; go build; gofmt -l .; go vet; grep -r PLUGIN_ . -I || true; go list -f '{{join .Imports "\n"}}' | grep -F .`,
+			w.expect(`cd ../sandcastle-plugin-mine; go build; gofmt -l .; go vet; grep -r PLUGIN_ . -I || true; go list -f '{{join .Imports "\n"}}' | grep -F . | sed s,/local$,, | uniq`,
 				"github.com/sandcastle-go/sandcastle/plugins/sdk")
 			w.plugin("install", "../sandcastle-plugin-mine/sandcastle-plugin-mine").done()
 			contains(t, w.plugin("test", "mine").done().stdout, "ok   describe", " 0 failed")
 			if kind == "sandbox" {
 				w.run("true", "--sandbox", "mine").refused("confines nothing")
+				w.onScreen(w.program(), "shell", "--sandbox", "mine").press("echo $((6 * 7))nd; exit\n").shows("42nd").exits(0)
 				return
 			}
 			w.write("agent", "#!/bin/sh\n"+prelude+`C f; echo '{"type": "text", "text": "done"}'`)

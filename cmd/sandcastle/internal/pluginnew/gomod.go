@@ -57,10 +57,11 @@ func fetchable(v string) bool {
 	return ok && info.Main.Sum != "" || regexp.MustCompile(`^v\d+\.\d+\.\d+(-(alpha|beta|rc)[.\d]*)?$`).MatchString(v)
 }
 
-// linked reports whether a module is in this program, as all are that the SDK needs.
+// linked reports whether the SDK may need a module. All but that of its terminals are
+// in this program too.
 func linked(module string) bool {
 	info, ok := debug.ReadBuildInfo()
-	return ok && slices.ContainsFunc(info.Deps, func(m *debug.Module) bool { return m.Path == module })
+	return module == "github.com/creack/pty" || ok && slices.ContainsFunc(info.Deps, func(m *debug.Module) bool { return m.Path == module })
 }
 
 // ownCheckout finds the checkout that this program lies in or was built from.

@@ -1,20 +1,19 @@
 // This plugin gives Sandcastle the sandbox PLUGIN_NAME.
 //
-// As it stands it ISOLATES NOTHING. Commands run on the host as the user, with all
-// the user's files and the network, and one that leaves its process group outlives
-// the sandbox. It says so with sdk.Unconfined, and so Sandcastle refuses it for `run`,
-// where nobody watches the agent. Nor has it the terminal that `shell` needs.
+// As it stands it ISOLATES NOTHING: commands run on the host as the user, with all
+// the user's files and the network. It says so with sdk.Unconfined, and so Sandcastle
+// takes it for `shell`, but refuses it for `run`, where nobody watches the agent.
 //
-// To make it a real one, have create start a container or a machine, Exec run there,
-// and destroy remove it. Then declare sdk.BindMount or sdk.Isolated: the conformance
-// suite tries what each of those promises.
+// Your service goes in at STEP 1 to STEP 4 below. After those, `sandcastle plugin test`
+// names each promise that is not yet kept.
 package main
 
 import (
 	"context"
-	"sync"
+	"path/filepath"
 
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk/local"
 )
 
 // options are set with --sandbox-opt, or under [sandbox] in the config. They may come
@@ -22,47 +21,54 @@ import (
 // host which they grant.
 type options struct{}
 
+// sandbox is the plugin's connection to one sandbox.
+type sandbox struct {
+	local.Runner // Its Close ends the commands, and leaves the files.
+	info         sdk.SandboxInfo
+	path         string
+}
+
+func (s *sandbox) Info() sdk.SandboxInfo { return s.info }
+
+func create(_ context.Context, config sdk.Config[options], request sdk.CreateRequest) (sdk.Sandbox, error) {
+	// STEP 1. Start a container or a machine that is named by request.ID, and has sh, git,
+	// tar and gzip. Give an empty folder and a home in there, in place of these of the host's.
+	info := sdk.SandboxInfo{Workspace: request.Workspace, Home: config.HostEnv["HOME"]}
+	return &sandbox{info: info, path: config.HostEnv["PATH"]}, nil
+}
+
+func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
+	if !filepath.IsAbs(cmd.Dir) {
+		cmd.Dir = filepath.Join(s.info.Workspace, cmd.Dir)
+	}
+	cmd.Env = append([]string{"HOME=" + s.info.Home, "PATH=" + s.path}, cmd.Env...)
+
+	// STEP 2. Run cmd in the sandbox. If a program on the host leads there, as ssh does,
+	// start cmd.Argv with that, and the Runner sees to streams, terminals and signals.
+	// Then cmd.Dir and cmd.Env must travel to the far end, and be replaced here: the
+	// variables hold secrets, so are no arguments, and on the host LD_PRELOAD would be
+	// obeyed. If an API leads there, call that instead, and write a Close of your own.
+	return s.Runner.Exec(ctx, cmd)
+}
+
+func destroy(context.Context, sdk.Config[options], sdk.SandboxRef) error {
+	// STEP 3. Remove the sandbox with the reference's ID, and succeed if there is none.
+	// This may be a later process than the one that made it.
+	return nil
+}
+
 func main() {
 	sdk.Serve(sdk.SandboxProvider[options]{
-		Name:      "PLUGIN_NAME",
-		Summary:   "runs commands on the host, and isolates nothing",
+		Name: "PLUGIN_NAME",
+		// STEP 4. Once no command can reach the host, declare sdk.Isolated, which `run` takes
+		// on your word. Add Attach then, or a crash loses the agent's work. For a sandbox that
+		// shares the host's folder and enforces request.Mounts, declare sdk.BindMount.
 		Isolation: sdk.Unconfined,
-		// A plugin gets few of the host's variables unless it declares them.
+		Summary:   "runs commands on the host, and isolates nothing",
+		Terminal:  true,
+		// A plugin gets few of the host's variables unless it declares them: add your key's.
 		HostEnv: []string{"PATH", "HOME"},
 		Create:  create,
 		Destroy: destroy,
 	})
-}
-
-// sandbox is the plugin's connection to one sandbox.
-type sandbox struct {
-	workspace, home, path string
-
-	// open ends with Close, and busy is read-locked by each process group.
-	open  context.Context
-	close context.CancelFunc
-	busy  sync.RWMutex
-}
-
-// create should name whatever it makes by request.ID.
-func create(_ context.Context, config sdk.Config[options], request sdk.CreateRequest) (sdk.Sandbox, error) {
-	s := &sandbox{workspace: request.Workspace, home: config.HostEnv["HOME"], path: config.HostEnv["PATH"]}
-	s.open, s.close = context.WithCancel(context.Background())
-	return s, nil
-}
-
-// destroy has nothing to remove, since create makes nothing. It may be called by a
-// later process, with only the id, and must succeed if the sandbox is gone.
-func destroy(context.Context, sdk.Config[options], sdk.SandboxRef) error { return nil }
-
-func (s *sandbox) Info() sdk.SandboxInfo {
-	return sdk.SandboxInfo{Workspace: s.workspace, Home: s.home}
-}
-
-// Close ends the commands, and must leave the files.
-func (s *sandbox) Close() error {
-	s.close()
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	return nil
 }
