@@ -65,3 +65,47 @@ func TestTheCLIAndTheLibraryLinkNoProvider(t *testing.T) {
 			"vercel", "daytona", "e2b")
 	}
 }
+
+func TestALockFileCannotBringBackAVersionThatWasReplaced(t *testing.T) {
+	w := newWorld(t)
+	w.write("../old/acme", w.pluginScript("old"))
+	w.write("../new/acme", w.pluginScript("new"))
+	w.plugin("install", "--pin", "../old/acme").done()
+	w.plugin("remove", "acme").done()
+	w.plugin("install", "../old/acme").done()
+	w.juggle().done()
+	w.plugin("install", "../new/acme").done()
+	w.marks()
+
+	w.juggle().refused("differs", "run `sandcastle plugin install`")
+	equal(t, "what ran unasked", w.marks(), "")
+	w.plugin("install", "--yes").done("old/acme")
+	w.juggle().done()
+	equal(t, "what ran", w.marks(), "old")
+}
+
+func TestALinkToAPluginInTheRepositoryIsNotFollowed(t *testing.T) {
+	w := newWorld(t)
+	w.write("tools/acme", w.pluginScript("ran"))
+	w.sh("mkdir ../links; ln -s " + w.path("tools/acme") + " ../links/sandcastle-plugin-acme")
+	w.env = append(w.env, "SANDCASTLE_PLUGIN_PATH="+w.path("../links"))
+	w.juggle().refused("inside the repository")
+	lacks(t, w.plugin("list").done().stdout, "acme")
+	equal(t, "what ran", w.marks(), "")
+}
+
+func TestABrokenPluginIsNamedWhenAProviderIsNotFound(t *testing.T) {
+	w := newWorld(t)
+	w.write(pluginStore+"/sandcastle-plugin-acme", "#!/bin/sh\necho 'its own trouble' >&2; echo '1|2|unix|/none|grpc'\n")
+	w.juggle().refused(`unknown agent "juggler"`, "sandcastle-plugin-acme", "too new", "its own trouble")
+	w.plugin("info", "juggler").refused("sandcastle-plugin-acme", "too new", "its own trouble")
+}
+
+func TestAPluginThatWritesInItsOwnFolderIsNotPinned(t *testing.T) {
+	w := newWorld(t)
+	w.write("../acme", strings.Replace(w.pluginScript("ran"), "exec", `: > "$0.cache"; exec`, 1))
+	w.plugin("install", "--pin", "../acme").refused("changed its own files")
+	equal(t, "there is a lock file", w.exists(pluginLock), false)
+	w.expectNoPlugins()
+	w.plugin("install", "../acme").done()
+}

@@ -67,33 +67,34 @@ func Open(ctx context.Context, kind Kind, name string, place Place) (*Provider, 
 			return provider, err
 		}
 	}
-	var unusable []error
-	for _, plugin := range locator.Lock.Names() {
-		provider, err := try(plugin)
-		if provider != nil {
-			return provider, nil
+	// A broken plugin matters only if none of the others has the provider.
+	tryEach := func(plugins []string) (_ *Provider, broken error) {
+		for _, plugin := range plugins {
+			provider, err := try(plugin)
+			if provider != nil {
+				return provider, nil
+			}
+			broken = errors.Join(broken, err)
 		}
-		unusable = append(unusable, err)
+		return nil, broken
 	}
-	// One of those may be meant, and no other plugin is to take its place.
-	if err := errors.Join(unusable...); err != nil {
-		return nil, err
+	// A pinned one that is broken may be meant, and no other is to take its place.
+	if provider, err := tryEach(locator.Lock.Names()); provider != nil || err != nil {
+		return provider, err
 	}
-	for _, plugin := range locator.Names() {
-		// A broken plugin that nobody asked for is not this run's trouble.
-		if provider, _ := try(plugin); provider != nil {
-			return provider, nil
-		}
+	provider, broken := tryEach(locator.Names())
+	if provider != nil {
+		return provider, nil
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, notFound(kind, name, known, place.Checkout)
+	return nil, errors.Join(notFound(kind, name, known, place.Checkout), broken)
 }
 
 func notFound(kind Kind, name string, known []string, checkout string) error {
 	advice := fmt.Sprintf("To install a plugin: sandcastle plugin install SOURCE. For all of Sandcastle's own: go install github.com/sandcastle-go/sandcastle/plugins/.../sandcastle-...@%s", version.Installable())
-	if len(installed(searchDirs(""))) > len(installed(searchDirs(checkout))) {
+	if len(installed("")) > len(installed(checkout)) {
 		advice = "Plugins inside the repository are never used, since an agent could replace them: move them out of " + checkout
 	}
 	if len(known) == 0 {

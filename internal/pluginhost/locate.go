@@ -68,19 +68,24 @@ func searchDirs(checkout string) []string {
 
 // Names lists, in order, the plugins that are installed or pinned.
 func (l *Locator) Names() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(installed(l.dirs), l.Lock.Names()...))))
+	return slices.Compact(slices.Sorted(slices.Values(append(installed(l.Checkout), l.Lock.Names()...))))
 }
 
-func installed(dirs []string) (names []string) {
-	for _, dir := range dirs {
+func installed(checkout string) (names []string) {
+	for _, dir := range searchDirs(checkout) {
 		entries, _ := os.ReadDir(dir) // Search paths list folders that do not exist.
 		for _, entry := range entries {
-			if name, ok := strings.CutPrefix(entry.Name(), pluginstore.Prefix); ok && ValidName(name) && files.IsProgram(filepath.Join(dir, entry.Name())) {
+			if name, ok := strings.CutPrefix(entry.Name(), pluginstore.Prefix); ok && ValidName(name) && usable(filepath.Join(dir, entry.Name()), checkout) {
 				names = append(names, name)
 			}
 		}
 	}
 	return names
+}
+
+// usable reports whether path is a program, and no link into the checkout.
+func usable(path, checkout string) bool {
+	return files.IsProgram(path) && len(files.Trustworthy([]string{path}, checkout)) > 0
 }
 
 // Locate finds a plugin. If it is pinned, it is an error to find no such files.
@@ -96,7 +101,8 @@ func (l *Locator) Locate(name string) (Location, error) {
 		hashProgram, packages = pluginstore.HashProgram, pluginstore.Packages(name)
 	}
 	for _, p := range packages {
-		if pin.Admits(p.Hashes) {
+		// A version that the user has replaced is not for a lock file to bring back.
+		if pin.Admits(p.Hashes) && (p.Pinned || p.Path() == found.Path) {
 			if found.Path, found.Source = p.Path(), p.Source; p.Intact() {
 				found.hash = p.Hashes.Of(pluginstore.FilesScheme)
 				return found, nil
@@ -117,7 +123,7 @@ func (l *Locator) Locate(name string) (Location, error) {
 
 func (l *Locator) search(name string) Location {
 	for _, dir := range l.dirs {
-		if path := filepath.Join(dir, pluginstore.Prefix+name); ValidName(name) && files.IsProgram(path) {
+		if path := filepath.Join(dir, pluginstore.Prefix+name); ValidName(name) && usable(path, l.Checkout) {
 			// Started by its own path, a script finds the files beside it.
 			if p, ok := pluginstore.Linked(path); ok {
 				return Location{Name: name, Path: p.Path(), Source: p.Source}

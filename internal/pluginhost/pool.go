@@ -2,20 +2,30 @@ package pluginhost
 
 import (
 	"context"
+	"strings"
 	"sync"
+
+	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
-// running has the plugins of this host process, by location. Each is started on first
-// use, shared by all runs, and stopped when the last lets go.
+// running has the plugins of this host process. Each is started on first use, shared
+// by all runs, and stopped when the last lets go.
 var running = struct {
 	sync.Mutex
-	at map[Location]*shared
-}{at: map[Location]*shared{}}
+	at map[identity]*shared
+}{at: map[identity]*shared{}}
+
+// identity is what runs must agree on to share a process.
+type identity struct {
+	location Location
+	// searchPath differs for a repository whose own programs are on the user's PATH.
+	searchPath string
+}
 
 type shared struct {
-	location Location
-	users    int // guarded by running
-	cancel   context.CancelFunc
+	identity
+	users  int // guarded by running
+	cancel context.CancelFunc
 
 	ready   chan struct{}
 	process *process
@@ -23,13 +33,14 @@ type shared struct {
 }
 
 func acquire(ctx context.Context, location Location, checkout string) (*shared, error) {
+	id := identity{location, strings.Join(files.SearchPath(checkout), ":")}
 	running.Lock()
-	s := running.at[location]
+	s := running.at[id]
 	if s == nil || s.broken() {
 		// The start belongs to all who wait for it, not to the first.
 		starting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		s = &shared{location: location, cancel: cancel, ready: make(chan struct{})}
-		running.at[location] = s
+		s = &shared{identity: id, cancel: cancel, ready: make(chan struct{})}
+		running.at[id] = s
 		go func() {
 			defer close(s.ready)
 			s.process, s.err = launch(starting, location.Path, pluginEnv(checkout))
@@ -73,8 +84,8 @@ func (s *shared) release() {
 	running.Lock()
 	s.users--
 	last := s.users == 0
-	if last && running.at[s.location] == s {
-		delete(running.at, s.location)
+	if last && running.at[s.identity] == s {
+		delete(running.at, s.identity)
 	}
 	running.Unlock()
 	if !last {

@@ -30,7 +30,7 @@ func Start(ctx context.Context, path, name, checkout string, hostEnv map[string]
 	if err != nil {
 		return nil, err
 	}
-	plugin := &shared{location: Location{Path: path}, users: 1, cancel: func() {}, ready: make(chan struct{}), process: process}
+	plugin := &shared{identity: identity{location: Location{Path: path}}, users: 1, cancel: func() {}, ready: make(chan struct{}), process: process}
 	close(plugin.ready)
 
 	var known []string

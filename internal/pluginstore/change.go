@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // Turn is one process's sole right to change the store. Readers need none, since
@@ -65,6 +66,11 @@ func (t *Turn) unusedName() string { return filepath.Join(t.work, rand.Text()[:1
 // Add moves a Scratch folder into the store as the files of p, unless they are there
 // already. It changes nothing that is in use.
 func (t *Turn) Add(name string, p Package, content string) (Package, error) {
+	if p.Pinned {
+		if hash, err := Hash(content); err != nil || !slices.Contains(p.Hashes, hash) {
+			return p, refusal.Errorf("the plugin %s changed its own files when it was started, so no pin could hold and nothing was installed: have it write elsewhere (for Python, use -B), or install it without a pin", name)
+		}
+	}
 	for _, twin := range Packages(name) {
 		if twin.Hashes.Of(FilesScheme) == p.Hashes.Of(FilesScheme) && twin.Intact() {
 			p.dir, p.Pinned = twin.dir, p.Pinned || twin.Pinned

@@ -145,9 +145,7 @@ func (a *app) findPlugin(ctx context.Context, name string) (pluginhost.Plugin, e
 				return plugin, nil
 			}
 		}
-		if plugin.Pinned && plugin.Err != nil {
-			err = errors.Join(err, plugin.Err)
-		}
+		err = errors.Join(err, plugin.Err)
 	}
 	hint := suggest.Hint(name, known)
 	if files.IsProgram(a.absolute(name)) {
