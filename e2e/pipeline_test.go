@@ -154,6 +154,20 @@ print(sorted([t.state for t in tasks(all=True)]))
 	equal(t, "exactly one of the two has landed", w.exists("a") != w.exists("b"), true)
 }
 
+func TestAPipelineMergesNothingIntoABranchThatIsCheckedOutLater(t *testing.T) {
+	w := newWorld(t)
+	w.script(fmt.Sprintf(`
+run(prompt="C f", branch="x", hooks={"host": {"on_worktree_ready": [{"command": "git -C '%s' switch -q other"}]}})
+print(target_branch, merge("x").branch)
+run(prompt="test -e f && C g", branch="y")
+print(merge("y", into="x").branch, parallel([create_worktree])[0].ok)
+run(prompt="C h", strategy="merge-to-head")
+`, w.repo))
+	w.sh("git branch other")
+	w.pipeline().exited(2, "main.star:6: the pipeline began on main").printed("main main", "x False")
+	w.expect("git log --format=%s other..main; git log --format=%s main..x; git rev-list --count main..other", "f\ng\n0")
+}
+
 func TestWorkThatIsMergedLaterIsNotOutstanding(t *testing.T) {
 	w := newWorld(t).script(`
 first = run(prompt="C f", check="false")

@@ -28,6 +28,7 @@ case $prompt in
 	echo "<review>{\"approved\": $approved, \"feedback\": \"remove the ugly file\"}</review>" ;;
 '# Your task'*) eval "$(echo "$prompt" | sed -n 's/^RUN //p')" ;;
 *'conflict with'*) echo both > shared; git commit -qam resolved ;;
+*) if [ -e amend ]; then git rm -q broken; git commit -q --amend -m amended; fi ;;
 esac`
 
 // goEnv lets the user's Go build against this checkout, with what it has downloaded already.
@@ -156,12 +157,61 @@ func TestATemplateClosesNoTaskWhoseWorkIsNotMerged(t *testing.T) {
 		w.writeTask("forgetful", "touch uncommitted; DONE")
 		w.writeTask("orphan", "DONE", "missing")
 		w.writeTask("red", "C broken; DONE")
-		contains(w.t, run().exited(1, "tasks that are not done: 5").summary(),
+		w.writeTask("stashed", "touch s; git stash -qu; DONE")
+		w.writeTask("strayed", "git switch -qc side; C side; git switch -q -; DONE")
+		contains(w.t, run().exited(1, "tasks that are not done: 7").summary(),
+			"is not on its branch, but in refs/sandcastle/saved/",
 			"the agent did not finish; see ", "the agent did not commit its work", `Not done: orphan: it depends on "missing"`,
 			"sandcastle/task/files-red is not merged (check-failed)")
-		w.expectTasks("blocked:ready endless:ready forgetful:ready orphan:stuck red:ready")
+		w.expectTasks("blocked:ready endless:ready forgetful:ready orphan:stuck red:ready stashed:ready strayed:ready")
 		w.expect("git rev-list --count dev..sandcastle/task/files-blocked; git rev-list --count dev..sandcastle/task/files-endless", "1\n5")
 		w.expectFiles("a.txt on-dev")
+	})
+}
+
+func TestATaskWhoseCommitsARepairRewroteIsClosed(t *testing.T) {
+	inEachTemplate(t, []string{"simple-loop"}, func(w *world, _ string, run func() *outcome) {
+		w.sh("sed -i 's/^# check_retries/check_retries/' .sandcastle/config.toml")
+		w.writeTask("a", "touch amend; git add amend; C broken; DONE")
+		run().done()
+		w.expectTasks("a:done")
+		w.expectFiles("a.txt amend on-dev")
+	})
+}
+
+func TestATemplateKeepsToTheBranchThatItBeganOn(t *testing.T) {
+	inEachTemplate(t, []string{"parallel-planner-with-review"}, func(w *world, _ string, run func() *outcome) {
+		w.sh("git switch -qc other main; C on-other; git switch -q --detach")
+		run().exited(1, "no branch is checked out")
+		w.sh("git switch -q dev")
+		w.writeTask("a", "touch .waiting; PAUSE; rm .waiting; C a; DONE")
+		w.writeTask("b", `test -e a && echo "$prompt" | grep -q '^dev has 0 commits' && C b && DONE`, "a")
+		ended := make(chan *outcome, 1)
+		go func() { defer close(ended); ended <- run() }()
+		var waiting []string
+		w.eventually("the first agent", func() bool {
+			waiting, _ = filepath.Glob(w.path(".sandcastle/worktrees/*/.waiting"))
+			return len(waiting) == 1
+		})
+		w.sh("git switch -q other")
+		w.write(filepath.Join(filepath.Dir(waiting[0]), ".go-on"), "")
+		(<-ended).done()
+		w.expectTasks("a:done b:done")
+		w.expectFiles("a a.txt b on-dev")
+		w.expect("git log --format=%s other | xargs; cat .sandcastle/logs/* | grep -o 'saw: .*' | sort | xargs", "on-other first\nsaw: a saw: b")
+	})
+}
+
+func TestATemplateStopsAtAFailedLogin(t *testing.T) {
+	inEachTemplate(t, []string{"simple-loop"}, func(w *world, _ string, run func() *outcome) {
+		w.write("../tools/claude", `#!/bin/sh
+echo '{"type": "system", "subtype": "api_retry", "error": "authentication_failed", "error_status": 401}'`)
+		w.sh("chmod +x ../tools/claude")
+		w.env = append(w.env, "ANTHROPIC_API_KEY=dummy", "PATH="+w.path("../tools")+":"+w.sh("echo $PATH"))
+		w.write(".sandcastle/config.toml", "network.mode = 'none'")
+		w.writeTask("a", "DONE")
+		w.writeTask("b", "DONE")
+		contains(w.t, run().exited(1).summary(), "401", "Not done: b: it was not tried")
 	})
 }
 

@@ -54,6 +54,8 @@ type interpreter struct {
 	predeclared starlark.StringDict
 	ledger      *Ledger
 	backlogs    backlogs
+	// target is the branch that the pipeline began on.
+	target string
 	// terminal has room for the one run that may use it.
 	terminal chan struct{}
 
@@ -82,7 +84,7 @@ func strandOf(thread *starlark.Thread) *strand {
 // under reports whether s is other, or was started from it.
 func (s *strand) under(other *strand) bool { return s != nil && (s == other || s.parent.under(other)) }
 
-var predeclaredNames = []string{"run", "interactive", "merge", "create_sandbox", "create_worktree", "parallel", "tasks", "close_task", "args", "json", "struct"}
+var predeclaredNames = []string{"run", "interactive", "merge", "create_sandbox", "create_worktree", "parallel", "tasks", "close_task", "args", "json", "struct", "target_branch"}
 
 // Run runs the pipeline, and closes whatever it leaves open. Its runs go into the
 // ledger as they end.
@@ -95,13 +97,13 @@ func (p *Pipeline) Run(ctx context.Context, options Options, ledger *Ledger) err
 	}
 	in := &interpreter{
 		Options: options, ctx: ctx, config: p.config, ledger: ledger, backlogs: backlogsOf(p.config), terminal: make(chan struct{}, 1),
-		loaded: map[*module]starlark.StringDict{}, listed: map[string]core.Task{},
+		loaded: map[*module]starlark.StringDict{}, listed: map[string]core.Task{}, target: checkedOut(ctx, p.config),
 	}
 	args := dictOf(options.Args)
 	args.Freeze()
 	in.predeclared = starlark.StringDict{
 		"parallel": builtin("parallel", in.parallel), "tasks": builtin("tasks", in.tasks), "close_task": builtin("close_task", in.closeTask),
-		"args": args, "json": jsonModule(), "struct": starlark.NewBuiltin("struct", starlarkstruct.Make),
+		"args": args, "json": jsonModule(), "struct": starlark.NewBuiltin("struct", starlarkstruct.Make), "target_branch": starlark.String(in.target),
 	}
 	for _, entry := range entries {
 		in.predeclared[string(entry)] = in.entryPoint(entry, nil)

@@ -8,6 +8,9 @@ import (
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
+
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const (
@@ -76,14 +79,22 @@ func (in *interpreter) attempt(caller *strand, f starlark.Value) starlark.Value 
 		return err
 	})
 	if err == nil {
-		return outcome(value, starlark.None)
+		return outcome(value, nil)
 	}
 	if err = errors.Join(err, in.closeAll(own, err)); in.ctx.Err() == nil {
 		in.Warn(err.Error())
 	}
-	return outcome(starlark.None, starlark.String(err.Error()))
+	return outcome(starlark.None, err)
 }
 
-func outcome(value, failure starlark.Value) *starlarkstruct.Struct {
-	return starlarkstruct.FromStringDict(starlark.String("outcome"), starlark.StringDict{"ok": starlark.Bool(failure == starlark.None), "value": value, "error": failure})
+func outcome(value starlark.Value, err error) *starlarkstruct.Struct {
+	agent, byAgent := errors.AsType[*core.AgentError](err)
+	fields := starlark.StringDict{
+		"ok": starlark.Bool(err == nil), "value": value, "error": starlark.None,
+		"login_failed": starlark.Bool(byAgent && agent.Class == sdk.FailureLogin),
+	}
+	if err != nil {
+		fields["error"] = starlark.String(err.Error())
+	}
+	return starlarkstruct.FromStringDict(starlark.String("outcome"), fields)
 }

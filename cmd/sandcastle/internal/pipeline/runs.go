@@ -41,6 +41,9 @@ func (in *interpreter) entryPoint(entry core.Entry, within *kept) *starlark.Buil
 			where, outer, branch = within.place, &within.options, within.place.Branch()
 		}
 		o, err := c.options(in.config, in.Profile, outer)
+		if err == nil && within == nil {
+			err = in.aim(c, &o)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -247,7 +247,7 @@ func (s *survey) callOurs(callee *ours, a arguments, e *syntax.CallExpr) starlar
 				s.lose(s.follow(c, arguments{}, at))
 			}
 		}
-		result = &vague{items: like(outcome(starlark.None, starlark.None))}
+		result = &vague{items: like(outcome(starlark.None, nil))}
 	default:
 		return s.lose(a.values()...)
 	}

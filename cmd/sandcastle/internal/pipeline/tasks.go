@@ -107,6 +107,7 @@ func (in *interpreter) closeTask(_ *starlark.Thread, args starlark.Tuple, keywor
 	if err != nil {
 		return nil, err
 	}
+	options.Into = cmp.Or(options.Into, in.target)
 	in.waiting(func() { err = core.CloseTask(in.ctx, listed, options) })
 	if errors.Is(err, core.ErrStillOpen) { // It is done, and the next listing tries again.
 		in.Warn(err.Error())

@@ -39,6 +39,8 @@ REVIEW = {
 <%- end%>
 
 def main():
+    if not target_branch:
+        fail("no branch is checked out, so there is none to merge into: switch to one")
     failed = {}  # the reasons, by id; no task is tried twice
     while True:
         ready = [task for task in tasks() if task.id not in failed]
@@ -57,6 +59,8 @@ def main():
         outcome = attempt(lambda: do(ready[0]))
         if not outcome.ok:
             failed[ready[0].id] = outcome.error
+        if outcome.login_failed:  # so would the rest
+            break
 <%- end%>
     report(failed)
 <%- if .Plans%>
@@ -92,19 +96,23 @@ def do(task):
         fail("the agent did not commit its work, which is in " + uncommitted)
     if result.merge not in ["merged", "nothing"]:
         fail("%s is not merged (%s): %s" % (result.branch, result.merge, result.merge_reason))
-    close_task(task)
+
+    # An agent that mends a failed check may rewrite the commits, and does so on a copy of the branch.
+    close_task(task, branch = result.commits[-1].sha if result.commits else task.branch)
     print("Done:", task.id)
 
 def implement(sandbox, task<%if .Reviews%>, feedback<%end%>):
     result = sandbox.run(
         prompt_file = ".sandcastle/implement.md",
-        args = {"TASK": describe(task)<%if .Reviews%> + feedback<%end%>},
+        args = {"INTO": target_branch, "TASK": describe(task)<%if .Reviews%> + feedback<%end%>},
         max_iterations = ITERATIONS,
         completion_signal = [COMPLETE, BLOCKED],
         check = None,  # the merge checks it
     )
     if result.completion_signal != COMPLETE:
         fail("the agent did not finish; see " + result.log_file_path)
+    if result.saved_refs and not result.commits:
+        fail("the agent's work is not on its branch, but in " + ", ".join(result.saved_refs))
 <%- if .Reviews%>
 
 def implement_and_review(sandbox, task):
@@ -113,7 +121,7 @@ def implement_and_review(sandbox, task):
         implement(sandbox, task, feedback)
         review = sandbox.run(
             prompt_file = ".sandcastle/review.md",
-            args = {"TASK": describe(task)},
+            args = {"INTO": target_branch, "TASK": describe(task)},
             max_iterations = 1,
             output_tag = "review",
             output_schema = REVIEW,
@@ -136,7 +144,7 @@ def attempt(function):
 def report(failed):
     left = [task for task in tasks(all = True) if task.state != "done"]
     for task in left:
-        reason = failed.get(task.id, task.reason).split("\n  called from")[0]
+        reason = failed.get(task.id, task.reason or "it was not tried").split("\n  called from")[0]
         print("Not done: %s: %s" % (task.id, reason))
     if left:
         fail("tasks that are not done: %d" % len(left))

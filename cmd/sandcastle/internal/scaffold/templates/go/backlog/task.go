@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core"
 )
@@ -33,6 +34,9 @@ func (b *Backlog) Do(ctx context.Context, task core.Task, work Work) {
 func (b *Backlog) do(ctx context.Context, task core.Task, work Work) error {
 	options := b.options
 	options.Name, options.Branch = task.ID, task.Branch
+	if options.BaseBranch == "" && checkedOut(ctx) != b.target {
+		options.BaseBranch = "refs/heads/" + b.target
+	}
 	sandbox, err := core.CreateSandbox(ctx, options.ForSandbox())
 	if err != nil {
 		return err
@@ -43,7 +47,9 @@ func (b *Backlog) do(ctx context.Context, task core.Task, work Work) error {
 		return err
 	}
 
-	result, err := core.Merge(ctx, options.ForMerge(task.Branch))
+	merge := options.ForMerge(task.Branch)
+	merge.Into = b.target
+	result, err := core.Merge(ctx, merge)
 	switch {
 	case err != nil:
 		return err
@@ -52,7 +58,12 @@ func (b *Backlog) do(ctx context.Context, task core.Task, work Work) error {
 	case result.Unmerged():
 		return fmt.Errorf("%s is not merged (%s): %s", result.Branch, result.Merge, result.MergeReason)
 	}
-	return core.CloseTask(ctx, task, core.CloseTaskOptions{})
+	// An agent that mends a failed check may rewrite the commits, and does so on a copy of the branch.
+	merged := task.Branch
+	if n := len(result.Commits); n > 0 {
+		merged = result.Commits[n-1].SHA
+	}
+	return core.CloseTask(ctx, task, core.CloseTaskOptions{Work: merged, Into: b.target})
 }
 
 // Implement is the Work of one agent.
@@ -60,17 +71,22 @@ func (b *Backlog) Implement(ctx context.Context, sandbox *core.Sandbox, task cor
 	options := b.about(task, "implement.md")
 	options.MaxIterations, options.CompletionSignal = iterations, []string{complete, blocked}
 	result, err := sandbox.Run(ctx, options)
-	if err == nil && result.CompletionSignal != complete {
+	switch {
+	case err != nil:
+		return err
+	case result.CompletionSignal != complete:
 		return fmt.Errorf("the agent did not finish; see %s", result.LogFilePath)
+	case len(result.SavedRefs) > 0 && len(result.Commits) == 0:
+		return fmt.Errorf("the agent's work is not on its branch, but in %s", strings.Join(result.SavedRefs, ", "))
 	}
-	return err
+	return nil
 }
 
 // about returns the options of a run in a task's sandbox.
 func (b *Backlog) about(task core.Task, promptFile string) core.RunOptions {
 	options := b.options
 	options.PromptFile = promptFile
-	options.Args = map[string]string{"TASK": task.ID + ": " + task.Title + "\n\n" + task.Body}
+	options.Args = map[string]string{"INTO": b.target, "TASK": task.ID + ": " + task.Title + "\n\n" + task.Body}
 	options.Check = "" // The merge checks it.
 	return options
 }
