@@ -96,7 +96,7 @@ func TestAPluginIsInstalledUsedAndRemoved(t *testing.T) {
 	contains(t, w.plugin("install", "../sandcastle-plugin-acme_1.2.0_linux_amd64").done().stdout, "Installed acme")
 	w.sh("rm ../sandcastle-plugin-acme*")
 	w.juggle().done()
-	contains(t, w.plugin("list").done().stdout, "acme", "sandbox: faraway, agent: juggler, limited")
+	contains(t, w.plugin("list").done().stdout, "acme", "sandbox: faraway, oneway, agent: juggler, limited")
 	contains(t, w.plugin("info", "faraway").done().stdout, "plugin acme", "isolated", "images, attach", "times", "integer")
 	contains(t, w.plugin("info", "--json", "command").done().stdout, `"name": "run"`, `"required": true`, `"optionsSchema"`)
 	w.plugin("info", "jugler").refused(`did you mean "juggler"`)

@@ -204,7 +204,7 @@ func TestValidateChecksTheConfigAndItsProfiles(t *testing.T) {
 	contains(t, w.sandcastle("validate").exited(2).stdout, "{{TASK}}")
 	w.sandcastle("validate", "--arg", "TASK=t").done()
 
-	w.configure("prompt = 'p'\n[profiles.a]\nstrategy = 'merge'\n[profiles.b.tracker]\nname = 'gitlab'\n[profiles.c.agent]\nmoddel = 'm'")
+	w.configure("prompt = 'p'\n[profiles.a]\nstrategy = 'merge'\n[profiles.b.tracker]\nname = 'gitlab'\n[profiles.c.agent]\nmodl = 'm'")
 	contains(t, w.sandcastle("validate").exited(2).stdout, "profile a: unknown strategy", "profile b: ", "profile c: ", `"model"`, "3 problems")
 
 	w.configure("chek = 'x'\n\nstratgy = 'head'")
