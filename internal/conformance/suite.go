@@ -229,7 +229,17 @@ func (s *Suite) Close(ctx context.Context) error {
 		failures = append(failures, s.noModel.Close())
 	}
 	if s.dir != "" {
-		failures = append(failures, files.RemoveAll(s.dir))
+		failures = append(failures, removeBusy(s.dir))
 	}
 	return errors.Join(failures...)
+}
+
+// removeBusy removes a folder that a process which a provider let escape may still write in.
+func removeBusy(dir string) (err error) {
+	for range 20 {
+		if err = files.RemoveAll(dir); err == nil {
+			break
+		}
+	}
+	return err
 }
