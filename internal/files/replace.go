@@ -9,9 +9,9 @@ import (
 
 // Replace writes a file so that a reader finds the old content or the new, whatever
 // befalls the writer. A link at path is replaced, not followed.
-func Replace(path string, content []byte) error {
+func Replace(path string, content []byte, mode os.FileMode) error {
 	temporary := filepath.Join(filepath.Dir(path), ".new-"+rand.Text())
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

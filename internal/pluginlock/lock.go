@@ -168,5 +168,5 @@ func (f *File) Write() error {
 	if err = errors.Join(err, os.MkdirAll(folder, 0o777)); err != nil {
 		return err
 	}
-	return files.Replace(f.Path, append([]byte(heading), text...))
+	return files.Replace(f.Path, append([]byte(heading), text...), 0o666)
 }

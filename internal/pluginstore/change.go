@@ -95,7 +95,7 @@ func (p Package) writeReceipt() error {
 	if err != nil {
 		return err
 	}
-	return files.Replace(filepath.Join(p.dir, receiptFile), receipt)
+	return files.Replace(filepath.Join(p.dir, receiptFile), receipt, 0o666)
 }
 
 // Link puts a package into general use. Of the others it keeps those that are

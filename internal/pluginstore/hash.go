@@ -80,7 +80,7 @@ func cachedHash(path, cache string, now time.Time) (string, error) {
 	}
 	hash, err := Hash(path)
 	if err == nil && now.Sub(changed) > settled && os.MkdirAll(filepath.Dir(cache), 0o755) == nil {
-		_ = files.Replace(cache, []byte(stamp+hash)) // The store may be read-only.
+		_ = files.Replace(cache, []byte(stamp+hash), 0o666) // The store may be read-only.
 	}
 	return hash, err
 }

@@ -13,6 +13,7 @@ import (
 	"path"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -83,13 +84,10 @@ func (m *Mirror) load() (record, error) {
 
 func (m *Mirror) save(r record) error {
 	text, err := json.Marshal(r)
-	if err == nil {
-		err = os.WriteFile(m.Record+".next", text, 0o600)
-	}
 	if err != nil {
 		return err
 	}
-	return os.Rename(m.Record+".next", m.Record)
+	return files.Replace(m.Record, text, 0o600)
 }
 
 // Fill gives a new sandbox the worktree, with its history and its edits.

@@ -113,13 +113,5 @@ func write(dir Folder, record Record) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(dir.record()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(data, '\n'))
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), dir.record())
+	return files.Replace(dir.record(), append(data, '\n'), 0o600)
 }
