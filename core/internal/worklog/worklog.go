@@ -1,0 +1,148 @@
+// Package worklog keeps the record of one `work` as it goes: a file of JSON lines, each
+// of which is whole once it is written, so that the record outlives a kill.
+package worklog
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+)
+
+const (
+	version = 1
+	suffix  = ".jsonl"
+)
+
+type header struct {
+	Version int `json:"version"`
+}
+
+func folder(repo *git.Repo) string { return repo.StatePath("work") }
+
+// Writer adds entries to a record, for one goroutine at a time.
+type Writer[Entry any] struct {
+	file  *os.File
+	alive *lock.Lock
+	// torn is set while the last line may lack its end.
+	torn bool
+}
+
+// Create starts a record with its first entry. It counts as alive until it is closed.
+func Create[Entry any](repo *git.Repo, id string, started time.Time, first Entry) (*Writer[Entry], error) {
+	// Names sort by time, so the latest is found without reading any.
+	record := Record{ID: id, path: filepath.Join(folder(repo), started.UTC().Format("20060102T150405.000000")+"-"+id+suffix)}
+	line, err := json.Marshal(first)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer[Entry]{}
+	if w.alive, err = lock.Try(record.liveness()); err != nil {
+		return nil, err
+	}
+	if err = files.Replace(record.path, fmt.Appendf(nil, "{\"version\":%d}\n%s\n", version, line), 0o600); err == nil {
+		w.file, err = os.OpenFile(record.path, os.O_WRONLY|os.O_APPEND, 0)
+	}
+	if err != nil {
+		w.alive.Remove()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Add appends entries.
+func (w *Writer[Entry]) Add(entries ...Entry) error {
+	var lines []byte
+	if w.torn {
+		lines = append(lines, '\n')
+	}
+	for _, entry := range entries {
+		line, err := json.Marshal(entry)
+		if err != nil {
+			return err
+		}
+		lines = append(append(lines, line...), '\n')
+	}
+	_, err := w.file.Write(lines)
+	w.torn = err != nil
+	return err
+}
+
+// Close ends the record.
+func (w *Writer[Entry]) Close() error {
+	defer w.alive.Remove()
+	return errors.Join(w.file.Sync(), w.file.Close())
+}
+
+// Record is a record on disk.
+type Record struct {
+	ID   string
+	path string
+}
+
+// List returns a repository's records, the latest first.
+func List(repo *git.Repo) ([]Record, error) {
+	entries, err := os.ReadDir(folder(repo))
+	if files.Absent(err) {
+		return nil, nil
+	}
+	var records []Record
+	for _, entry := range slices.Backward(entries) {
+		name, isRecord := strings.CutSuffix(entry.Name(), suffix)
+		if _, id, named := strings.Cut(name, "-"); isRecord && named {
+			records = append(records, Record{ID: id, path: filepath.Join(folder(repo), entry.Name())})
+		}
+	}
+	return records, err
+}
+
+func (r Record) liveness() string { return strings.TrimSuffix(r.path, suffix) + ".lock" }
+
+// Alive reports whether the record's writer is still at it.
+func (r Record) Alive() bool {
+	if !files.Exists(r.liveness()) {
+		return false
+	}
+	held, err := lock.Try(r.liveness())
+	if err == nil {
+		held.Remove()
+	}
+	return errors.Is(err, lock.ErrHeld)
+}
+
+// Read calls take with each entry. It skips a line that a kill or a full disk has torn.
+func Read[Entry any](r Record, take func(Entry)) error {
+	file, err := os.Open(r.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	var head header
+	if line, _ := lines.ReadBytes('\n'); json.Unmarshal(line, &head) != nil || head.Version < 1 {
+		return fmt.Errorf("%s is not the record of a work: delete it", r.path)
+	} else if head.Version > version {
+		return fmt.Errorf("%s has version %d, and this Sandcastle reads up to %d: upgrade Sandcastle", r.path, head.Version, version)
+	}
+	for {
+		line, err := lines.ReadBytes('\n')
+		if entry := new(Entry); json.Unmarshal(line, entry) == nil {
+			take(*entry)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+)
+
+// ErrNoWork is wrapped by the error of a [LoadWork] that finds no record.
+var ErrNoWork = errors.New("there is no record of a `sandcastle work`")
+
+const workRunning Status = "running"
+
+// workEntry is a line of a work's record. It replaces what earlier lines said of the
+// work, less its tasks, or of that task.
+type workEntry struct {
+	Work *WorkResult `json:"work,omitempty"`
+	Task *TaskResult `json:"task,omitempty"`
+}
+
+// LoadWork returns the record of the [Work] in dir's repository whose id starts with id,
+// or of the latest if id is empty. It may still be running. If its process has died,
+// it is StatusInterrupted, and the tasks that were running have failed.
+func LoadWork(ctx context.Context, dir, id string) (*WorkResult, error) {
+	repo, err := git.Discover(ctx, cmp.Or(dir, "."))
+	if err != nil {
+		return nil, err
+	}
+	records, err := worklog.List(repo)
+	records = slices.DeleteFunc(records, func(r worklog.Record) bool { return !strings.HasPrefix(r.ID, id) })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(records) == 0 && id == "":
+		return nil, refusal.Errorf("%w in this repository: run one first", ErrNoWork)
+	case len(records) == 0:
+		return nil, refusal.Errorf("%w whose id starts with %.40q: leave the id out for the latest", ErrNoWork, id)
+	case len(records) > 1 && id != "":
+		return nil, refusal.Errorf("%s and %s both start with %s: give more of the id", records[0].ID, records[1].ID, id)
+	}
+	return readWork(records[0])
+}
+
+func readWork(record worklog.Record) (*WorkResult, error) {
+	alive := record.Alive() // Asked later, one that has just ended would look dead.
+	result, tasks, position := &WorkResult{WorkID: record.ID, Status: workRunning}, []TaskResult{}, map[string]int{}
+	err := worklog.Read(record, func(entry workEntry) {
+		result = cmp.Or(entry.Work, result)
+		if entry.Task == nil {
+			return
+		}
+		if i, known := position[entry.Task.ID]; known {
+			tasks[i] = *entry.Task
+		} else {
+			position[entry.Task.ID], tasks = len(tasks), append(tasks, *entry.Task)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if result.Tasks = tasks; alive || result.Status != workRunning {
+		return result, nil
+	}
+	result.Status, result.Error = StatusInterrupted, "the process died: run `sandcastle work` again to finish"
+	for i := range tasks {
+		if task := &tasks[i]; task.Outcome == OutcomeRunning {
+			task.Outcome, task.Reason = OutcomeFailed, "it was cut off when the process died"
+		}
+	}
+	return result, nil
+}
