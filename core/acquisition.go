@@ -50,8 +50,11 @@ func (a *acquisition) prepare(ctx context.Context, choose func(context.Context) 
 	if err != nil {
 		return refusal.Of(err)
 	}
+	if err := r.fetchSecrets(ctx); err != nil {
+		return err
+	}
 	vars, missing := file.Resolve()
-	a.env = environment.Merge(environment.Terminal(), vars, r.sandbox.options.Env, r.Env)
+	a.env = environment.Merge(environment.Terminal(), vars, r.fetched, r.sandbox.options.Env, r.Env)
 	for _, name := range missing {
 		if a.env[name] == "" {
 			r.warnings = append(r.warnings, fmt.Sprintf("%s is declared in %s but has no value, there or in your environment", name, r.project.Path(project.EnvFile)))
@@ -72,7 +75,7 @@ func (a *acquisition) configure(ctx context.Context) error {
 	// The rest of a config is about runs and their worktrees.
 	options := RunOptions{
 		Dir: a.configDir, Sandbox: configured.Sandbox, NetworkMode: cmp.Or(a.NetworkMode, configured.NetworkMode),
-		Env: environment.Merge(configured.Env, a.Env), Trust: a.Trust, configured: configured.configured,
+		Env: environment.Merge(configured.Env, a.Env), Secrets: configured.Secrets, Trust: a.Trust, configured: configured.configured,
 	}
 	if err := options.OverrideSandbox(a.Sandbox); err != nil {
 		return err

@@ -91,8 +91,6 @@ func (r *request) checkSandbox(ctx context.Context) error {
 func (r *request) checkAgent(ctx context.Context) error {
 	traits, name := r.agent.Description.GetAgent(), r.agent.Name()
 	switch {
-	case r.purpose == toInteract && !traits.GetInteractive():
-		return refusal.Errorf("the agent %s has no terminal interface: use `sandcastle run`, or another agent", name)
 	case r.ResumeSession != "" && !traits.GetSessions():
 		return refusal.Errorf("the agent %s has no sessions to resume: drop --resume-session, or name the agent that made it", name)
 	case r.ForkSession && !traits.GetFork():

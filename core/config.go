@@ -12,6 +12,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/config"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/vault"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
@@ -26,12 +27,13 @@ type Config struct {
 	base   string
 	file   *config.File
 	pinned pinnedHooks
+	vault  *vault.Vault
 }
 
 // LoadConfig reads the config that is nearest to dir. If there is none, or with
 // an error, the Config is empty. [Run] reads no config by itself.
 func LoadConfig(dir string) (*Config, error) {
-	c := &Config{dir: dir, base: project.Nearest(dir), file: &config.File{}}
+	c := &Config{dir: dir, base: project.Nearest(dir), file: &config.File{}, vault: vault.New()}
 	if c.base == "" {
 		return c, nil
 	}
@@ -82,7 +84,7 @@ func (c *Config) Options(profile string) (RunOptions, error) {
 			o.PromptFile = usual
 		}
 	}
-	options.configured, configured.pinned = &configured, c.pinned
+	options.configured, configured.pinned, configured.vault = &configured, c.pinned, c.vault
 	return options, nil
 }
 
@@ -150,6 +152,7 @@ func (c *Config) apply(o *RunOptions, s config.Settings) error {
 		setList(&o.Protected, "protected", s.Protected),
 		setList(&o.CompletionSignal, "completion_signal", s.CompletionSignal),
 		addTable(&o.Env, "env", s.Env),
+		addTable(&o.Secrets, "secrets", s.Secrets),
 		addTable(&o.Args, "args", s.Args),
 		overlayProvider(&o.Agent.Name, &o.Agent.Options, "agent", s.Agent, defaultAgent),
 		overlayProvider(&o.Sandbox.Name, &o.Sandbox.Options, "sandbox", s.Sandbox, ""),

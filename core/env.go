@@ -2,8 +2,10 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,6 +38,7 @@ func (s *liveSandbox) readEnvFiles(warn func(string)) (environment.Vars, error) 
 		}
 		vars[name] = value
 	}
+	maps.Copy(vars, s.request.fetched)
 	for _, name := range missing {
 		if vars[name] == "" {
 			warn(fmt.Sprintf("%s is declared in %s but has no value, there or in your environment", name, p.Rel(project.EnvFile)))
@@ -82,7 +85,7 @@ func (s *liveSandbox) agentEnv(r *request, iteration int) environment.Vars {
 
 // secrets are those that the sandbox itself was given.
 func (s *liveSandbox) secrets(r *request) []string {
-	return environment.Secrets(r.declared(), s.fileEnv, s.request.sandbox.options.Env, s.request.Env)
+	return slices.AppendSeq(environment.Secrets(r.declared(), s.fileEnv, s.request.sandbox.options.Env, s.request.Env), maps.Values(s.request.fetched))
 }
 
 func (s *liveSandbox) baseEnv() environment.Vars {
@@ -108,5 +111,5 @@ func (r *request) secrets() []string {
 	// The user's .env is read again after the hooks, but they may print it.
 	file, _ := environment.Read(r.project.Path(project.EnvFile))
 	vars, _ := file.Resolve()
-	return environment.Secrets(r.declared(), vars, layers...)
+	return slices.AppendSeq(environment.Secrets(r.declared(), vars, layers...), maps.Values(r.fetched))
 }

@@ -19,6 +19,9 @@ const exitNotFound = 127
 // interact gives the user's terminal to the agent's own interface, or to a shell.
 func (a *agent) interact(ctx context.Context) error {
 	r := a.request
+	if r.chats() {
+		return a.chat(ctx)
+	}
 	prompt, err := a.nextIteration(ctx)
 	if err != nil {
 		return err

@@ -34,6 +34,7 @@ func (a *agent) invoke(ctx context.Context, prompt string) (*listener, error) {
 			return exit, err
 		},
 		OnEvent: heard.hear,
+		Ask:     a.answerer(),
 	})
 	if errors.Is(err, errLingered) {
 		a.log.warn("the agent gave its signal but did not exit within the completion timeout, so it was stopped")

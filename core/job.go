@@ -97,7 +97,7 @@ func (r *request) compileOutput() (*output.Spec, error) {
 // interface takes its prompt as an argument.
 func (r *request) checkPromptSize(text string) error {
 	limit := int(r.agent.Description.GetAgent().GetMaxPromptBytes())
-	if r.purpose == toInteract {
+	if r.purpose == toInteract && !r.chats() {
 		limit = min(cmp.Or(limit, maxCommandBytes), maxCommandBytes)
 	}
 	if limit > 0 && (len(text) > limit || strings.ContainsRune(text, 0)) {

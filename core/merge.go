@@ -28,6 +28,7 @@ type MergeOptions struct {
 	Sandbox     sdk.SandboxSpec
 	NetworkMode NetworkMode
 	Env         map[string]string
+	Secrets     map[string]string
 	Copy        []string
 	Hooks       Hooks
 	Retries     *int
@@ -46,7 +47,7 @@ type MergeOptions struct {
 func (o RunOptions) ForMerge(branch string) MergeOptions {
 	return MergeOptions{
 		Dir: o.Dir, Name: o.Name, Branch: branch, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, Resolve: o.Resolve,
-		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
+		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,
@@ -60,7 +61,7 @@ func (o MergeOptions) request() *request {
 	}
 	r := newRequest(purpose, RunOptions{
 		Dir: o.Dir, Name: o.Name, Strategy: StrategyMergeToHead, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, Resolve: o.Resolve,
-		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
+		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,

@@ -8,6 +8,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/completion"
 	"github.com/sandcastle-go/sandcastle/core/internal/prompt"
+	"github.com/sandcastle-go/sandcastle/core/internal/vault"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -28,6 +29,9 @@ type RunOptions struct {
 	NetworkMode NetworkMode
 	// Env wins over .sandcastle/.env and the providers' own variables.
 	Env map[string]string
+	// Secrets has, by a variable's name, the shell command that prints its value on the
+	// host. They win over .sandcastle/.env.
+	Secrets map[string]string
 
 	// Prompt reaches the agent byte for byte. PromptFile has its {{KEY}}
 	// placeholders filled from Args, and its !`commands` run in the sandbox before
@@ -113,8 +117,9 @@ type RunOptions struct {
 	// configured is what LoadConfig returned. What still has that value came from
 	// the repository, and not from the caller.
 	configured *RunOptions
-	// pinned is set in configured alone.
+	// pinned and vault are set in configured alone.
 	pinned pinnedHooks
+	vault  *vault.Vault
 }
 
 const (

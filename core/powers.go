@@ -41,6 +41,7 @@ func (r *request) powers(ctx context.Context) ([]string, error) {
 		powers = append(powers, "run the agent on the host, with no sandbox")
 	}
 	powers = slices.Concat(powers,
+		r.secretPowers(),
 		r.configuredEndpoints(),
 		r.readingPower(ctx, r.PromptFile, r.configured.PromptFile),
 		r.readingPower(ctx, r.OutputSchema, r.configured.OutputSchema))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
@@ -30,6 +31,8 @@ type request struct {
 	incoming  *worktree.Incoming
 	plan      *worktree.Plan
 	job       *job
+	// fetched has the values of Secrets, if the request makes a sandbox.
+	fetched environment.Vars
 	// warnings wait here for the run's log.
 	warnings []string
 }
@@ -79,6 +82,8 @@ func (r *request) prepare(ctx context.Context) error {
 		{r.purpose.hasJob(), r.compileJob},
 		{r.usesAgent(), r.checkAgent},
 		{r.makesSandbox(), r.checkSandbox},
+		{r.makesSandbox(), r.fetchSecrets},
+		{true, r.prepareChat},
 	} {
 		if step.applies {
 			if err := step.do(ctx); err != nil {

@@ -16,7 +16,9 @@ func Run(ctx context.Context, options RunOptions) (*Result, error) {
 }
 
 // Interactive is [Run] with the agent's own interface on the user's terminal, in
-// place of the iterations. The prompt is optional. The sandbox may be none.
+// place of the iterations. The prompt is optional. The sandbox may be none. With an
+// agent that has no interface it is a plain chat, which shows the agent's side through
+// OnEvent or Log, or if there is neither, on the terminal.
 func Interactive(ctx context.Context, options RunOptions) (*Result, error) {
 	return once(ctx, newRequest(toInteract, options))
 }

@@ -19,6 +19,7 @@ type SandboxOptions struct {
 	Sandbox     sdk.SandboxSpec
 	NetworkMode NetworkMode
 	Env         map[string]string
+	Secrets     map[string]string
 	// Branch is required, unless the sandbox is made from a [Worktree].
 	Branch, BaseBranch string
 	Copy               []string
@@ -36,7 +37,7 @@ type SandboxOptions struct {
 // ForSandbox returns what of the options applies to [CreateSandbox].
 func (o RunOptions) ForSandbox() SandboxOptions {
 	return SandboxOptions{
-		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env,
+		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets,
 		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}
@@ -44,7 +45,7 @@ func (o RunOptions) ForSandbox() SandboxOptions {
 
 func (o SandboxOptions) run() RunOptions {
 	return RunOptions{
-		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env,
+		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets,
 		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}

@@ -66,7 +66,7 @@ func (o RunOptions) validateSetUp() error {
 			return fmt.Errorf("the host hook `%s` has sudo, which is only for hooks in the sandbox", hook.Command)
 		}
 	}
-	return environment.Vars(o.Env).Check()
+	return cmp.Or(environment.Vars(o.Env).Check(), o.validateSecrets())
 }
 
 func (r *request) validateCheck() error {

@@ -62,6 +62,7 @@ func (s *liveSandbox) requestWithin(purpose purpose, o RunOptions) (*request, er
 		fixed("Sandbox", o, own.RunOptions, func(o RunOptions) string { return o.Sandbox.Name }),
 		fixed("Sandbox", o, own.RunOptions, func(o RunOptions) sdk.Options { return o.Sandbox.Options }),
 		fixed("NetworkMode", o, own.RunOptions, func(o RunOptions) NetworkMode { return o.NetworkMode }),
+		fixed("Secrets", o, own.RunOptions, func(o RunOptions) map[string]string { return o.Secrets }),
 		fixed("Hooks.Host.OnSandboxReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Host.OnSandboxReady }),
 		fixed("Hooks.Sandbox.OnSandboxReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Sandbox.OnSandboxReady }))
 	if purpose.hasTerminal() && !own.sandbox.Description.GetSandbox().GetTerminal() {

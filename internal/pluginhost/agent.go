@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
@@ -23,6 +24,9 @@ type Invocation struct {
 	Exec wire.Handler
 	// OnEvent is called for one event at a time, and holds the agent back while it runs.
 	OnEvent func(*pb.AgentEvent)
+	// Ask is nil unless a person is there to answer. Events wait while it runs, so
+	// that nothing is printed over the question.
+	Ask func(context.Context, *pb.Question) (string, error)
 }
 
 // Invoke runs an agent. When it returns, none of the agent's commands is running.
@@ -36,7 +40,7 @@ func (p *Provider) Invoke(ctx context.Context, invocation Invocation) error {
 		return p.explain(ctx, err)
 	}
 	r.send = wire.Serialize(stream.Send)
-	invocation.Start.Config = p.config(invocation.Options)
+	invocation.Start.Config, invocation.Start.Attended = p.config(invocation.Options), invocation.Ask != nil
 	r.begin(invocation)
 
 	for {
@@ -51,6 +55,8 @@ func (p *Provider) Invoke(ctx context.Context, invocation Invocation) error {
 			return p.explain(ctx, err)
 		case response.GetEvent() != nil:
 			invocation.OnEvent(response.GetEvent())
+		case response.GetQuestion() != nil:
+			r.answer(ctx, invocation, response.GetQuestion())
 		case response.GetExec() != nil:
 			if err := r.deliver(streaming, response.GetExec()); err != nil {
 				return p.plugin.process.failed("broke the protocol", err)
@@ -77,6 +83,15 @@ func (r *relay) begin(invocation Invocation) {
 		err, rest = r.send(&pb.RunRequest{Request: &pb.RunRequest_Prompt{Prompt: []byte(rest[:n])}}), rest[n:]
 	}
 	_ = r.send(&pb.RunRequest{Request: &pb.RunRequest_PromptEnd{PromptEnd: &pb.PromptEnd{}}})
+}
+
+func (r *relay) answer(ctx context.Context, invocation Invocation, question *pb.Question) {
+	answer := &pb.Answer{Declined: true}
+	if invocation.Ask != nil {
+		text, err := invocation.Ask(ctx, question)
+		answer = &pb.Answer{Text: strings.ToValidUTF8(text, "\uFFFD"), Declined: err != nil}
+	}
+	_ = r.send(&pb.RunRequest{Request: &pb.RunRequest_Answer{Answer: answer}}) // If that fails, receiving tells why.
 }
 
 func (r *relay) deliver(ctx context.Context, message *pb.AgentExecInput) error {

@@ -34,7 +34,8 @@ type AgentProvider[O any] struct {
 	// [Failure] where the host should retry, or should know not to.
 	Run func(ctx context.Context, config Config[O], iteration *Iteration) error
 	// Interact gives the command line of the agent's own terminal interface. The
-	// first prompt may be empty, and fits in one argument.
+	// first prompt may be empty, and fits in one argument. Without it,
+	// interactive use is a plain chat, which calls Run for each message.
 	Interact func(config Config[O], situation Situation, prompt string) (Interaction, error)
 	// LocateSession says how to move a session. A provider that has it honours
 	// [Situation.Resume], and if Forks is set, [Situation.Fork] too. The id has
@@ -62,6 +63,9 @@ type Iteration struct {
 	// Emit reports what the agent does. It is safe for concurrent use, and waits
 	// while the host is behind.
 	Emit func(Event)
+	// Ask puts a question to the user, and waits for the answer. It is nil unless
+	// someone is there. It is safe for concurrent use.
+	Ask func(context.Context, Question) (string, error)
 
 	Situation
 	Prompt string

@@ -68,11 +68,15 @@ func (h *hostSandbox) Exec(ctx context.Context, cmd Command) (Exit, error) {
 
 // dispatch hands each of the host's messages to its command. Waiting for a slow
 // one is the back-pressure that keeps memory flat.
-func (h *hostSandbox) dispatch(stream pb.AgentService_RunServer) error {
+func (h *hostSandbox) dispatch(stream pb.AgentService_RunServer, answered func(*pb.Answer)) error {
 	for {
 		request, err := stream.Recv()
 		if err != nil {
 			return err
+		}
+		if answer := request.GetAnswer(); answer != nil {
+			answered(answer)
+			continue
 		}
 		h.mu.Lock()
 		command := h.commands[request.GetExec().GetId()]

@@ -62,9 +62,13 @@ func (s *agentServer) Run(stream pb.AgentService_RunServer) error {
 	var lost context.CancelCauseFunc
 	sandbox.alive, lost = context.WithCancelCause(stream.Context())
 	defer lost(nil)
-	go func() { lost(sandbox.dispatch(stream)) }()
+	questions := newQuestioner(sandbox)
+	go func() { lost(sandbox.dispatch(stream, questions.hear)) }()
 
 	iteration := &Iteration{Executor: sandbox, Emit: sandbox.emit, Situation: situationFromWire(start.GetSituation()), Prompt: prompt}
+	if start.GetAttended() {
+		iteration.Ask = questions.ask
+	}
 	_, err = call(sandbox.alive, s.providers, start.GetConfig(), iteration, func(p *provider) erased[*Iteration, struct{}] { return p.run })
 	return err
 }

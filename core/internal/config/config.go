@@ -30,7 +30,8 @@ type Settings struct {
 	Network struct {
 		Mode *string `toml:"mode"`
 	} `toml:"network"`
-	Env Scalars `toml:"env"`
+	Env     Scalars `toml:"env"`
+	Secrets Scalars `toml:"secrets"`
 
 	Tracker Tracker `toml:"tracker"`
 

@@ -39,7 +39,9 @@ func (a *app) interactiveCommand() *cobra.Command {
 
 When you leave the agent, its commits are collected as for a run. A first prompt
 comes only from a flag. With --sandbox none the agent runs on the host, with
-its own permission prompts, if it has any.`,
+its own permission prompts, if it has any.
+
+With an agent that has no interface, such as builtin, this is a plain chat.`,
 		Example: `  sandcastle interactive --branch explore
   sandcastle interactive --resume-session ID --prompt "Why did you do that?"`,
 	})

@@ -76,6 +76,7 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	set.StringArrayVar(&f.sandboxOpts, "sandbox-opt", nil, "`KEY=VALUE`, an option of the sandbox; may be repeated")
 	text("network-mode", "`MODE`: open, or none for no network", to(func(o *options) *string { return (*string)(&o.NetworkMode) }))
 	list("env", "`KEY=VALUE` for the sandbox, or KEY to pass yours on", addEnv)
+	list("secret", "`KEY=COMMAND` for the sandbox, with the value that the command prints here", func(o *options, pairs []string) error { return addPairs(&o.Secrets, "secret", pairs) })
 	set.StringVar(&f.profile, "profile", "", "the config's `PROFILE` to use")
 
 	text("strategy", "`STRATEGY`: head (the default), merge-to-head or branch", to(func(o *options) *string { return (*string)(&o.Strategy) }))

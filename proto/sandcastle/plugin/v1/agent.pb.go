@@ -122,6 +122,7 @@ type RunRequest struct {
 	//	*RunRequest_Prompt
 	//	*RunRequest_PromptEnd
 	//	*RunRequest_Exec
+	//	*RunRequest_Answer
 	Request       isRunRequest_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -200,6 +201,15 @@ func (x *RunRequest) GetExec() *AgentExecOutput {
 	return nil
 }
 
+func (x *RunRequest) GetAnswer() *Answer {
+	if x != nil {
+		if x, ok := x.Request.(*RunRequest_Answer); ok {
+			return x.Answer
+		}
+	}
+	return nil
+}
+
 type isRunRequest_Request interface {
 	isRunRequest_Request()
 }
@@ -223,6 +233,10 @@ type RunRequest_Exec struct {
 	Exec *AgentExecOutput `protobuf:"bytes,4,opt,name=exec,proto3,oneof"`
 }
 
+type RunRequest_Answer struct {
+	Answer *Answer `protobuf:"bytes,5,opt,name=answer,proto3,oneof"`
+}
+
 func (*RunRequest_Start) isRunRequest_Request() {}
 
 func (*RunRequest_Prompt) isRunRequest_Request() {}
@@ -231,10 +245,14 @@ func (*RunRequest_PromptEnd) isRunRequest_Request() {}
 
 func (*RunRequest_Exec) isRunRequest_Request() {}
 
+func (*RunRequest_Answer) isRunRequest_Request() {}
+
 type RunStart struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
-	Situation     *Situation             `protobuf:"bytes,2,opt,name=situation,proto3" json:"situation,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Config    *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Situation *Situation             `protobuf:"bytes,2,opt,name=situation,proto3" json:"situation,omitempty"`
+	// A person is there, so the provider may send a Question.
+	Attended      bool `protobuf:"varint,3,opt,name=attended,proto3" json:"attended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +301,13 @@ func (x *RunStart) GetSituation() *Situation {
 	return nil
 }
 
+func (x *RunStart) GetAttended() bool {
+	if x != nil {
+		return x.Attended
+	}
+	return false
+}
+
 type PromptEnd struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -319,6 +344,114 @@ func (*PromptEnd) Descriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{3}
 }
 
+// Question is for the person at the terminal. One may be open at a time, and the
+// host sends one Answer to it. It has at most 64 KiB of text and choices.
+type Question struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// If there are any, the answer is one of them.
+	Choices       []string `protobuf:"bytes,2,rep,name=choices,proto3" json:"choices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Question) Reset() {
+	*x = Question{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Question) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Question) ProtoMessage() {}
+
+func (x *Question) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Question.ProtoReflect.Descriptor instead.
+func (*Question) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Question) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Question) GetChoices() []string {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
+type Answer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// The person would not answer.
+	Declined      bool `protobuf:"varint,2,opt,name=declined,proto3" json:"declined,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Answer) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Answer) GetDeclined() bool {
+	if x != nil {
+		return x.Declined
+	}
+	return false
+}
+
 // RunResponse goes from the provider to the host.
 type RunResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -326,6 +459,7 @@ type RunResponse struct {
 	//
 	//	*RunResponse_Event
 	//	*RunResponse_Exec
+	//	*RunResponse_Question
 	Response      isRunResponse_Response `protobuf_oneof:"response"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -333,7 +467,7 @@ type RunResponse struct {
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -345,7 +479,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[4]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -358,7 +492,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{4}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunResponse) GetResponse() isRunResponse_Response {
@@ -386,6 +520,15 @@ func (x *RunResponse) GetExec() *AgentExecInput {
 	return nil
 }
 
+func (x *RunResponse) GetQuestion() *Question {
+	if x != nil {
+		if x, ok := x.Response.(*RunResponse_Question); ok {
+			return x.Question
+		}
+	}
+	return nil
+}
+
 type isRunResponse_Response interface {
 	isRunResponse_Response()
 }
@@ -398,9 +541,15 @@ type RunResponse_Exec struct {
 	Exec *AgentExecInput `protobuf:"bytes,2,opt,name=exec,proto3,oneof"`
 }
 
+type RunResponse_Question struct {
+	Question *Question `protobuf:"bytes,3,opt,name=question,proto3,oneof"`
+}
+
 func (*RunResponse_Event) isRunResponse_Response() {}
 
 func (*RunResponse_Exec) isRunResponse_Response() {}
+
+func (*RunResponse_Question) isRunResponse_Response() {}
 
 // AgentExecInput is a message of one of the provider's commands, of which up to
 // 256 may run at once. Those that still run when Run ends are killed.
@@ -415,7 +564,7 @@ type AgentExecInput struct {
 
 func (x *AgentExecInput) Reset() {
 	*x = AgentExecInput{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +576,7 @@ func (x *AgentExecInput) String() string {
 func (*AgentExecInput) ProtoMessage() {}
 
 func (x *AgentExecInput) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[5]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +589,7 @@ func (x *AgentExecInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentExecInput.ProtoReflect.Descriptor instead.
 func (*AgentExecInput) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{5}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AgentExecInput) GetId() uint64 {
@@ -468,7 +617,7 @@ type AgentExecOutput struct {
 
 func (x *AgentExecOutput) Reset() {
 	*x = AgentExecOutput{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +629,7 @@ func (x *AgentExecOutput) String() string {
 func (*AgentExecOutput) ProtoMessage() {}
 
 func (x *AgentExecOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +642,7 @@ func (x *AgentExecOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentExecOutput.ProtoReflect.Descriptor instead.
 func (*AgentExecOutput) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{6}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AgentExecOutput) GetId() uint64 {
@@ -529,7 +678,7 @@ type AgentEvent struct {
 
 func (x *AgentEvent) Reset() {
 	*x = AgentEvent{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +690,7 @@ func (x *AgentEvent) String() string {
 func (*AgentEvent) ProtoMessage() {}
 
 func (x *AgentEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +703,7 @@ func (x *AgentEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentEvent.ProtoReflect.Descriptor instead.
 func (*AgentEvent) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{7}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AgentEvent) GetEvent() isAgentEvent_Event {
@@ -672,7 +821,7 @@ type Text struct {
 
 func (x *Text) Reset() {
 	*x = Text{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +833,7 @@ func (x *Text) String() string {
 func (*Text) ProtoMessage() {}
 
 func (x *Text) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +846,7 @@ func (x *Text) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Text.ProtoReflect.Descriptor instead.
 func (*Text) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{8}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Text) GetText() []byte {
@@ -727,7 +876,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +888,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +901,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{9}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ToolCall) GetId() string {
@@ -790,7 +939,7 @@ type ToolResult struct {
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +951,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +964,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ToolResult) GetId() string {
@@ -855,7 +1004,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +1016,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +1029,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -929,7 +1078,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1090,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1103,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Session) GetId() string {
@@ -976,7 +1125,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[13]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1137,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[13]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1150,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Notice) GetText() string {
@@ -1023,7 +1172,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[14]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1184,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[14]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1197,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PrepareRequest) GetConfig() *Config {
@@ -1083,7 +1232,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[15]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1095,7 +1244,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[15]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1108,7 +1257,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PrepareResponse) GetFiles() []*HomeFile {
@@ -1142,7 +1291,7 @@ type HomeFile struct {
 
 func (x *HomeFile) Reset() {
 	*x = HomeFile{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[16]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1303,7 @@ func (x *HomeFile) String() string {
 func (*HomeFile) ProtoMessage() {}
 
 func (x *HomeFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[16]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1316,7 @@ func (x *HomeFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HomeFile.ProtoReflect.Descriptor instead.
 func (*HomeFile) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *HomeFile) GetPath() []byte {
@@ -1210,7 +1359,7 @@ type InteractRequest struct {
 
 func (x *InteractRequest) Reset() {
 	*x = InteractRequest{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[17]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1371,7 @@ func (x *InteractRequest) String() string {
 func (*InteractRequest) ProtoMessage() {}
 
 func (x *InteractRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[17]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1384,7 @@ func (x *InteractRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InteractRequest.ProtoReflect.Descriptor instead.
 func (*InteractRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *InteractRequest) GetConfig() *Config {
@@ -1271,7 +1420,7 @@ type InteractResponse struct {
 
 func (x *InteractResponse) Reset() {
 	*x = InteractResponse{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[18]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1283,7 +1432,7 @@ func (x *InteractResponse) String() string {
 func (*InteractResponse) ProtoMessage() {}
 
 func (x *InteractResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[18]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1296,7 +1445,7 @@ func (x *InteractResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InteractResponse.ProtoReflect.Descriptor instead.
 func (*InteractResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *InteractResponse) GetCommand() *ExecStart {
@@ -1326,7 +1475,7 @@ type LocateSessionRequest struct {
 
 func (x *LocateSessionRequest) Reset() {
 	*x = LocateSessionRequest{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[19]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1487,7 @@ func (x *LocateSessionRequest) String() string {
 func (*LocateSessionRequest) ProtoMessage() {}
 
 func (x *LocateSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[19]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1500,7 @@ func (x *LocateSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateSessionRequest.ProtoReflect.Descriptor instead.
 func (*LocateSessionRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *LocateSessionRequest) GetConfig() *Config {
@@ -1392,7 +1541,7 @@ type LocateSessionResponse struct {
 
 func (x *LocateSessionResponse) Reset() {
 	*x = LocateSessionResponse{}
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[20]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1553,7 @@ func (x *LocateSessionResponse) String() string {
 func (*LocateSessionResponse) ProtoMessage() {}
 
 func (x *LocateSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[20]
+	mi := &file_sandcastle_plugin_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1566,7 @@ func (x *LocateSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateSessionResponse.ProtoReflect.Descriptor instead.
 func (*LocateSessionResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_sandcastle_plugin_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LocateSessionResponse) GetExport() *ExecStart {
@@ -1454,22 +1603,31 @@ const file_sandcastle_plugin_v1_agent_proto_rawDesc = "" +
 	"\x04fork\x18\x05 \x01(\bR\x04fork\x12\x1e\n" +
 	"\n" +
 	"unconfined\x18\x06 \x01(\bR\n" +
-	"unconfined\"\xe8\x01\n" +
+	"unconfined\"\xa0\x02\n" +
 	"\n" +
 	"RunRequest\x126\n" +
 	"\x05start\x18\x01 \x01(\v2\x1e.sandcastle.plugin.v1.RunStartH\x00R\x05start\x12\x18\n" +
 	"\x06prompt\x18\x02 \x01(\fH\x00R\x06prompt\x12@\n" +
 	"\n" +
 	"prompt_end\x18\x03 \x01(\v2\x1f.sandcastle.plugin.v1.PromptEndH\x00R\tpromptEnd\x12;\n" +
-	"\x04exec\x18\x04 \x01(\v2%.sandcastle.plugin.v1.AgentExecOutputH\x00R\x04execB\t\n" +
-	"\arequest\"\x7f\n" +
+	"\x04exec\x18\x04 \x01(\v2%.sandcastle.plugin.v1.AgentExecOutputH\x00R\x04exec\x126\n" +
+	"\x06answer\x18\x05 \x01(\v2\x1c.sandcastle.plugin.v1.AnswerH\x00R\x06answerB\t\n" +
+	"\arequest\"\x9b\x01\n" +
 	"\bRunStart\x124\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12=\n" +
-	"\tsituation\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.SituationR\tsituation\"\v\n" +
-	"\tPromptEnd\"\x8f\x01\n" +
+	"\tsituation\x18\x02 \x01(\v2\x1f.sandcastle.plugin.v1.SituationR\tsituation\x12\x1a\n" +
+	"\battended\x18\x03 \x01(\bR\battended\"\v\n" +
+	"\tPromptEnd\"8\n" +
+	"\bQuestion\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x18\n" +
+	"\achoices\x18\x02 \x03(\tR\achoices\"8\n" +
+	"\x06Answer\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
+	"\bdeclined\x18\x02 \x01(\bR\bdeclined\"\xcd\x01\n" +
 	"\vRunResponse\x128\n" +
 	"\x05event\x18\x01 \x01(\v2 .sandcastle.plugin.v1.AgentEventH\x00R\x05event\x12:\n" +
-	"\x04exec\x18\x02 \x01(\v2$.sandcastle.plugin.v1.AgentExecInputH\x00R\x04execB\n" +
+	"\x04exec\x18\x02 \x01(\v2$.sandcastle.plugin.v1.AgentExecInputH\x00R\x04exec\x12<\n" +
+	"\bquestion\x18\x03 \x01(\v2\x1e.sandcastle.plugin.v1.QuestionH\x00R\bquestionB\n" +
 	"\n" +
 	"\bresponse\"W\n" +
 	"\x0eAgentExecInput\x12\x0e\n" +
@@ -1557,73 +1715,77 @@ func file_sandcastle_plugin_v1_agent_proto_rawDescGZIP() []byte {
 	return file_sandcastle_plugin_v1_agent_proto_rawDescData
 }
 
-var file_sandcastle_plugin_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_sandcastle_plugin_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_sandcastle_plugin_v1_agent_proto_goTypes = []any{
 	(*Situation)(nil),             // 0: sandcastle.plugin.v1.Situation
 	(*RunRequest)(nil),            // 1: sandcastle.plugin.v1.RunRequest
 	(*RunStart)(nil),              // 2: sandcastle.plugin.v1.RunStart
 	(*PromptEnd)(nil),             // 3: sandcastle.plugin.v1.PromptEnd
-	(*RunResponse)(nil),           // 4: sandcastle.plugin.v1.RunResponse
-	(*AgentExecInput)(nil),        // 5: sandcastle.plugin.v1.AgentExecInput
-	(*AgentExecOutput)(nil),       // 6: sandcastle.plugin.v1.AgentExecOutput
-	(*AgentEvent)(nil),            // 7: sandcastle.plugin.v1.AgentEvent
-	(*Text)(nil),                  // 8: sandcastle.plugin.v1.Text
-	(*ToolCall)(nil),              // 9: sandcastle.plugin.v1.ToolCall
-	(*ToolResult)(nil),            // 10: sandcastle.plugin.v1.ToolResult
-	(*Usage)(nil),                 // 11: sandcastle.plugin.v1.Usage
-	(*Session)(nil),               // 12: sandcastle.plugin.v1.Session
-	(*Notice)(nil),                // 13: sandcastle.plugin.v1.Notice
-	(*PrepareRequest)(nil),        // 14: sandcastle.plugin.v1.PrepareRequest
-	(*PrepareResponse)(nil),       // 15: sandcastle.plugin.v1.PrepareResponse
-	(*HomeFile)(nil),              // 16: sandcastle.plugin.v1.HomeFile
-	(*InteractRequest)(nil),       // 17: sandcastle.plugin.v1.InteractRequest
-	(*InteractResponse)(nil),      // 18: sandcastle.plugin.v1.InteractResponse
-	(*LocateSessionRequest)(nil),  // 19: sandcastle.plugin.v1.LocateSessionRequest
-	(*LocateSessionResponse)(nil), // 20: sandcastle.plugin.v1.LocateSessionResponse
-	(*Config)(nil),                // 21: sandcastle.plugin.v1.Config
-	(*ExecInput)(nil),             // 22: sandcastle.plugin.v1.ExecInput
-	(*ExecOutput)(nil),            // 23: sandcastle.plugin.v1.ExecOutput
-	(*ExecStart)(nil),             // 24: sandcastle.plugin.v1.ExecStart
+	(*Question)(nil),              // 4: sandcastle.plugin.v1.Question
+	(*Answer)(nil),                // 5: sandcastle.plugin.v1.Answer
+	(*RunResponse)(nil),           // 6: sandcastle.plugin.v1.RunResponse
+	(*AgentExecInput)(nil),        // 7: sandcastle.plugin.v1.AgentExecInput
+	(*AgentExecOutput)(nil),       // 8: sandcastle.plugin.v1.AgentExecOutput
+	(*AgentEvent)(nil),            // 9: sandcastle.plugin.v1.AgentEvent
+	(*Text)(nil),                  // 10: sandcastle.plugin.v1.Text
+	(*ToolCall)(nil),              // 11: sandcastle.plugin.v1.ToolCall
+	(*ToolResult)(nil),            // 12: sandcastle.plugin.v1.ToolResult
+	(*Usage)(nil),                 // 13: sandcastle.plugin.v1.Usage
+	(*Session)(nil),               // 14: sandcastle.plugin.v1.Session
+	(*Notice)(nil),                // 15: sandcastle.plugin.v1.Notice
+	(*PrepareRequest)(nil),        // 16: sandcastle.plugin.v1.PrepareRequest
+	(*PrepareResponse)(nil),       // 17: sandcastle.plugin.v1.PrepareResponse
+	(*HomeFile)(nil),              // 18: sandcastle.plugin.v1.HomeFile
+	(*InteractRequest)(nil),       // 19: sandcastle.plugin.v1.InteractRequest
+	(*InteractResponse)(nil),      // 20: sandcastle.plugin.v1.InteractResponse
+	(*LocateSessionRequest)(nil),  // 21: sandcastle.plugin.v1.LocateSessionRequest
+	(*LocateSessionResponse)(nil), // 22: sandcastle.plugin.v1.LocateSessionResponse
+	(*Config)(nil),                // 23: sandcastle.plugin.v1.Config
+	(*ExecInput)(nil),             // 24: sandcastle.plugin.v1.ExecInput
+	(*ExecOutput)(nil),            // 25: sandcastle.plugin.v1.ExecOutput
+	(*ExecStart)(nil),             // 26: sandcastle.plugin.v1.ExecStart
 }
 var file_sandcastle_plugin_v1_agent_proto_depIdxs = []int32{
 	2,  // 0: sandcastle.plugin.v1.RunRequest.start:type_name -> sandcastle.plugin.v1.RunStart
 	3,  // 1: sandcastle.plugin.v1.RunRequest.prompt_end:type_name -> sandcastle.plugin.v1.PromptEnd
-	6,  // 2: sandcastle.plugin.v1.RunRequest.exec:type_name -> sandcastle.plugin.v1.AgentExecOutput
-	21, // 3: sandcastle.plugin.v1.RunStart.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 4: sandcastle.plugin.v1.RunStart.situation:type_name -> sandcastle.plugin.v1.Situation
-	7,  // 5: sandcastle.plugin.v1.RunResponse.event:type_name -> sandcastle.plugin.v1.AgentEvent
-	5,  // 6: sandcastle.plugin.v1.RunResponse.exec:type_name -> sandcastle.plugin.v1.AgentExecInput
-	22, // 7: sandcastle.plugin.v1.AgentExecInput.input:type_name -> sandcastle.plugin.v1.ExecInput
-	23, // 8: sandcastle.plugin.v1.AgentExecOutput.output:type_name -> sandcastle.plugin.v1.ExecOutput
-	8,  // 9: sandcastle.plugin.v1.AgentEvent.text:type_name -> sandcastle.plugin.v1.Text
-	9,  // 10: sandcastle.plugin.v1.AgentEvent.tool_call:type_name -> sandcastle.plugin.v1.ToolCall
-	10, // 11: sandcastle.plugin.v1.AgentEvent.tool_result:type_name -> sandcastle.plugin.v1.ToolResult
-	11, // 12: sandcastle.plugin.v1.AgentEvent.usage:type_name -> sandcastle.plugin.v1.Usage
-	12, // 13: sandcastle.plugin.v1.AgentEvent.session:type_name -> sandcastle.plugin.v1.Session
-	13, // 14: sandcastle.plugin.v1.AgentEvent.notice:type_name -> sandcastle.plugin.v1.Notice
-	21, // 15: sandcastle.plugin.v1.PrepareRequest.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 16: sandcastle.plugin.v1.PrepareRequest.situation:type_name -> sandcastle.plugin.v1.Situation
-	16, // 17: sandcastle.plugin.v1.PrepareResponse.files:type_name -> sandcastle.plugin.v1.HomeFile
-	21, // 18: sandcastle.plugin.v1.InteractRequest.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 19: sandcastle.plugin.v1.InteractRequest.situation:type_name -> sandcastle.plugin.v1.Situation
-	24, // 20: sandcastle.plugin.v1.InteractResponse.command:type_name -> sandcastle.plugin.v1.ExecStart
-	21, // 21: sandcastle.plugin.v1.LocateSessionRequest.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 22: sandcastle.plugin.v1.LocateSessionRequest.situation:type_name -> sandcastle.plugin.v1.Situation
-	24, // 23: sandcastle.plugin.v1.LocateSessionResponse.export:type_name -> sandcastle.plugin.v1.ExecStart
-	24, // 24: sandcastle.plugin.v1.LocateSessionResponse.import:type_name -> sandcastle.plugin.v1.ExecStart
-	1,  // 25: sandcastle.plugin.v1.AgentService.Run:input_type -> sandcastle.plugin.v1.RunRequest
-	14, // 26: sandcastle.plugin.v1.AgentService.Prepare:input_type -> sandcastle.plugin.v1.PrepareRequest
-	17, // 27: sandcastle.plugin.v1.AgentService.Interact:input_type -> sandcastle.plugin.v1.InteractRequest
-	19, // 28: sandcastle.plugin.v1.AgentService.LocateSession:input_type -> sandcastle.plugin.v1.LocateSessionRequest
-	4,  // 29: sandcastle.plugin.v1.AgentService.Run:output_type -> sandcastle.plugin.v1.RunResponse
-	15, // 30: sandcastle.plugin.v1.AgentService.Prepare:output_type -> sandcastle.plugin.v1.PrepareResponse
-	18, // 31: sandcastle.plugin.v1.AgentService.Interact:output_type -> sandcastle.plugin.v1.InteractResponse
-	20, // 32: sandcastle.plugin.v1.AgentService.LocateSession:output_type -> sandcastle.plugin.v1.LocateSessionResponse
-	29, // [29:33] is the sub-list for method output_type
-	25, // [25:29] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	8,  // 2: sandcastle.plugin.v1.RunRequest.exec:type_name -> sandcastle.plugin.v1.AgentExecOutput
+	5,  // 3: sandcastle.plugin.v1.RunRequest.answer:type_name -> sandcastle.plugin.v1.Answer
+	23, // 4: sandcastle.plugin.v1.RunStart.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 5: sandcastle.plugin.v1.RunStart.situation:type_name -> sandcastle.plugin.v1.Situation
+	9,  // 6: sandcastle.plugin.v1.RunResponse.event:type_name -> sandcastle.plugin.v1.AgentEvent
+	7,  // 7: sandcastle.plugin.v1.RunResponse.exec:type_name -> sandcastle.plugin.v1.AgentExecInput
+	4,  // 8: sandcastle.plugin.v1.RunResponse.question:type_name -> sandcastle.plugin.v1.Question
+	24, // 9: sandcastle.plugin.v1.AgentExecInput.input:type_name -> sandcastle.plugin.v1.ExecInput
+	25, // 10: sandcastle.plugin.v1.AgentExecOutput.output:type_name -> sandcastle.plugin.v1.ExecOutput
+	10, // 11: sandcastle.plugin.v1.AgentEvent.text:type_name -> sandcastle.plugin.v1.Text
+	11, // 12: sandcastle.plugin.v1.AgentEvent.tool_call:type_name -> sandcastle.plugin.v1.ToolCall
+	12, // 13: sandcastle.plugin.v1.AgentEvent.tool_result:type_name -> sandcastle.plugin.v1.ToolResult
+	13, // 14: sandcastle.plugin.v1.AgentEvent.usage:type_name -> sandcastle.plugin.v1.Usage
+	14, // 15: sandcastle.plugin.v1.AgentEvent.session:type_name -> sandcastle.plugin.v1.Session
+	15, // 16: sandcastle.plugin.v1.AgentEvent.notice:type_name -> sandcastle.plugin.v1.Notice
+	23, // 17: sandcastle.plugin.v1.PrepareRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 18: sandcastle.plugin.v1.PrepareRequest.situation:type_name -> sandcastle.plugin.v1.Situation
+	18, // 19: sandcastle.plugin.v1.PrepareResponse.files:type_name -> sandcastle.plugin.v1.HomeFile
+	23, // 20: sandcastle.plugin.v1.InteractRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 21: sandcastle.plugin.v1.InteractRequest.situation:type_name -> sandcastle.plugin.v1.Situation
+	26, // 22: sandcastle.plugin.v1.InteractResponse.command:type_name -> sandcastle.plugin.v1.ExecStart
+	23, // 23: sandcastle.plugin.v1.LocateSessionRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 24: sandcastle.plugin.v1.LocateSessionRequest.situation:type_name -> sandcastle.plugin.v1.Situation
+	26, // 25: sandcastle.plugin.v1.LocateSessionResponse.export:type_name -> sandcastle.plugin.v1.ExecStart
+	26, // 26: sandcastle.plugin.v1.LocateSessionResponse.import:type_name -> sandcastle.plugin.v1.ExecStart
+	1,  // 27: sandcastle.plugin.v1.AgentService.Run:input_type -> sandcastle.plugin.v1.RunRequest
+	16, // 28: sandcastle.plugin.v1.AgentService.Prepare:input_type -> sandcastle.plugin.v1.PrepareRequest
+	19, // 29: sandcastle.plugin.v1.AgentService.Interact:input_type -> sandcastle.plugin.v1.InteractRequest
+	21, // 30: sandcastle.plugin.v1.AgentService.LocateSession:input_type -> sandcastle.plugin.v1.LocateSessionRequest
+	6,  // 31: sandcastle.plugin.v1.AgentService.Run:output_type -> sandcastle.plugin.v1.RunResponse
+	17, // 32: sandcastle.plugin.v1.AgentService.Prepare:output_type -> sandcastle.plugin.v1.PrepareResponse
+	20, // 33: sandcastle.plugin.v1.AgentService.Interact:output_type -> sandcastle.plugin.v1.InteractResponse
+	22, // 34: sandcastle.plugin.v1.AgentService.LocateSession:output_type -> sandcastle.plugin.v1.LocateSessionResponse
+	31, // [31:35] is the sub-list for method output_type
+	27, // [27:31] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_agent_proto_init() }
@@ -1638,12 +1800,14 @@ func file_sandcastle_plugin_v1_agent_proto_init() {
 		(*RunRequest_Prompt)(nil),
 		(*RunRequest_PromptEnd)(nil),
 		(*RunRequest_Exec)(nil),
+		(*RunRequest_Answer)(nil),
 	}
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[4].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[6].OneofWrappers = []any{
 		(*RunResponse_Event)(nil),
 		(*RunResponse_Exec)(nil),
+		(*RunResponse_Question)(nil),
 	}
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[7].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[9].OneofWrappers = []any{
 		(*AgentEvent_Text)(nil),
 		(*AgentEvent_ToolCall)(nil),
 		(*AgentEvent_ToolResult)(nil),
@@ -1651,14 +1815,14 @@ func file_sandcastle_plugin_v1_agent_proto_init() {
 		(*AgentEvent_Session)(nil),
 		(*AgentEvent_Notice)(nil),
 	}
-	file_sandcastle_plugin_v1_agent_proto_msgTypes[11].OneofWrappers = []any{}
+	file_sandcastle_plugin_v1_agent_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_agent_proto_rawDesc), len(file_sandcastle_plugin_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

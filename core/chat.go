@@ -1,0 +1,74 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+
+	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+// chats reports whether a person is to talk with an agent that has no interface of its own.
+func (r *request) chats() bool {
+	return r.purpose == toInteract && !r.agent.Description.GetAgent().GetInteractive()
+}
+
+// prepareChat sets aside the timeouts, which stand in for a person who is not there.
+func (r *request) prepareChat(context.Context) error {
+	if r.chats() {
+		r.IdleTimeout, r.CompletionTimeout = math.MaxInt64, math.MaxInt64
+		if r.OnEvent == nil && r.Log == nil {
+			r.Log = terminal.Of(r.Terminal)
+		}
+	}
+	return nil
+}
+
+// chat invokes the agent for each message that the user types, until they leave.
+func (a *agent) chat(ctx context.Context) error {
+	r := a.request
+	message, err := a.nextIteration(ctx)
+	if err != nil {
+		return err
+	}
+	r.job.asked = ""
+	greeting := "Type a message for " + r.agent.Name() + ". End a line with \\ to add another. /exit or Ctrl-D leaves."
+	if !r.agent.Description.GetAgent().GetSessions() {
+		greeting += "\nThis agent has no sessions, so it gets each message by itself."
+	}
+	tell := func(ctx context.Context, message string) error { _, err := a.persist(ctx, message); return err }
+	for ; ; message, tell = "", a.followUp {
+		if message == "" {
+			a.log.phase(event.PhaseTerminal, "")
+			if message, err = terminal.Of(r.Terminal).Message(ctx, greeting, MaxPromptBytes); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			greeting = ""
+		}
+		// The person can try again, unless it is the login that has failed.
+		err := tell(ctx, message)
+		if failed, ok := errors.AsType[*AgentError](err); ok && failed.Class != sdk.FailureLogin && ctx.Err() == nil {
+			a.log.warn(failed.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// answerer is nil unless a person is there to answer the agent's questions.
+func (a *agent) answerer() func(context.Context, *pb.Question) (string, error) {
+	if !a.request.chats() {
+		return nil
+	}
+	return func(ctx context.Context, question *pb.Question) (string, error) {
+		a.log.phase(event.PhaseTerminal, "")
+		defer a.log.phase(event.PhaseAgent, "")
+		return terminal.Of(a.request.Terminal).Ask(ctx, a.log.redact(question.GetText()), question.GetChoices())
+	}
+}
