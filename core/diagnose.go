@@ -133,7 +133,8 @@ func (d *diagnosis) examineRepository(ctx context.Context, configErr error) {
 
 	file, envErr := environment.Read(r.project.Path(project.EnvFile))
 	d.env, _ = file.Resolve()
-	d.env = environment.Merge(d.env, r.Env)
+	// Their commands are not run, since they may ask for a passphrase.
+	d.env = environment.Merge(d.env, r.Secrets, r.Env)
 	configErr = cmp.Or(configErr, envErr, r.validateSetUp(), providersErr)
 	if configErr == nil {
 		configErr = r.checkTrust(ctx)
@@ -201,7 +202,7 @@ func (d *diagnosis) findKey(p *pluginhost.Provider, options pluginhost.Options, 
 	case finding.InUse && len(d.request.agent.asked) > 0:
 		finding.Facts = append(finding.Facts, "no key, but it may "+strings.Join(d.request.agent.asked, "; "))
 	case len(keys) > 0:
-		return fmt.Errorf("it has no key: set %s, in your environment or in .sandcastle/.env", strings.Join(keys[:min(len(keys), 3)], " or "))
+		return fmt.Errorf("it has no key: set %s, in your environment, in .sandcastle/.env or under [secrets] in the config", strings.Join(keys[:min(len(keys), 3)], " or "))
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func (s *liveSandbox) agentEnv(r *request, iteration int) environment.Vars {
 
 // secrets are those that the sandbox itself was given.
 func (s *liveSandbox) secrets(r *request) []string {
-	return slices.AppendSeq(environment.Secrets(r.declared(), s.fileEnv, s.request.sandbox.options.Env, s.request.Env), maps.Values(s.request.fetched))
+	return slices.Concat(environment.Secrets(r.declared(), s.fileEnv, s.request.sandbox.options.Env, s.request.Env), s.request.fetched.AsSecrets())
 }
 
 func (s *liveSandbox) baseEnv() environment.Vars {
@@ -111,5 +111,5 @@ func (r *request) secrets() []string {
 	// The user's .env is read again after the hooks, but they may print it.
 	file, _ := environment.Read(r.project.Path(project.EnvFile))
 	vars, _ := file.Resolve()
-	return slices.AppendSeq(environment.Secrets(r.declared(), vars, layers...), maps.Values(r.fetched))
+	return slices.Concat(environment.Secrets(r.declared(), vars, layers...), r.fetched.AsSecrets())
 }

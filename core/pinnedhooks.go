@@ -9,7 +9,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
-// pinnedHooks are a config's host hooks as they were when it was read, which is all that
+// pinnedHooks are a config's host hooks and secrets' commands as they were when it was read, which is all that
 // [RunOptions.Trust] covers: a pipeline merges agents' work as it goes, and that may
 // change the scripts that they run.
 type pinnedHooks struct {
@@ -30,16 +30,25 @@ func (c *Config) pinHooks() pinnedHooks {
 		for _, hook := range slices.Concat(hooks[:]...) {
 			p.powers[hook.Command] = runningPower(p.checkout, hook.Command)
 		}
+		var secrets map[string]string
+		_ = addTable(&secrets, "secrets", settings.Secrets) // A fault shows when the profile is used.
+		for _, command := range secrets {
+			p.powers[command] = runningPower(p.checkout, command)
+		}
 	}
 	return p
 }
 
-// changed describes those of the hooks that are no longer as they were.
-func (p pinnedHooks) changed(hooks HostHooks) []string {
+// changed describes those of a run's host commands that are no longer as they were.
+func (p pinnedHooks) changed(options RunOptions) []string {
+	commands := slices.Sorted(maps.Values(options.Secrets))
+	for _, hook := range slices.Concat(options.Hooks.Host.OnWorktreeReady, options.Hooks.Host.OnSandboxReady) {
+		commands = append(commands, hook.Command)
+	}
 	var powers []string
-	for _, hook := range slices.Concat(hooks.OnWorktreeReady, hooks.OnSandboxReady) {
-		if before, configured := p.powers[hook.Command]; configured {
-			if now := runningPower(p.checkout, hook.Command); now != before {
+	for _, command := range commands {
+		if before, configured := p.powers[command]; configured {
+			if now := runningPower(p.checkout, command); now != before {
 				powers = append(powers, now)
 			}
 		}

@@ -91,7 +91,7 @@ func (r *request) untrusted(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	if r.Trust {
-		powers = r.configured.pinned.changed(r.Hooks.Host)
+		powers = r.configured.pinned.changed(r.RunOptions)
 	}
 	return withoutTrusted(ctx, r.project, powers)
 }

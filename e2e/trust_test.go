@@ -9,6 +9,7 @@ func TestPowerOverTheHostNeedsTrust(t *testing.T) {
 		"mount":     {"config.toml", "sandbox.mounts = [{host = '~/.config', sandbox = '/c', readonly = true}]", "sandbox.mounts = [{host = '~/.config', sandbox = '/c'}]", ".config"},
 		"copy":      {"config.toml", "branch = 'x'\ncopy = '.sandcastle/.env'", "branch = 'x'\ncopy = '.sandcastle/logs'", ".env"},
 		"variable":  {".env", "A=", "A=\nB=", "variable A"},
+		"secret":    {"config.toml", "secrets.A = 'echo a'", "secrets.A = 'echo b'", "echo a"},
 		"proxy":     {"config.toml", "env.https_proxy = 'http://a.invalid'", "sandbox.env.https_proxy = 'http://b.invalid'", "a.invalid"},
 	} {
 		t.Run(name, func(t *testing.T) {

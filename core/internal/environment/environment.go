@@ -128,6 +128,11 @@ func Secrets(declared []*pb.Variable, files Vars, others ...Vars) []string {
 	return secrets
 }
 
+// AsSecrets returns all the values but those so short that hiding them would garble other text.
+func (v Vars) AsSecrets() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Values(v)), func(value string) bool { return len(value) < shortestSecret })
+}
+
 // looksSecret takes one long word for a secret, and a shorter one that mixes
 // letters and digits.
 func looksSecret(value string) bool {
