@@ -63,7 +63,7 @@ func (h *hostSandbox) Exec(ctx context.Context, cmd Command) (Exit, error) {
 	if err != nil && ctx.Err() == nil {
 		err = fromHost(err)
 	}
-	return Exit{Code: int(exit.GetCode())}, err
+	return exitFromWire(exit), err
 }
 
 // dispatch hands each of the host's messages to its command. Waiting for a slow

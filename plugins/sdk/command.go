@@ -52,6 +52,18 @@ type Exit struct {
 	// Code is as a shell gives it: 126 for a program that cannot be run, 127 for
 	// one that is missing, and 128 plus the number of a fatal signal.
 	Code int
+	// OutOfMemory says that, while it ran, a process of the sandbox was killed for want
+	// of memory, and OutOfProcesses that the sandbox reached its limit on processes.
+	// They are false where that cannot be known.
+	OutOfMemory, OutOfProcesses bool
+}
+
+func (e Exit) toWire() *pb.ExecExit {
+	return &pb.ExecExit{Code: int32(e.Code), OutOfMemory: e.OutOfMemory, OutOfProcesses: e.OutOfProcesses}
+}
+
+func exitFromWire(exit *pb.ExecExit) Exit {
+	return Exit{Code: int(exit.GetCode()), OutOfMemory: exit.GetOutOfMemory(), OutOfProcesses: exit.GetOutOfProcesses()}
 }
 
 // TerminalSize is the size of a terminal, in characters.

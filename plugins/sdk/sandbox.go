@@ -23,6 +23,13 @@ type SandboxProvider[O any] struct {
 	Root, Terminal bool
 	// NetworkModes are the modes that the provider can enforce.
 	NetworkModes []NetworkMode
+	// DefaultNetworkMode is the one that the host applies when the user has chosen none.
+	DefaultNetworkMode NetworkMode
+	// Tunnels declares that each sandbox is a [Tunneler]. With [NetworkNone], that
+	// lets the host enforce [NetworkPublic] and [NetworkAllow] through its own proxy.
+	Tunnels bool
+	// Limits declares that [CreateRequest.Limits] is honoured.
+	Limits bool
 
 	// Validate judges options without acting on them, since they may come from a
 	// repository that is not trusted. An error refuses the run. The result names
@@ -91,6 +98,15 @@ type CreateRequest struct {
 	// safety rests on them: no command may undo, move or get under one.
 	Mounts      []Mount
 	NetworkMode NetworkMode
+	// AllowHosts are for [NetworkAllow] and [NetworkPublic]. Each is a host name,
+	// *.suffix or an address, with an optional :port (an IPv6 address is then in
+	// brackets). One that cannot be enforced is a [FailureInvalid].
+	AllowHosts []string
+	// Limits that cannot be enforced are a [FailureUnavailable].
+	Limits Limits
+	// Image takes the place of the one that the options name. A provider whose
+	// sandboxes are not made from container images ignores it.
+	Image string
 	// StateDir is a private host folder for the provider's files. The host
 	// removes it after Destroy.
 	StateDir string
@@ -101,6 +117,21 @@ type CreateRequest struct {
 	Lifetime time.Duration
 	// Notify tells the user something, such as what is taking long.
 	Notify func(text string)
+}
+
+// Limits bound a whole sandbox. Zero is no limit, and where the provider's options
+// have one too, the lower holds.
+type Limits struct {
+	// MemoryBytes has no swap beyond it.
+	MemoryBytes int64
+	// Processes counts their threads too.
+	Processes int64
+	CPUs      float64
+	// TmpBytes is the size of /tmp.
+	TmpBytes int64
+	// Hardened commands have no capabilities or new privileges, and cannot ask for root.
+	// Only the workspace, the home, /tmp, /dev/shm and writable mounts can be written.
+	Hardened bool
 }
 
 // SandboxRef names a sandbox that Create was asked for.
@@ -180,4 +211,8 @@ const (
 	NetworkOpen = pb.NetworkMode_NETWORK_MODE_OPEN
 	// NetworkNone is only the sandbox's own loopback.
 	NetworkNone = pb.NetworkMode_NETWORK_MODE_NONE
+	// NetworkPublic is public addresses, and [CreateRequest.AllowHosts].
+	NetworkPublic = pb.NetworkMode_NETWORK_MODE_PUBLIC
+	// NetworkAllow is only [CreateRequest.AllowHosts].
+	NetworkAllow = pb.NetworkMode_NETWORK_MODE_ALLOW
 )

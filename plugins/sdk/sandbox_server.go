@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
@@ -21,6 +22,7 @@ func (p SandboxProvider[O]) bind() (*provider, error) {
 		Kind: &pb.Provider_Sandbox{Sandbox: &pb.SandboxTraits{
 			Isolation: p.Isolation, Root: p.Root, Terminal: p.Terminal, NetworkModes: p.NetworkModes, Images: p.BuildImage != nil,
 			Attach: p.Attach != nil, Lifetimes: p.Extend != nil, List: p.List != nil, Ports: p.ExposePort != nil,
+			Tunnels: p.Tunnels, DefaultNetworkMode: p.DefaultNetworkMode, Limits: p.Limits,
 		}},
 	}, p.Validate, p.Check, p.Explain)
 	if err != nil {
@@ -53,6 +55,7 @@ type sandboxServer struct {
 type liveSandbox struct {
 	made    chan struct{}
 	sandbox Sandbox // nil if Create failed
+	ports   heldPorts
 }
 
 func (l *liveSandbox) close() error {
@@ -60,6 +63,7 @@ func (l *liveSandbox) close() error {
 	if l.sandbox == nil {
 		return nil
 	}
+	l.ports.failAll(Failf(FailureGone, "the sandbox was closed"))
 	return l.sandbox.Close()
 }
 
@@ -99,6 +103,7 @@ func (s *sandboxServer) Create(request *pb.CreateRequest, stream pb.SandboxServi
 	create := CreateRequest{
 		ID: request.GetId(), Workspace: string(request.GetWorkspace()),
 		NetworkMode: request.GetNetworkMode(), StateDir: string(request.GetStateDir()),
+		AllowHosts: request.GetAllowHosts(), Limits: limitsFromWire(request.GetLimits()), Image: request.GetImage(),
 		Detached: request.GetDetached(), Lifetime: request.GetLifetime().AsDuration(),
 		Notify: func(text string) {
 			_ = send(&pb.CreateResponse{Response: &pb.CreateResponse_Notice{Notice: clip(text)}})
@@ -116,19 +121,34 @@ func (s *sandboxServer) Create(request *pb.CreateRequest, stream pb.SandboxServi
 	return send(&pb.CreateResponse{Response: &pb.CreateResponse_Created{Created: created}})
 }
 
-func (s *sandboxServer) Exec(stream pb.SandboxService_ExecServer) error {
-	first, err := stream.Recv()
-	if err != nil {
-		return err
+func limitsFromWire(l *pb.Limits) Limits {
+	return Limits{
+		MemoryBytes: int64(min(l.GetMemoryBytes(), math.MaxInt64)), Processes: int64(l.GetProcesses()), CPUs: l.GetCpus(),
+		TmpBytes: int64(min(l.GetTmpBytes(), math.MaxInt64)), Hardened: l.GetHardened(),
 	}
+}
+
+func (s *sandboxServer) find(id string) (*liveSandbox, error) {
 	s.mu.Lock()
-	live := s.sandboxes[first.GetSandboxId()]
+	live := s.sandboxes[id]
 	s.mu.Unlock()
 	if live != nil {
 		<-live.made
 	}
 	if live == nil || live.sandbox == nil {
-		return toHost(Failf(FailureGone, "there is no sandbox %q", first.GetSandboxId()))
+		return nil, Failf(FailureGone, "there is no sandbox %q", id)
+	}
+	return live, nil
+}
+
+func (s *sandboxServer) Exec(stream pb.SandboxService_ExecServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	live, err := s.find(first.GetSandboxId())
+	if err != nil {
+		return toHost(err)
 	}
 
 	ctx, cancel := context.WithCancel(stream.Context())
@@ -150,7 +170,7 @@ func (s *sandboxServer) Exec(stream pb.SandboxService_ExecServer) error {
 			return nil, Failf(FailureInvalid, "a command needs a program to run")
 		}
 		exit, err := live.sandbox.Exec(ctx, commandFromWire(start, stdio))
-		return &pb.ExecExit{Code: int32(exit.Code)}, err
+		return exit.toWire(), err
 	})
 }
 

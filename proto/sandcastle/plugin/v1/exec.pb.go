@@ -588,9 +588,14 @@ type ExecExit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As a shell gives it: 126 for a program that cannot be run, 127 for one that
 	// is missing, and 128 plus the number of a fatal signal.
-	Code          int32 `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Code int32 `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
+	// While it ran, a process of the sandbox was killed for want of memory. False
+	// where that cannot be known.
+	OutOfMemory bool `protobuf:"varint,2,opt,name=out_of_memory,json=outOfMemory,proto3" json:"out_of_memory,omitempty"`
+	// While it ran, the sandbox reached its limit on processes. Likewise.
+	OutOfProcesses bool `protobuf:"varint,3,opt,name=out_of_processes,json=outOfProcesses,proto3" json:"out_of_processes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ExecExit) Reset() {
@@ -630,6 +635,20 @@ func (x *ExecExit) GetCode() int32 {
 	return 0
 }
 
+func (x *ExecExit) GetOutOfMemory() bool {
+	if x != nil {
+		return x.OutOfMemory
+	}
+	return false
+}
+
+func (x *ExecExit) GetOutOfProcesses() bool {
+	if x != nil {
+		return x.OutOfProcesses
+	}
+	return false
+}
+
 var File_sandcastle_plugin_v1_exec_proto protoreflect.FileDescriptor
 
 const file_sandcastle_plugin_v1_exec_proto_rawDesc = "" +
@@ -664,9 +683,11 @@ const file_sandcastle_plugin_v1_exec_proto_rawDesc = "" +
 	"\tStdinRead\"<\n" +
 	"\fTerminalSize\x12\x18\n" +
 	"\acolumns\x18\x01 \x01(\rR\acolumns\x12\x12\n" +
-	"\x04rows\x18\x02 \x01(\rR\x04rows\"\x1e\n" +
+	"\x04rows\x18\x02 \x01(\rR\x04rows\"l\n" +
 	"\bExecExit\x12\x12\n" +
-	"\x04code\x18\x01 \x01(\x05R\x04code*]\n" +
+	"\x04code\x18\x01 \x01(\x05R\x04code\x12\"\n" +
+	"\rout_of_memory\x18\x02 \x01(\bR\voutOfMemory\x12(\n" +
+	"\x10out_of_processes\x18\x03 \x01(\bR\x0eoutOfProcesses*]\n" +
 	"\x06Signal\x12\x16\n" +
 	"\x12SIGNAL_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10SIGNAL_INTERRUPT\x10\x01\x12\x14\n" +

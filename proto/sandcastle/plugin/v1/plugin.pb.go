@@ -87,6 +87,11 @@ const (
 	NetworkMode_NETWORK_MODE_OPEN NetworkMode = 1
 	// Only its own loopback.
 	NetworkMode_NETWORK_MODE_NONE NetworkMode = 2
+	// Public addresses, and CreateRequest.allow_hosts. No other loopback, private
+	// or link-local address.
+	NetworkMode_NETWORK_MODE_PUBLIC NetworkMode = 3
+	// Only CreateRequest.allow_hosts.
+	NetworkMode_NETWORK_MODE_ALLOW NetworkMode = 4
 )
 
 // Enum value maps for NetworkMode.
@@ -95,11 +100,15 @@ var (
 		0: "NETWORK_MODE_UNSPECIFIED",
 		1: "NETWORK_MODE_OPEN",
 		2: "NETWORK_MODE_NONE",
+		3: "NETWORK_MODE_PUBLIC",
+		4: "NETWORK_MODE_ALLOW",
 	}
 	NetworkMode_value = map[string]int32{
 		"NETWORK_MODE_UNSPECIFIED": 0,
 		"NETWORK_MODE_OPEN":        1,
 		"NETWORK_MODE_NONE":        2,
+		"NETWORK_MODE_PUBLIC":      3,
+		"NETWORK_MODE_ALLOW":       4,
 	}
 )
 
@@ -365,7 +374,14 @@ type SandboxTraits struct {
 	// List is served.
 	List bool `protobuf:"varint,8,opt,name=list,proto3" json:"list,omitempty"`
 	// ExposePort is served.
-	Ports         bool `protobuf:"varint,9,opt,name=ports,proto3" json:"ports,omitempty"`
+	Ports bool `protobuf:"varint,9,opt,name=ports,proto3" json:"ports,omitempty"`
+	// Listen and Tunnel are served. With NETWORK_MODE_NONE, that lets the host
+	// enforce NETWORK_MODE_PUBLIC and NETWORK_MODE_ALLOW through its own proxy.
+	Tunnels bool `protobuf:"varint,10,opt,name=tunnels,proto3" json:"tunnels,omitempty"`
+	// The mode that the host applies when the user has chosen none.
+	DefaultNetworkMode NetworkMode `protobuf:"varint,11,opt,name=default_network_mode,json=defaultNetworkMode,proto3,enum=sandcastle.plugin.v1.NetworkMode" json:"default_network_mode,omitempty"`
+	// CreateRequest.limits is honoured.
+	Limits        bool `protobuf:"varint,12,opt,name=limits,proto3" json:"limits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -459,6 +475,27 @@ func (x *SandboxTraits) GetList() bool {
 func (x *SandboxTraits) GetPorts() bool {
 	if x != nil {
 		return x.Ports
+	}
+	return false
+}
+
+func (x *SandboxTraits) GetTunnels() bool {
+	if x != nil {
+		return x.Tunnels
+	}
+	return false
+}
+
+func (x *SandboxTraits) GetDefaultNetworkMode() NetworkMode {
+	if x != nil {
+		return x.DefaultNetworkMode
+	}
+	return NetworkMode_NETWORK_MODE_UNSPECIFIED
+}
+
+func (x *SandboxTraits) GetLimits() bool {
+	if x != nil {
+		return x.Limits
 	}
 	return false
 }
@@ -995,7 +1032,7 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\bhost_env\x18\x04 \x03(\tR\ahostEnv\x12?\n" +
 	"\asandbox\x18\x05 \x01(\v2#.sandcastle.plugin.v1.SandboxTraitsH\x00R\asandbox\x129\n" +
 	"\x05agent\x18\x06 \x01(\v2!.sandcastle.plugin.v1.AgentTraitsH\x00R\x05agentB\x06\n" +
-	"\x04kind\"\xbe\x02\n" +
+	"\x04kind\"\xc5\x03\n" +
 	"\rSandboxTraits\x12=\n" +
 	"\tisolation\x18\x01 \x01(\x0e2\x1f.sandcastle.plugin.v1.IsolationR\tisolation\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\bR\x04root\x12\x1a\n" +
@@ -1005,7 +1042,11 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x06attach\x18\x06 \x01(\bR\x06attach\x12\x1c\n" +
 	"\tlifetimes\x18\a \x01(\bR\tlifetimes\x12\x12\n" +
 	"\x04list\x18\b \x01(\bR\x04list\x12\x14\n" +
-	"\x05ports\x18\t \x01(\bR\x05ports\"\x9f\x02\n" +
+	"\x05ports\x18\t \x01(\bR\x05ports\x12\x18\n" +
+	"\atunnels\x18\n" +
+	" \x01(\bR\atunnels\x12S\n" +
+	"\x14default_network_mode\x18\v \x01(\x0e2!.sandcastle.plugin.v1.NetworkModeR\x12defaultNetworkMode\x12\x16\n" +
+	"\x06limits\x18\f \x01(\bR\x06limits\"\x9f\x02\n" +
 	"\vAgentTraits\x120\n" +
 	"\x03env\x18\x01 \x03(\v2\x1e.sandcastle.plugin.v1.VariableR\x03env\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x18\n" +
@@ -1042,11 +1083,13 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x15ISOLATION_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14ISOLATION_BIND_MOUNT\x10\x01\x12\x16\n" +
 	"\x12ISOLATION_ISOLATED\x10\x02\x12\x12\n" +
-	"\x0eISOLATION_NONE\x10\x03*Y\n" +
+	"\x0eISOLATION_NONE\x10\x03*\x8a\x01\n" +
 	"\vNetworkMode\x12\x1c\n" +
 	"\x18NETWORK_MODE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11NETWORK_MODE_OPEN\x10\x01\x12\x15\n" +
-	"\x11NETWORK_MODE_NONE\x10\x022\xef\x02\n" +
+	"\x11NETWORK_MODE_NONE\x10\x02\x12\x17\n" +
+	"\x13NETWORK_MODE_PUBLIC\x10\x03\x12\x16\n" +
+	"\x12NETWORK_MODE_ALLOW\x10\x042\xef\x02\n" +
 	"\rPluginService\x12Y\n" +
 	"\bDescribe\x12%.sandcastle.plugin.v1.DescribeRequest\x1a&.sandcastle.plugin.v1.DescribeResponse\x12Y\n" +
 	"\bValidate\x12%.sandcastle.plugin.v1.ValidateRequest\x1a&.sandcastle.plugin.v1.ValidateResponse\x12P\n" +
@@ -1090,23 +1133,24 @@ var file_sandcastle_plugin_v1_plugin_proto_depIdxs = []int32{
 	6,  // 2: sandcastle.plugin.v1.Provider.agent:type_name -> sandcastle.plugin.v1.AgentTraits
 	0,  // 3: sandcastle.plugin.v1.SandboxTraits.isolation:type_name -> sandcastle.plugin.v1.Isolation
 	1,  // 4: sandcastle.plugin.v1.SandboxTraits.network_modes:type_name -> sandcastle.plugin.v1.NetworkMode
-	7,  // 5: sandcastle.plugin.v1.AgentTraits.env:type_name -> sandcastle.plugin.v1.Variable
-	8,  // 6: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
-	8,  // 7: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
-	8,  // 8: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
-	2,  // 9: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
-	9,  // 10: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
-	11, // 11: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
-	13, // 12: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
-	3,  // 13: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
-	10, // 14: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
-	12, // 15: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
-	14, // 16: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
-	13, // [13:17] is the sub-list for method output_type
-	9,  // [9:13] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	1,  // 5: sandcastle.plugin.v1.SandboxTraits.default_network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
+	7,  // 6: sandcastle.plugin.v1.AgentTraits.env:type_name -> sandcastle.plugin.v1.Variable
+	8,  // 7: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
+	8,  // 8: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
+	8,  // 9: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
+	2,  // 10: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
+	9,  // 11: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
+	11, // 12: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
+	13, // 13: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
+	3,  // 14: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
+	10, // 15: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
+	12, // 16: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
+	14, // 17: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
+	14, // [14:18] is the sub-list for method output_type
+	10, // [10:14] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_plugin_proto_init() }

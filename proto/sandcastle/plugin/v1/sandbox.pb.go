@@ -43,7 +43,17 @@ type CreateRequest struct {
 	Detached bool `protobuf:"varint,7,opt,name=detached,proto3" json:"detached,omitempty"`
 	// Or, if the provider has lifetimes, until this has passed with nobody
 	// connected. Absent for the provider's default.
-	Lifetime      *durationpb.Duration `protobuf:"bytes,8,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	Lifetime *durationpb.Duration `protobuf:"bytes,8,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	// For NETWORK_MODE_ALLOW and NETWORK_MODE_PUBLIC. Each is a host name,
+	// `*.suffix` or an address, with an optional `:port` (an IPv6 address is then
+	// in brackets). A provider refuses one that it cannot enforce, as
+	// FAILURE_CLASS_INVALID.
+	AllowHosts []string `protobuf:"bytes,9,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"`
+	// A provider refuses one that it cannot enforce, as FAILURE_CLASS_UNAVAILABLE.
+	Limits *Limits `protobuf:"bytes,10,opt,name=limits,proto3" json:"limits,omitempty"`
+	// In place of the image that the options name. A provider whose sandboxes are
+	// not made from container images ignores it.
+	Image         string `protobuf:"bytes,11,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -134,6 +144,110 @@ func (x *CreateRequest) GetLifetime() *durationpb.Duration {
 	return nil
 }
 
+func (x *CreateRequest) GetAllowHosts() []string {
+	if x != nil {
+		return x.AllowHosts
+	}
+	return nil
+}
+
+func (x *CreateRequest) GetLimits() *Limits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *CreateRequest) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+// Limits bound a whole sandbox. Zero is no limit, and where the provider's
+// options have one too, the lower holds.
+type Limits struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With no swap beyond it.
+	MemoryBytes uint64 `protobuf:"varint,1,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// Processes and their threads.
+	Processes uint32  `protobuf:"varint,2,opt,name=processes,proto3" json:"processes,omitempty"`
+	Cpus      float64 `protobuf:"fixed64,3,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	// The size of /tmp.
+	TmpBytes uint64 `protobuf:"varint,4,opt,name=tmp_bytes,json=tmpBytes,proto3" json:"tmp_bytes,omitempty"`
+	// Commands have no capabilities or new privileges, and cannot ask for root. Only
+	// the workspace, the home, /tmp, /dev/shm and writable mounts can be written.
+	Hardened      bool `protobuf:"varint,5,opt,name=hardened,proto3" json:"hardened,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Limits) Reset() {
+	*x = Limits{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Limits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Limits) ProtoMessage() {}
+
+func (x *Limits) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Limits.ProtoReflect.Descriptor instead.
+func (*Limits) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Limits) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Limits) GetProcesses() uint32 {
+	if x != nil {
+		return x.Processes
+	}
+	return 0
+}
+
+func (x *Limits) GetCpus() float64 {
+	if x != nil {
+		return x.Cpus
+	}
+	return 0
+}
+
+func (x *Limits) GetTmpBytes() uint64 {
+	if x != nil {
+		return x.TmpBytes
+	}
+	return 0
+}
+
+func (x *Limits) GetHardened() bool {
+	if x != nil {
+		return x.Hardened
+	}
+	return false
+}
+
 // Mount shares a host file or folder with a sandbox.
 type Mount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -147,7 +261,7 @@ type Mount struct {
 
 func (x *Mount) Reset() {
 	*x = Mount{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[1]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -159,7 +273,7 @@ func (x *Mount) String() string {
 func (*Mount) ProtoMessage() {}
 
 func (x *Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[1]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -172,7 +286,7 @@ func (x *Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mount.ProtoReflect.Descriptor instead.
 func (*Mount) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{1}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Mount) GetHost() []byte {
@@ -209,7 +323,7 @@ type CreateResponse struct {
 
 func (x *CreateResponse) Reset() {
 	*x = CreateResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[2]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -221,7 +335,7 @@ func (x *CreateResponse) String() string {
 func (*CreateResponse) ProtoMessage() {}
 
 func (x *CreateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[2]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -234,7 +348,7 @@ func (x *CreateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateResponse.ProtoReflect.Descriptor instead.
 func (*CreateResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{2}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CreateResponse) GetResponse() isCreateResponse_Response {
@@ -294,7 +408,7 @@ type Created struct {
 
 func (x *Created) Reset() {
 	*x = Created{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[3]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +420,7 @@ func (x *Created) String() string {
 func (*Created) ProtoMessage() {}
 
 func (x *Created) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[3]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +433,7 @@ func (x *Created) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Created.ProtoReflect.Descriptor instead.
 func (*Created) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{3}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Created) GetHandle() []byte {
@@ -354,7 +468,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[4]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +480,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[4]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +493,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{4}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ExecRequest) GetSandboxId() string {
@@ -405,7 +519,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[5]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -417,7 +531,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[5]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -430,7 +544,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{5}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ExecResponse) GetOutput() *ExecOutput {
@@ -456,7 +570,7 @@ type SandboxRef struct {
 
 func (x *SandboxRef) Reset() {
 	*x = SandboxRef{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +582,7 @@ func (x *SandboxRef) String() string {
 func (*SandboxRef) ProtoMessage() {}
 
 func (x *SandboxRef) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +595,7 @@ func (x *SandboxRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRef.ProtoReflect.Descriptor instead.
 func (*SandboxRef) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{6}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SandboxRef) GetId() string {
@@ -515,7 +629,7 @@ type AttachRequest struct {
 
 func (x *AttachRequest) Reset() {
 	*x = AttachRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +641,7 @@ func (x *AttachRequest) String() string {
 func (*AttachRequest) ProtoMessage() {}
 
 func (x *AttachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +654,7 @@ func (x *AttachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachRequest.ProtoReflect.Descriptor instead.
 func (*AttachRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{7}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttachRequest) GetConfig() *Config {
@@ -571,7 +685,7 @@ type AttachResponse struct {
 
 func (x *AttachResponse) Reset() {
 	*x = AttachResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -583,7 +697,7 @@ func (x *AttachResponse) String() string {
 func (*AttachResponse) ProtoMessage() {}
 
 func (x *AttachResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -596,7 +710,7 @@ func (x *AttachResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachResponse.ProtoReflect.Descriptor instead.
 func (*AttachResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{8}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AttachResponse) GetResponse() isAttachResponse_Response {
@@ -650,7 +764,7 @@ type DetachRequest struct {
 
 func (x *DetachRequest) Reset() {
 	*x = DetachRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +776,7 @@ func (x *DetachRequest) String() string {
 func (*DetachRequest) ProtoMessage() {}
 
 func (x *DetachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +789,7 @@ func (x *DetachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetachRequest.ProtoReflect.Descriptor instead.
 func (*DetachRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{9}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DetachRequest) GetId() string {
@@ -693,7 +807,7 @@ type DetachResponse struct {
 
 func (x *DetachResponse) Reset() {
 	*x = DetachResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +819,7 @@ func (x *DetachResponse) String() string {
 func (*DetachResponse) ProtoMessage() {}
 
 func (x *DetachResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +832,7 @@ func (x *DetachResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DetachResponse.ProtoReflect.Descriptor instead.
 func (*DetachResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{10}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{11}
 }
 
 type ExtendRequest struct {
@@ -732,7 +846,7 @@ type ExtendRequest struct {
 
 func (x *ExtendRequest) Reset() {
 	*x = ExtendRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +858,7 @@ func (x *ExtendRequest) String() string {
 func (*ExtendRequest) ProtoMessage() {}
 
 func (x *ExtendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +871,7 @@ func (x *ExtendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendRequest.ProtoReflect.Descriptor instead.
 func (*ExtendRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{11}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ExtendRequest) GetConfig() *Config {
@@ -791,7 +905,7 @@ type ExtendResponse struct {
 
 func (x *ExtendResponse) Reset() {
 	*x = ExtendResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +917,7 @@ func (x *ExtendResponse) String() string {
 func (*ExtendResponse) ProtoMessage() {}
 
 func (x *ExtendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +930,7 @@ func (x *ExtendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendResponse.ProtoReflect.Descriptor instead.
 func (*ExtendResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{12}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExtendResponse) GetEndsAt() *timestamppb.Timestamp {
@@ -835,7 +949,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[13]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +961,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[13]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +974,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{13}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListRequest) GetConfig() *Config {
@@ -888,7 +1002,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[14]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -900,7 +1014,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[14]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -913,7 +1027,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{14}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListResponse) GetId() string {
@@ -962,7 +1076,7 @@ type ExposePortRequest struct {
 
 func (x *ExposePortRequest) Reset() {
 	*x = ExposePortRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[15]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1088,7 @@ func (x *ExposePortRequest) String() string {
 func (*ExposePortRequest) ProtoMessage() {}
 
 func (x *ExposePortRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[15]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1101,7 @@ func (x *ExposePortRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExposePortRequest.ProtoReflect.Descriptor instead.
 func (*ExposePortRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{15}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExposePortRequest) GetConfig() *Config {
@@ -1022,7 +1136,7 @@ type ExposePortResponse struct {
 
 func (x *ExposePortResponse) Reset() {
 	*x = ExposePortResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[16]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1148,7 @@ func (x *ExposePortResponse) String() string {
 func (*ExposePortResponse) ProtoMessage() {}
 
 func (x *ExposePortResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[16]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1161,7 @@ func (x *ExposePortResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExposePortResponse.ProtoReflect.Descriptor instead.
 func (*ExposePortResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{16}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExposePortResponse) GetUrl() string {
@@ -1064,6 +1178,470 @@ func (x *ExposePortResponse) GetHeaders() map[string]string {
 	return nil
 }
 
+type ListenRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// CreateRequest.id.
+	SandboxId string `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	// 0 for any that is free.
+	Port          uint32 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListenRequest) Reset() {
+	*x = ListenRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListenRequest) ProtoMessage() {}
+
+func (x *ListenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListenRequest.ProtoReflect.Descriptor instead.
+func (*ListenRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ListenRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *ListenRequest) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+type ListenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Port          uint32                 `protobuf:"varint,1,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListenResponse) Reset() {
+	*x = ListenResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListenResponse) ProtoMessage() {}
+
+func (x *ListenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListenResponse.ProtoReflect.Descriptor instead.
+func (*ListenResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListenResponse) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+type TunnelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Request:
+	//
+	//	*TunnelRequest_Open
+	//	*TunnelRequest_Data
+	//	*TunnelRequest_End
+	Request       isTunnelRequest_Request `protobuf_oneof:"request"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelRequest) Reset() {
+	*x = TunnelRequest{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelRequest) ProtoMessage() {}
+
+func (x *TunnelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelRequest.ProtoReflect.Descriptor instead.
+func (*TunnelRequest) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *TunnelRequest) GetRequest() isTunnelRequest_Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *TunnelRequest) GetOpen() *TunnelOpen {
+	if x != nil {
+		if x, ok := x.Request.(*TunnelRequest_Open); ok {
+			return x.Open
+		}
+	}
+	return nil
+}
+
+func (x *TunnelRequest) GetData() []byte {
+	if x != nil {
+		if x, ok := x.Request.(*TunnelRequest_Data); ok {
+			return x.Data
+		}
+	}
+	return nil
+}
+
+func (x *TunnelRequest) GetEnd() *TunnelEnd {
+	if x != nil {
+		if x, ok := x.Request.(*TunnelRequest_End); ok {
+			return x.End
+		}
+	}
+	return nil
+}
+
+type isTunnelRequest_Request interface {
+	isTunnelRequest_Request()
+}
+
+type TunnelRequest_Open struct {
+	Open *TunnelOpen `protobuf:"bytes,1,opt,name=open,proto3,oneof"`
+}
+
+type TunnelRequest_Data struct {
+	// At most 64 KiB.
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3,oneof"`
+}
+
+type TunnelRequest_End struct {
+	// The host will send no more, and still reads.
+	End *TunnelEnd `protobuf:"bytes,3,opt,name=end,proto3,oneof"`
+}
+
+func (*TunnelRequest_Open) isTunnelRequest_Request() {}
+
+func (*TunnelRequest_Data) isTunnelRequest_Request() {}
+
+func (*TunnelRequest_End) isTunnelRequest_Request() {}
+
+type TunnelOpen struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// CreateRequest.id.
+	SandboxId string `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	// Types that are valid to be assigned to Port:
+	//
+	//	*TunnelOpen_Dial
+	//	*TunnelOpen_Accept
+	Port          isTunnelOpen_Port `protobuf_oneof:"port"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelOpen) Reset() {
+	*x = TunnelOpen{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelOpen) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelOpen) ProtoMessage() {}
+
+func (x *TunnelOpen) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelOpen.ProtoReflect.Descriptor instead.
+func (*TunnelOpen) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *TunnelOpen) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *TunnelOpen) GetPort() isTunnelOpen_Port {
+	if x != nil {
+		return x.Port
+	}
+	return nil
+}
+
+func (x *TunnelOpen) GetDial() uint32 {
+	if x != nil {
+		if x, ok := x.Port.(*TunnelOpen_Dial); ok {
+			return x.Dial
+		}
+	}
+	return 0
+}
+
+func (x *TunnelOpen) GetAccept() uint32 {
+	if x != nil {
+		if x, ok := x.Port.(*TunnelOpen_Accept); ok {
+			return x.Accept
+		}
+	}
+	return 0
+}
+
+type isTunnelOpen_Port interface {
+	isTunnelOpen_Port()
+}
+
+type TunnelOpen_Dial struct {
+	// Connect to this port of the sandbox's loopback. If nothing listens there,
+	// the call fails as FAILURE_CLASS_UNAVAILABLE.
+	Dial uint32 `protobuf:"varint,2,opt,name=dial,proto3,oneof"`
+}
+
+type TunnelOpen_Accept struct {
+	// Wait for the next connection to this port, which a Listen call holds.
+	Accept uint32 `protobuf:"varint,3,opt,name=accept,proto3,oneof"`
+}
+
+func (*TunnelOpen_Dial) isTunnelOpen_Port() {}
+
+func (*TunnelOpen_Accept) isTunnelOpen_Port() {}
+
+type TunnelResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Response:
+	//
+	//	*TunnelResponse_Opened
+	//	*TunnelResponse_Data
+	//	*TunnelResponse_End
+	Response      isTunnelResponse_Response `protobuf_oneof:"response"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelResponse) Reset() {
+	*x = TunnelResponse{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelResponse) ProtoMessage() {}
+
+func (x *TunnelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelResponse.ProtoReflect.Descriptor instead.
+func (*TunnelResponse) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *TunnelResponse) GetResponse() isTunnelResponse_Response {
+	if x != nil {
+		return x.Response
+	}
+	return nil
+}
+
+func (x *TunnelResponse) GetOpened() *TunnelOpened {
+	if x != nil {
+		if x, ok := x.Response.(*TunnelResponse_Opened); ok {
+			return x.Opened
+		}
+	}
+	return nil
+}
+
+func (x *TunnelResponse) GetData() []byte {
+	if x != nil {
+		if x, ok := x.Response.(*TunnelResponse_Data); ok {
+			return x.Data
+		}
+	}
+	return nil
+}
+
+func (x *TunnelResponse) GetEnd() *TunnelEnd {
+	if x != nil {
+		if x, ok := x.Response.(*TunnelResponse_End); ok {
+			return x.End
+		}
+	}
+	return nil
+}
+
+type isTunnelResponse_Response interface {
+	isTunnelResponse_Response()
+}
+
+type TunnelResponse_Opened struct {
+	Opened *TunnelOpened `protobuf:"bytes,1,opt,name=opened,proto3,oneof"`
+}
+
+type TunnelResponse_Data struct {
+	// At most 64 KiB.
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3,oneof"`
+}
+
+type TunnelResponse_End struct {
+	// The sandbox will send no more, and may still read.
+	End *TunnelEnd `protobuf:"bytes,3,opt,name=end,proto3,oneof"`
+}
+
+func (*TunnelResponse_Opened) isTunnelResponse_Response() {}
+
+func (*TunnelResponse_Data) isTunnelResponse_Response() {}
+
+func (*TunnelResponse_End) isTunnelResponse_Response() {}
+
+type TunnelOpened struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelOpened) Reset() {
+	*x = TunnelOpened{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelOpened) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelOpened) ProtoMessage() {}
+
+func (x *TunnelOpened) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelOpened.ProtoReflect.Descriptor instead.
+func (*TunnelOpened) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{23}
+}
+
+type TunnelEnd struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TunnelEnd) Reset() {
+	*x = TunnelEnd{}
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TunnelEnd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TunnelEnd) ProtoMessage() {}
+
+func (x *TunnelEnd) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TunnelEnd.ProtoReflect.Descriptor instead.
+func (*TunnelEnd) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{24}
+}
+
 type DestroyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Config        *Config                `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
@@ -1074,7 +1652,7 @@ type DestroyRequest struct {
 
 func (x *DestroyRequest) Reset() {
 	*x = DestroyRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[17]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1664,7 @@ func (x *DestroyRequest) String() string {
 func (*DestroyRequest) ProtoMessage() {}
 
 func (x *DestroyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[17]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1677,7 @@ func (x *DestroyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyRequest.ProtoReflect.Descriptor instead.
 func (*DestroyRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{17}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DestroyRequest) GetConfig() *Config {
@@ -1124,7 +1702,7 @@ type DestroyResponse struct {
 
 func (x *DestroyResponse) Reset() {
 	*x = DestroyResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[18]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1136,7 +1714,7 @@ func (x *DestroyResponse) String() string {
 func (*DestroyResponse) ProtoMessage() {}
 
 func (x *DestroyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[18]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1149,7 +1727,7 @@ func (x *DestroyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DestroyResponse.ProtoReflect.Descriptor instead.
 func (*DestroyResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{18}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{26}
 }
 
 type BuildImageRequest struct {
@@ -1168,7 +1746,7 @@ type BuildImageRequest struct {
 
 func (x *BuildImageRequest) Reset() {
 	*x = BuildImageRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[19]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1758,7 @@ func (x *BuildImageRequest) String() string {
 func (*BuildImageRequest) ProtoMessage() {}
 
 func (x *BuildImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[19]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1771,7 @@ func (x *BuildImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildImageRequest.ProtoReflect.Descriptor instead.
 func (*BuildImageRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{19}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *BuildImageRequest) GetConfig() *Config {
@@ -1237,7 +1815,7 @@ type BuildImageResponse struct {
 
 func (x *BuildImageResponse) Reset() {
 	*x = BuildImageResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1827,7 @@ func (x *BuildImageResponse) String() string {
 func (*BuildImageResponse) ProtoMessage() {}
 
 func (x *BuildImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1840,7 @@ func (x *BuildImageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildImageResponse.ProtoReflect.Descriptor instead.
 func (*BuildImageResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{20}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *BuildImageResponse) GetResponse() isBuildImageResponse_Response {
@@ -1319,7 +1897,7 @@ type RemoveImageRequest struct {
 
 func (x *RemoveImageRequest) Reset() {
 	*x = RemoveImageRequest{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1909,7 @@ func (x *RemoveImageRequest) String() string {
 func (*RemoveImageRequest) ProtoMessage() {}
 
 func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1922,7 @@ func (x *RemoveImageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveImageRequest.ProtoReflect.Descriptor instead.
 func (*RemoveImageRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{21}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RemoveImageRequest) GetConfig() *Config {
@@ -1372,7 +1950,7 @@ type RemoveImageResponse struct {
 
 func (x *RemoveImageResponse) Reset() {
 	*x = RemoveImageResponse{}
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1962,7 @@ func (x *RemoveImageResponse) String() string {
 func (*RemoveImageResponse) ProtoMessage() {}
 
 func (x *RemoveImageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22]
+	mi := &file_sandcastle_plugin_v1_sandbox_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1397,7 +1975,7 @@ func (x *RemoveImageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveImageResponse.ProtoReflect.Descriptor instead.
 func (*RemoveImageResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{22}
+	return file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RemoveImageResponse) GetImage() string {
@@ -1418,7 +1996,7 @@ var File_sandcastle_plugin_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
-	"\"sandcastle/plugin/v1/sandbox.proto\x12\x14sandcastle.plugin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fsandcastle/plugin/v1/exec.proto\x1a!sandcastle/plugin/v1/plugin.proto\"\xde\x02\n" +
+	"\"sandcastle/plugin/v1/sandbox.proto\x12\x14sandcastle.plugin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fsandcastle/plugin/v1/exec.proto\x1a!sandcastle/plugin/v1/plugin.proto\"\xcb\x03\n" +
 	"\rCreateRequest\x124\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
@@ -1427,7 +2005,18 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\fnetwork_mode\x18\x05 \x01(\x0e2!.sandcastle.plugin.v1.NetworkModeR\vnetworkMode\x12\x1b\n" +
 	"\tstate_dir\x18\x06 \x01(\fR\bstateDir\x12\x1a\n" +
 	"\bdetached\x18\a \x01(\bR\bdetached\x125\n" +
-	"\blifetime\x18\b \x01(\v2\x19.google.protobuf.DurationR\blifetime\"R\n" +
+	"\blifetime\x18\b \x01(\v2\x19.google.protobuf.DurationR\blifetime\x12\x1f\n" +
+	"\vallow_hosts\x18\t \x03(\tR\n" +
+	"allowHosts\x124\n" +
+	"\x06limits\x18\n" +
+	" \x01(\v2\x1c.sandcastle.plugin.v1.LimitsR\x06limits\x12\x14\n" +
+	"\x05image\x18\v \x01(\tR\x05image\"\x96\x01\n" +
+	"\x06Limits\x12!\n" +
+	"\fmemory_bytes\x18\x01 \x01(\x04R\vmemoryBytes\x12\x1c\n" +
+	"\tprocesses\x18\x02 \x01(\rR\tprocesses\x12\x12\n" +
+	"\x04cpus\x18\x03 \x01(\x01R\x04cpus\x12\x1b\n" +
+	"\ttmp_bytes\x18\x04 \x01(\x04R\btmpBytes\x12\x1a\n" +
+	"\bhardened\x18\x05 \x01(\bR\bhardened\"R\n" +
 	"\x05Mount\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\fR\x04host\x12\x18\n" +
 	"\asandbox\x18\x02 \x01(\fR\asandbox\x12\x1b\n" +
@@ -1487,7 +2076,33 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\aheaders\x18\x02 \x03(\v25.sandcastle.plugin.v1.ExposePortResponse.HeadersEntryR\aheaders\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"B\n" +
+	"\rListenRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\"$\n" +
+	"\x0eListenResponse\x12\x12\n" +
+	"\x04port\x18\x01 \x01(\rR\x04port\"\x9d\x01\n" +
+	"\rTunnelRequest\x126\n" +
+	"\x04open\x18\x01 \x01(\v2 .sandcastle.plugin.v1.TunnelOpenH\x00R\x04open\x12\x14\n" +
+	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x123\n" +
+	"\x03end\x18\x03 \x01(\v2\x1f.sandcastle.plugin.v1.TunnelEndH\x00R\x03endB\t\n" +
+	"\arequest\"c\n" +
+	"\n" +
+	"TunnelOpen\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
+	"\x04dial\x18\x02 \x01(\rH\x00R\x04dial\x12\x18\n" +
+	"\x06accept\x18\x03 \x01(\rH\x00R\x06acceptB\x06\n" +
+	"\x04port\"\xa5\x01\n" +
+	"\x0eTunnelResponse\x12<\n" +
+	"\x06opened\x18\x01 \x01(\v2\".sandcastle.plugin.v1.TunnelOpenedH\x00R\x06opened\x12\x14\n" +
+	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x123\n" +
+	"\x03end\x18\x03 \x01(\v2\x1f.sandcastle.plugin.v1.TunnelEndH\x00R\x03endB\n" +
+	"\n" +
+	"\bresponse\"\x0e\n" +
+	"\fTunnelOpened\"\v\n" +
+	"\tTunnelEnd\"\x82\x01\n" +
 	"\x0eDestroyRequest\x124\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.sandcastle.plugin.v1.ConfigR\x06config\x12:\n" +
 	"\asandbox\x18\x02 \x01(\v2 .sandcastle.plugin.v1.SandboxRefR\asandbox\"\x11\n" +
@@ -1510,7 +2125,7 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"E\n" +
 	"\x13RemoveImageResponse\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\tR\x05image\x12\x18\n" +
-	"\aremoved\x18\x02 \x01(\bR\aremoved2\x8c\a\n" +
+	"\aremoved\x18\x02 \x01(\bR\aremoved2\xbc\b\n" +
 	"\x0eSandboxService\x12U\n" +
 	"\x06Create\x12#.sandcastle.plugin.v1.CreateRequest\x1a$.sandcastle.plugin.v1.CreateResponse0\x01\x12Q\n" +
 	"\x04Exec\x12!.sandcastle.plugin.v1.ExecRequest\x1a\".sandcastle.plugin.v1.ExecResponse(\x010\x01\x12U\n" +
@@ -1519,7 +2134,9 @@ const file_sandcastle_plugin_v1_sandbox_proto_rawDesc = "" +
 	"\x06Extend\x12#.sandcastle.plugin.v1.ExtendRequest\x1a$.sandcastle.plugin.v1.ExtendResponse\x12O\n" +
 	"\x04List\x12!.sandcastle.plugin.v1.ListRequest\x1a\".sandcastle.plugin.v1.ListResponse0\x01\x12_\n" +
 	"\n" +
-	"ExposePort\x12'.sandcastle.plugin.v1.ExposePortRequest\x1a(.sandcastle.plugin.v1.ExposePortResponse\x12V\n" +
+	"ExposePort\x12'.sandcastle.plugin.v1.ExposePortRequest\x1a(.sandcastle.plugin.v1.ExposePortResponse\x12U\n" +
+	"\x06Listen\x12#.sandcastle.plugin.v1.ListenRequest\x1a$.sandcastle.plugin.v1.ListenResponse0\x01\x12W\n" +
+	"\x06Tunnel\x12#.sandcastle.plugin.v1.TunnelRequest\x1a$.sandcastle.plugin.v1.TunnelResponse(\x010\x01\x12V\n" +
 	"\aDestroy\x12$.sandcastle.plugin.v1.DestroyRequest\x1a%.sandcastle.plugin.v1.DestroyResponse\x12a\n" +
 	"\n" +
 	"BuildImage\x12'.sandcastle.plugin.v1.BuildImageRequest\x1a(.sandcastle.plugin.v1.BuildImageResponse0\x01\x12b\n" +
@@ -1537,89 +2154,106 @@ func file_sandcastle_plugin_v1_sandbox_proto_rawDescGZIP() []byte {
 	return file_sandcastle_plugin_v1_sandbox_proto_rawDescData
 }
 
-var file_sandcastle_plugin_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_sandcastle_plugin_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_sandcastle_plugin_v1_sandbox_proto_goTypes = []any{
 	(*CreateRequest)(nil),         // 0: sandcastle.plugin.v1.CreateRequest
-	(*Mount)(nil),                 // 1: sandcastle.plugin.v1.Mount
-	(*CreateResponse)(nil),        // 2: sandcastle.plugin.v1.CreateResponse
-	(*Created)(nil),               // 3: sandcastle.plugin.v1.Created
-	(*ExecRequest)(nil),           // 4: sandcastle.plugin.v1.ExecRequest
-	(*ExecResponse)(nil),          // 5: sandcastle.plugin.v1.ExecResponse
-	(*SandboxRef)(nil),            // 6: sandcastle.plugin.v1.SandboxRef
-	(*AttachRequest)(nil),         // 7: sandcastle.plugin.v1.AttachRequest
-	(*AttachResponse)(nil),        // 8: sandcastle.plugin.v1.AttachResponse
-	(*DetachRequest)(nil),         // 9: sandcastle.plugin.v1.DetachRequest
-	(*DetachResponse)(nil),        // 10: sandcastle.plugin.v1.DetachResponse
-	(*ExtendRequest)(nil),         // 11: sandcastle.plugin.v1.ExtendRequest
-	(*ExtendResponse)(nil),        // 12: sandcastle.plugin.v1.ExtendResponse
-	(*ListRequest)(nil),           // 13: sandcastle.plugin.v1.ListRequest
-	(*ListResponse)(nil),          // 14: sandcastle.plugin.v1.ListResponse
-	(*ExposePortRequest)(nil),     // 15: sandcastle.plugin.v1.ExposePortRequest
-	(*ExposePortResponse)(nil),    // 16: sandcastle.plugin.v1.ExposePortResponse
-	(*DestroyRequest)(nil),        // 17: sandcastle.plugin.v1.DestroyRequest
-	(*DestroyResponse)(nil),       // 18: sandcastle.plugin.v1.DestroyResponse
-	(*BuildImageRequest)(nil),     // 19: sandcastle.plugin.v1.BuildImageRequest
-	(*BuildImageResponse)(nil),    // 20: sandcastle.plugin.v1.BuildImageResponse
-	(*RemoveImageRequest)(nil),    // 21: sandcastle.plugin.v1.RemoveImageRequest
-	(*RemoveImageResponse)(nil),   // 22: sandcastle.plugin.v1.RemoveImageResponse
-	nil,                           // 23: sandcastle.plugin.v1.ExposePortResponse.HeadersEntry
-	(*Config)(nil),                // 24: sandcastle.plugin.v1.Config
-	(NetworkMode)(0),              // 25: sandcastle.plugin.v1.NetworkMode
-	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
-	(*ExecInput)(nil),             // 27: sandcastle.plugin.v1.ExecInput
-	(*ExecOutput)(nil),            // 28: sandcastle.plugin.v1.ExecOutput
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*Limits)(nil),                // 1: sandcastle.plugin.v1.Limits
+	(*Mount)(nil),                 // 2: sandcastle.plugin.v1.Mount
+	(*CreateResponse)(nil),        // 3: sandcastle.plugin.v1.CreateResponse
+	(*Created)(nil),               // 4: sandcastle.plugin.v1.Created
+	(*ExecRequest)(nil),           // 5: sandcastle.plugin.v1.ExecRequest
+	(*ExecResponse)(nil),          // 6: sandcastle.plugin.v1.ExecResponse
+	(*SandboxRef)(nil),            // 7: sandcastle.plugin.v1.SandboxRef
+	(*AttachRequest)(nil),         // 8: sandcastle.plugin.v1.AttachRequest
+	(*AttachResponse)(nil),        // 9: sandcastle.plugin.v1.AttachResponse
+	(*DetachRequest)(nil),         // 10: sandcastle.plugin.v1.DetachRequest
+	(*DetachResponse)(nil),        // 11: sandcastle.plugin.v1.DetachResponse
+	(*ExtendRequest)(nil),         // 12: sandcastle.plugin.v1.ExtendRequest
+	(*ExtendResponse)(nil),        // 13: sandcastle.plugin.v1.ExtendResponse
+	(*ListRequest)(nil),           // 14: sandcastle.plugin.v1.ListRequest
+	(*ListResponse)(nil),          // 15: sandcastle.plugin.v1.ListResponse
+	(*ExposePortRequest)(nil),     // 16: sandcastle.plugin.v1.ExposePortRequest
+	(*ExposePortResponse)(nil),    // 17: sandcastle.plugin.v1.ExposePortResponse
+	(*ListenRequest)(nil),         // 18: sandcastle.plugin.v1.ListenRequest
+	(*ListenResponse)(nil),        // 19: sandcastle.plugin.v1.ListenResponse
+	(*TunnelRequest)(nil),         // 20: sandcastle.plugin.v1.TunnelRequest
+	(*TunnelOpen)(nil),            // 21: sandcastle.plugin.v1.TunnelOpen
+	(*TunnelResponse)(nil),        // 22: sandcastle.plugin.v1.TunnelResponse
+	(*TunnelOpened)(nil),          // 23: sandcastle.plugin.v1.TunnelOpened
+	(*TunnelEnd)(nil),             // 24: sandcastle.plugin.v1.TunnelEnd
+	(*DestroyRequest)(nil),        // 25: sandcastle.plugin.v1.DestroyRequest
+	(*DestroyResponse)(nil),       // 26: sandcastle.plugin.v1.DestroyResponse
+	(*BuildImageRequest)(nil),     // 27: sandcastle.plugin.v1.BuildImageRequest
+	(*BuildImageResponse)(nil),    // 28: sandcastle.plugin.v1.BuildImageResponse
+	(*RemoveImageRequest)(nil),    // 29: sandcastle.plugin.v1.RemoveImageRequest
+	(*RemoveImageResponse)(nil),   // 30: sandcastle.plugin.v1.RemoveImageResponse
+	nil,                           // 31: sandcastle.plugin.v1.ExposePortResponse.HeadersEntry
+	(*Config)(nil),                // 32: sandcastle.plugin.v1.Config
+	(NetworkMode)(0),              // 33: sandcastle.plugin.v1.NetworkMode
+	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
+	(*ExecInput)(nil),             // 35: sandcastle.plugin.v1.ExecInput
+	(*ExecOutput)(nil),            // 36: sandcastle.plugin.v1.ExecOutput
+	(*timestamppb.Timestamp)(nil), // 37: google.protobuf.Timestamp
 }
 var file_sandcastle_plugin_v1_sandbox_proto_depIdxs = []int32{
-	24, // 0: sandcastle.plugin.v1.CreateRequest.config:type_name -> sandcastle.plugin.v1.Config
-	1,  // 1: sandcastle.plugin.v1.CreateRequest.mounts:type_name -> sandcastle.plugin.v1.Mount
-	25, // 2: sandcastle.plugin.v1.CreateRequest.network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
-	26, // 3: sandcastle.plugin.v1.CreateRequest.lifetime:type_name -> google.protobuf.Duration
-	3,  // 4: sandcastle.plugin.v1.CreateResponse.created:type_name -> sandcastle.plugin.v1.Created
-	27, // 5: sandcastle.plugin.v1.ExecRequest.input:type_name -> sandcastle.plugin.v1.ExecInput
-	28, // 6: sandcastle.plugin.v1.ExecResponse.output:type_name -> sandcastle.plugin.v1.ExecOutput
-	24, // 7: sandcastle.plugin.v1.AttachRequest.config:type_name -> sandcastle.plugin.v1.Config
-	6,  // 8: sandcastle.plugin.v1.AttachRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
-	3,  // 9: sandcastle.plugin.v1.AttachResponse.created:type_name -> sandcastle.plugin.v1.Created
-	24, // 10: sandcastle.plugin.v1.ExtendRequest.config:type_name -> sandcastle.plugin.v1.Config
-	6,  // 11: sandcastle.plugin.v1.ExtendRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
-	26, // 12: sandcastle.plugin.v1.ExtendRequest.lifetime:type_name -> google.protobuf.Duration
-	29, // 13: sandcastle.plugin.v1.ExtendResponse.ends_at:type_name -> google.protobuf.Timestamp
-	24, // 14: sandcastle.plugin.v1.ListRequest.config:type_name -> sandcastle.plugin.v1.Config
-	29, // 15: sandcastle.plugin.v1.ListResponse.created_at:type_name -> google.protobuf.Timestamp
-	29, // 16: sandcastle.plugin.v1.ListResponse.ends_at:type_name -> google.protobuf.Timestamp
-	24, // 17: sandcastle.plugin.v1.ExposePortRequest.config:type_name -> sandcastle.plugin.v1.Config
-	6,  // 18: sandcastle.plugin.v1.ExposePortRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
-	23, // 19: sandcastle.plugin.v1.ExposePortResponse.headers:type_name -> sandcastle.plugin.v1.ExposePortResponse.HeadersEntry
-	24, // 20: sandcastle.plugin.v1.DestroyRequest.config:type_name -> sandcastle.plugin.v1.Config
-	6,  // 21: sandcastle.plugin.v1.DestroyRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
-	24, // 22: sandcastle.plugin.v1.BuildImageRequest.config:type_name -> sandcastle.plugin.v1.Config
-	24, // 23: sandcastle.plugin.v1.RemoveImageRequest.config:type_name -> sandcastle.plugin.v1.Config
-	0,  // 24: sandcastle.plugin.v1.SandboxService.Create:input_type -> sandcastle.plugin.v1.CreateRequest
-	4,  // 25: sandcastle.plugin.v1.SandboxService.Exec:input_type -> sandcastle.plugin.v1.ExecRequest
-	7,  // 26: sandcastle.plugin.v1.SandboxService.Attach:input_type -> sandcastle.plugin.v1.AttachRequest
-	9,  // 27: sandcastle.plugin.v1.SandboxService.Detach:input_type -> sandcastle.plugin.v1.DetachRequest
-	11, // 28: sandcastle.plugin.v1.SandboxService.Extend:input_type -> sandcastle.plugin.v1.ExtendRequest
-	13, // 29: sandcastle.plugin.v1.SandboxService.List:input_type -> sandcastle.plugin.v1.ListRequest
-	15, // 30: sandcastle.plugin.v1.SandboxService.ExposePort:input_type -> sandcastle.plugin.v1.ExposePortRequest
-	17, // 31: sandcastle.plugin.v1.SandboxService.Destroy:input_type -> sandcastle.plugin.v1.DestroyRequest
-	19, // 32: sandcastle.plugin.v1.SandboxService.BuildImage:input_type -> sandcastle.plugin.v1.BuildImageRequest
-	21, // 33: sandcastle.plugin.v1.SandboxService.RemoveImage:input_type -> sandcastle.plugin.v1.RemoveImageRequest
-	2,  // 34: sandcastle.plugin.v1.SandboxService.Create:output_type -> sandcastle.plugin.v1.CreateResponse
-	5,  // 35: sandcastle.plugin.v1.SandboxService.Exec:output_type -> sandcastle.plugin.v1.ExecResponse
-	8,  // 36: sandcastle.plugin.v1.SandboxService.Attach:output_type -> sandcastle.plugin.v1.AttachResponse
-	10, // 37: sandcastle.plugin.v1.SandboxService.Detach:output_type -> sandcastle.plugin.v1.DetachResponse
-	12, // 38: sandcastle.plugin.v1.SandboxService.Extend:output_type -> sandcastle.plugin.v1.ExtendResponse
-	14, // 39: sandcastle.plugin.v1.SandboxService.List:output_type -> sandcastle.plugin.v1.ListResponse
-	16, // 40: sandcastle.plugin.v1.SandboxService.ExposePort:output_type -> sandcastle.plugin.v1.ExposePortResponse
-	18, // 41: sandcastle.plugin.v1.SandboxService.Destroy:output_type -> sandcastle.plugin.v1.DestroyResponse
-	20, // 42: sandcastle.plugin.v1.SandboxService.BuildImage:output_type -> sandcastle.plugin.v1.BuildImageResponse
-	22, // 43: sandcastle.plugin.v1.SandboxService.RemoveImage:output_type -> sandcastle.plugin.v1.RemoveImageResponse
-	34, // [34:44] is the sub-list for method output_type
-	24, // [24:34] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	32, // 0: sandcastle.plugin.v1.CreateRequest.config:type_name -> sandcastle.plugin.v1.Config
+	2,  // 1: sandcastle.plugin.v1.CreateRequest.mounts:type_name -> sandcastle.plugin.v1.Mount
+	33, // 2: sandcastle.plugin.v1.CreateRequest.network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
+	34, // 3: sandcastle.plugin.v1.CreateRequest.lifetime:type_name -> google.protobuf.Duration
+	1,  // 4: sandcastle.plugin.v1.CreateRequest.limits:type_name -> sandcastle.plugin.v1.Limits
+	4,  // 5: sandcastle.plugin.v1.CreateResponse.created:type_name -> sandcastle.plugin.v1.Created
+	35, // 6: sandcastle.plugin.v1.ExecRequest.input:type_name -> sandcastle.plugin.v1.ExecInput
+	36, // 7: sandcastle.plugin.v1.ExecResponse.output:type_name -> sandcastle.plugin.v1.ExecOutput
+	32, // 8: sandcastle.plugin.v1.AttachRequest.config:type_name -> sandcastle.plugin.v1.Config
+	7,  // 9: sandcastle.plugin.v1.AttachRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	4,  // 10: sandcastle.plugin.v1.AttachResponse.created:type_name -> sandcastle.plugin.v1.Created
+	32, // 11: sandcastle.plugin.v1.ExtendRequest.config:type_name -> sandcastle.plugin.v1.Config
+	7,  // 12: sandcastle.plugin.v1.ExtendRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	34, // 13: sandcastle.plugin.v1.ExtendRequest.lifetime:type_name -> google.protobuf.Duration
+	37, // 14: sandcastle.plugin.v1.ExtendResponse.ends_at:type_name -> google.protobuf.Timestamp
+	32, // 15: sandcastle.plugin.v1.ListRequest.config:type_name -> sandcastle.plugin.v1.Config
+	37, // 16: sandcastle.plugin.v1.ListResponse.created_at:type_name -> google.protobuf.Timestamp
+	37, // 17: sandcastle.plugin.v1.ListResponse.ends_at:type_name -> google.protobuf.Timestamp
+	32, // 18: sandcastle.plugin.v1.ExposePortRequest.config:type_name -> sandcastle.plugin.v1.Config
+	7,  // 19: sandcastle.plugin.v1.ExposePortRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	31, // 20: sandcastle.plugin.v1.ExposePortResponse.headers:type_name -> sandcastle.plugin.v1.ExposePortResponse.HeadersEntry
+	21, // 21: sandcastle.plugin.v1.TunnelRequest.open:type_name -> sandcastle.plugin.v1.TunnelOpen
+	24, // 22: sandcastle.plugin.v1.TunnelRequest.end:type_name -> sandcastle.plugin.v1.TunnelEnd
+	23, // 23: sandcastle.plugin.v1.TunnelResponse.opened:type_name -> sandcastle.plugin.v1.TunnelOpened
+	24, // 24: sandcastle.plugin.v1.TunnelResponse.end:type_name -> sandcastle.plugin.v1.TunnelEnd
+	32, // 25: sandcastle.plugin.v1.DestroyRequest.config:type_name -> sandcastle.plugin.v1.Config
+	7,  // 26: sandcastle.plugin.v1.DestroyRequest.sandbox:type_name -> sandcastle.plugin.v1.SandboxRef
+	32, // 27: sandcastle.plugin.v1.BuildImageRequest.config:type_name -> sandcastle.plugin.v1.Config
+	32, // 28: sandcastle.plugin.v1.RemoveImageRequest.config:type_name -> sandcastle.plugin.v1.Config
+	0,  // 29: sandcastle.plugin.v1.SandboxService.Create:input_type -> sandcastle.plugin.v1.CreateRequest
+	5,  // 30: sandcastle.plugin.v1.SandboxService.Exec:input_type -> sandcastle.plugin.v1.ExecRequest
+	8,  // 31: sandcastle.plugin.v1.SandboxService.Attach:input_type -> sandcastle.plugin.v1.AttachRequest
+	10, // 32: sandcastle.plugin.v1.SandboxService.Detach:input_type -> sandcastle.plugin.v1.DetachRequest
+	12, // 33: sandcastle.plugin.v1.SandboxService.Extend:input_type -> sandcastle.plugin.v1.ExtendRequest
+	14, // 34: sandcastle.plugin.v1.SandboxService.List:input_type -> sandcastle.plugin.v1.ListRequest
+	16, // 35: sandcastle.plugin.v1.SandboxService.ExposePort:input_type -> sandcastle.plugin.v1.ExposePortRequest
+	18, // 36: sandcastle.plugin.v1.SandboxService.Listen:input_type -> sandcastle.plugin.v1.ListenRequest
+	20, // 37: sandcastle.plugin.v1.SandboxService.Tunnel:input_type -> sandcastle.plugin.v1.TunnelRequest
+	25, // 38: sandcastle.plugin.v1.SandboxService.Destroy:input_type -> sandcastle.plugin.v1.DestroyRequest
+	27, // 39: sandcastle.plugin.v1.SandboxService.BuildImage:input_type -> sandcastle.plugin.v1.BuildImageRequest
+	29, // 40: sandcastle.plugin.v1.SandboxService.RemoveImage:input_type -> sandcastle.plugin.v1.RemoveImageRequest
+	3,  // 41: sandcastle.plugin.v1.SandboxService.Create:output_type -> sandcastle.plugin.v1.CreateResponse
+	6,  // 42: sandcastle.plugin.v1.SandboxService.Exec:output_type -> sandcastle.plugin.v1.ExecResponse
+	9,  // 43: sandcastle.plugin.v1.SandboxService.Attach:output_type -> sandcastle.plugin.v1.AttachResponse
+	11, // 44: sandcastle.plugin.v1.SandboxService.Detach:output_type -> sandcastle.plugin.v1.DetachResponse
+	13, // 45: sandcastle.plugin.v1.SandboxService.Extend:output_type -> sandcastle.plugin.v1.ExtendResponse
+	15, // 46: sandcastle.plugin.v1.SandboxService.List:output_type -> sandcastle.plugin.v1.ListResponse
+	17, // 47: sandcastle.plugin.v1.SandboxService.ExposePort:output_type -> sandcastle.plugin.v1.ExposePortResponse
+	19, // 48: sandcastle.plugin.v1.SandboxService.Listen:output_type -> sandcastle.plugin.v1.ListenResponse
+	22, // 49: sandcastle.plugin.v1.SandboxService.Tunnel:output_type -> sandcastle.plugin.v1.TunnelResponse
+	26, // 50: sandcastle.plugin.v1.SandboxService.Destroy:output_type -> sandcastle.plugin.v1.DestroyResponse
+	28, // 51: sandcastle.plugin.v1.SandboxService.BuildImage:output_type -> sandcastle.plugin.v1.BuildImageResponse
+	30, // 52: sandcastle.plugin.v1.SandboxService.RemoveImage:output_type -> sandcastle.plugin.v1.RemoveImageResponse
+	41, // [41:53] is the sub-list for method output_type
+	29, // [29:41] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_sandbox_proto_init() }
@@ -1629,15 +2263,29 @@ func file_sandcastle_plugin_v1_sandbox_proto_init() {
 	}
 	file_sandcastle_plugin_v1_exec_proto_init()
 	file_sandcastle_plugin_v1_plugin_proto_init()
-	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[2].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[3].OneofWrappers = []any{
 		(*CreateResponse_Notice)(nil),
 		(*CreateResponse_Created)(nil),
 	}
-	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[8].OneofWrappers = []any{
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[9].OneofWrappers = []any{
 		(*AttachResponse_Notice)(nil),
 		(*AttachResponse_Created)(nil),
 	}
 	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[20].OneofWrappers = []any{
+		(*TunnelRequest_Open)(nil),
+		(*TunnelRequest_Data)(nil),
+		(*TunnelRequest_End)(nil),
+	}
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[21].OneofWrappers = []any{
+		(*TunnelOpen_Dial)(nil),
+		(*TunnelOpen_Accept)(nil),
+	}
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[22].OneofWrappers = []any{
+		(*TunnelResponse_Opened)(nil),
+		(*TunnelResponse_Data)(nil),
+		(*TunnelResponse_End)(nil),
+	}
+	file_sandcastle_plugin_v1_sandbox_proto_msgTypes[28].OneofWrappers = []any{
 		(*BuildImageResponse_Progress)(nil),
 		(*BuildImageResponse_Image)(nil),
 	}
@@ -1647,7 +2295,7 @@ func file_sandcastle_plugin_v1_sandbox_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_sandbox_proto_rawDesc), len(file_sandcastle_plugin_v1_sandbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,6 +26,8 @@ const (
 	SandboxService_Extend_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Extend"
 	SandboxService_List_FullMethodName        = "/sandcastle.plugin.v1.SandboxService/List"
 	SandboxService_ExposePort_FullMethodName  = "/sandcastle.plugin.v1.SandboxService/ExposePort"
+	SandboxService_Listen_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Listen"
+	SandboxService_Tunnel_FullMethodName      = "/sandcastle.plugin.v1.SandboxService/Tunnel"
 	SandboxService_Destroy_FullMethodName     = "/sandcastle.plugin.v1.SandboxService/Destroy"
 	SandboxService_BuildImage_FullMethodName  = "/sandcastle.plugin.v1.SandboxService/BuildImage"
 	SandboxService_RemoveImage_FullMethodName = "/sandcastle.plugin.v1.SandboxService/RemoveImage"
@@ -63,6 +65,14 @@ type SandboxServiceClient interface {
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListResponse], error)
 	// ExposePort gives an address at which a port of the sandbox is reached.
 	ExposePort(ctx context.Context, in *ExposePortRequest, opts ...grpc.CallOption) (*ExposePortResponse, error)
+	// Listen holds a TCP port on the sandbox's loopback until the call is
+	// cancelled. Its one message says that the port is open. The call ends by
+	// itself only when the connection to the sandbox does.
+	Listen(ctx context.Context, in *ListenRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListenResponse], error)
+	// Tunnel carries one TCP connection. The host sends `open`, and waits for
+	// `opened`. When the host closes its side of the call, the provider delivers
+	// what it has been sent, closes the connection and ends the call.
+	Tunnel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TunnelRequest, TunnelResponse], error)
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
 	Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (*DestroyResponse, error)
@@ -181,6 +191,38 @@ func (c *sandboxServiceClient) ExposePort(ctx context.Context, in *ExposePortReq
 	return out, nil
 }
 
+func (c *sandboxServiceClient) Listen(ctx context.Context, in *ListenRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListenResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[4], SandboxService_Listen_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ListenRequest, ListenResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_ListenClient = grpc.ServerStreamingClient[ListenResponse]
+
+func (c *sandboxServiceClient) Tunnel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TunnelRequest, TunnelResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[5], SandboxService_Tunnel_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[TunnelRequest, TunnelResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_TunnelClient = grpc.BidiStreamingClient[TunnelRequest, TunnelResponse]
+
 func (c *sandboxServiceClient) Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (*DestroyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DestroyResponse)
@@ -193,7 +235,7 @@ func (c *sandboxServiceClient) Destroy(ctx context.Context, in *DestroyRequest, 
 
 func (c *sandboxServiceClient) BuildImage(ctx context.Context, in *BuildImageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BuildImageResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[4], SandboxService_BuildImage_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &SandboxService_ServiceDesc.Streams[6], SandboxService_BuildImage_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -252,6 +294,14 @@ type SandboxServiceServer interface {
 	List(*ListRequest, grpc.ServerStreamingServer[ListResponse]) error
 	// ExposePort gives an address at which a port of the sandbox is reached.
 	ExposePort(context.Context, *ExposePortRequest) (*ExposePortResponse, error)
+	// Listen holds a TCP port on the sandbox's loopback until the call is
+	// cancelled. Its one message says that the port is open. The call ends by
+	// itself only when the connection to the sandbox does.
+	Listen(*ListenRequest, grpc.ServerStreamingServer[ListenResponse]) error
+	// Tunnel carries one TCP connection. The host sends `open`, and waits for
+	// `opened`. When the host closes its side of the call, the provider delivers
+	// what it has been sent, closes the connection and ends the call.
+	Tunnel(grpc.BidiStreamingServer[TunnelRequest, TunnelResponse]) error
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
 	Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error)
@@ -290,6 +340,12 @@ func (UnimplementedSandboxServiceServer) List(*ListRequest, grpc.ServerStreaming
 }
 func (UnimplementedSandboxServiceServer) ExposePort(context.Context, *ExposePortRequest) (*ExposePortResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExposePort not implemented")
+}
+func (UnimplementedSandboxServiceServer) Listen(*ListenRequest, grpc.ServerStreamingServer[ListenResponse]) error {
+	return status.Error(codes.Unimplemented, "method Listen not implemented")
+}
+func (UnimplementedSandboxServiceServer) Tunnel(grpc.BidiStreamingServer[TunnelRequest, TunnelResponse]) error {
+	return status.Error(codes.Unimplemented, "method Tunnel not implemented")
 }
 func (UnimplementedSandboxServiceServer) Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Destroy not implemented")
@@ -415,6 +471,24 @@ func _SandboxService_ExposePort_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SandboxService_Listen_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ListenRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(SandboxServiceServer).Listen(m, &grpc.GenericServerStream[ListenRequest, ListenResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_ListenServer = grpc.ServerStreamingServer[ListenResponse]
+
+func _SandboxService_Tunnel_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SandboxServiceServer).Tunnel(&grpc.GenericServerStream[TunnelRequest, TunnelResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SandboxService_TunnelServer = grpc.BidiStreamingServer[TunnelRequest, TunnelResponse]
+
 func _SandboxService_Destroy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DestroyRequest)
 	if err := dec(in); err != nil {
@@ -511,6 +585,17 @@ var SandboxService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "List",
 			Handler:       _SandboxService_List_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "Listen",
+			Handler:       _SandboxService_Listen_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Tunnel",
+			Handler:       _SandboxService_Tunnel_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 		{
 			StreamName:    "BuildImage",
