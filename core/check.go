@@ -17,6 +17,7 @@ const maxCheckOutput = 16 << 10
 // check runs the request's check on a commit, in a worktree and a sandbox of its own.
 func (d *delivery) check(ctx context.Context, commit string) (failure string, err error) {
 	r, log := d.request, d.log
+	d.verdict = nil
 	log.phase(event.PhaseCheck, fmt.Sprintf("%s, on %.10s", r.Check, commit))
 	var said string
 	err = d.inScratchSandbox(ctx, commit, func(s *liveSandbox) error {
@@ -38,9 +39,15 @@ func (d *delivery) check(ctx context.Context, commit string) (failure string, er
 	} else if err != nil {
 		return "", err
 	}
-	log.result.Check = result
-	log.record(event.Event{Kind: event.KindCheck, Check: result})
+	d.verdict = result
 	return result.Reason, nil
+}
+
+func (d *delivery) announceVerdict() {
+	if d.verdict != nil {
+		d.log.result.Check = d.verdict
+		d.log.record(event.Event{Kind: event.KindCheck, Check: d.verdict})
+	}
 }
 
 // inScratchSandbox calls use with a sandbox that has a commit checked out, the

@@ -210,7 +210,7 @@ func (r *request) fitInPart(ctx context.Context, kind pluginhost.Kind, name stri
 // plan leaves the request with some plan if it can, since the prompt needs one.
 func (d *dryRun) plan(ctx context.Context) {
 	r := d.request
-	for _, branch := range []string{d.Branch, d.Into} {
+	for _, branch := range []string{d.Branch, d.Into, r.Into} {
 		if branch != "" && !git.ValidBranch(branch) {
 			d.object(refusal.Errorf("%.250q is not a valid branch name: see `git help check-ref-format`", branch))
 		}
@@ -220,7 +220,11 @@ func (d *dryRun) plan(ctx context.Context) {
 			r.warnings, r.BaseBranch = append(r.warnings, fmt.Sprintf("the base branch %q does not exist yet", r.BaseBranch)), "HEAD"
 		}
 	}
-	// An earlier call may make the branches of a merge.
+	// An earlier call may make the target, and the branches of a merge.
+	if r.Into != "" && r.Strategy == "" && r.Branch == "" {
+		r.Strategy = StrategyMergeToHead
+	}
+	r.Into = ""
 	if r.incoming != nil || d.Within != nil {
 		r.incoming, r.Strategy, r.Branch, r.BaseBranch = nil, StrategyBranch, standIn, ""
 	}

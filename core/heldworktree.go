@@ -104,6 +104,9 @@ func (w *heldWorktree) delivery(r *request, log *runLog) *delivery {
 
 // collect runs one of the tree's ways of collecting, which no cancellation stops.
 func (w *heldWorktree) collect(ctx context.Context, r *request, log *runLog, how func(context.Context) error) error {
+	if w.tree.InPlace() { // Its commits land as they are collected.
+		w.holdSecrets(r, log)
+	}
 	err := how(r.collecting(ctx))
 	log.commits(w.tree.Report().Commits)
 	return err

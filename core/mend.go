@@ -27,19 +27,21 @@ const resolvePrompt = `The commits on this branch conflict with %[1]s, so ` + "`
 
 Resolve each conflict so that the purpose of both sides is kept; ` + "`git log --merge`" + ` shows their commits. Leave no conflict marker, change nothing else, and commit the merge.`
 
-// mend gives a failed check's output to the agent, with the very commit that failed.
-func (d *delivery) mend(ctx context.Context, retry int) error {
+// mend gives a failed check's output to the agent, with the very files that failed.
+func (d *delivery) mend(ctx context.Context, failed string, retry int) error {
 	check := d.log.result.Check
 	d.log.phase(event.PhaseMend, fmt.Sprintf("the check goes back to the agent (%d of %d)", retry, d.request.CheckRetries))
 	if err := d.rework(ctx); err != nil {
 		return err
 	}
-	there, err := d.worktree.tree.FastForward(d.request.settingUpGit(ctx), check.Commit)
+	there, err := d.worktree.tree.FastForward(d.request.settingUpGit(ctx), failed)
 	if err != nil {
 		return err
 	}
 	where := "The commit that was checked is the one that you are on."
-	if !there {
+	if there && failed != check.Commit {
+		where = "The files that were checked are those of the commit that you are on."
+	} else if !there {
 		where = fmt.Sprintf("They were checked together with what %s has gained since.", d.request.plan.Target())
 	}
 	return d.again(ctx, func(a *agent, ctx context.Context) error {

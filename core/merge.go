@@ -22,6 +22,7 @@ type MergeOptions struct {
 
 	Check        string
 	CheckRetries int
+	CheckJobs    int
 	Resolve      bool
 
 	Agent       sdk.AgentSpec
@@ -46,7 +47,7 @@ type MergeOptions struct {
 // ForMerge returns what of the options applies to a merge of branch.
 func (o RunOptions) ForMerge(branch string) MergeOptions {
 	return MergeOptions{
-		Dir: o.Dir, Name: o.Name, Branch: branch, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, Resolve: o.Resolve,
+		Dir: o.Dir, Name: o.Name, Branch: branch, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
 		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
@@ -60,13 +61,13 @@ func (o MergeOptions) request() *request {
 		purpose = toMergeInSandbox
 	}
 	r := newRequest(purpose, RunOptions{
-		Dir: o.Dir, Name: o.Name, Strategy: StrategyMergeToHead, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, Resolve: o.Resolve,
+		Dir: o.Dir, Name: o.Name, Strategy: StrategyMergeToHead, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
 		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,
 	})
-	r.incoming, r.job = &worktree.Incoming{Branch: o.Branch, Into: o.Into, AllowProtected: o.AllowProtected}, &job{}
+	r.incoming, r.job = &worktree.Incoming{Branch: o.Branch, AllowProtected: o.AllowProtected}, &job{}
 	return r
 }
 
@@ -76,7 +77,10 @@ func (o MergeOptions) request() *request {
 //
 // The branch itself is left as it is: an agent works on a temporary copy of it.
 func Merge(ctx context.Context, options MergeOptions) (*Result, error) {
-	r := options.request()
+	return merge(ctx, options.request())
+}
+
+func merge(ctx context.Context, r *request) (*Result, error) {
 	defer r.close()
 	w, log, err := begin(ctx, r)
 	if err != nil {

@@ -43,8 +43,11 @@ type RunOptions struct {
 	// Strategy is by default StrategyBranch if Branch is set, and otherwise the
 	// sandbox's own default.
 	Strategy Strategy
-	// Branch is made from BaseBranch, by default HEAD, if it does not exist.
+	// Branch is made from BaseBranch, by default the target, if it does not exist.
 	Branch, BaseBranch string
+	// Into is the target branch, by default the one that Dir is on. Without Branch it
+	// makes StrategyMergeToHead the default, which starts from its tip and lands there.
+	Into string
 	// Copy are paths, usually ignored ones, to copy into the worktree. They are
 	// relative to the folder that has .sandcastle.
 	Copy []string
@@ -59,6 +62,9 @@ type RunOptions struct {
 	Check string
 	// CheckRetries is how often a failed check's output goes back to the agent.
 	CheckRetries int
+	// CheckJobs is how many of this process's merges into one target are checked at
+	// once, each on top of those before it; 8 by default.
+	CheckJobs int
 	// Resolve gives a conflict to the agent. It too makes StrategyMergeToHead the default.
 	Resolve bool
 

@@ -29,6 +29,7 @@ type request struct {
 	// fallbacks are the sandboxes to try if this one cannot work here.
 	fallbacks []string
 	incoming  *worktree.Incoming
+	landing   *landing
 	plan      *worktree.Plan
 	job       *job
 	// fetched has the values of Secrets, if the request makes a sandbox.
@@ -123,7 +124,7 @@ func (r *request) planWorktree(ctx context.Context) (err error) {
 	case r.Strategy != "":
 	case r.Branch != "":
 		r.Strategy = StrategyBranch
-	case r.purpose == toKeepWorktree || r.sandbox.isolated() || r.Check != "" || r.Resolve:
+	case r.purpose == toKeepWorktree || r.sandbox.isolated() || r.Check != "" || r.Resolve || r.Into != "" || r.landing != nil:
 		r.Strategy = StrategyMergeToHead
 	default:
 		r.Strategy = StrategyHead
@@ -135,6 +136,7 @@ func (r *request) planWorktree(ctx context.Context) (err error) {
 	r.plan, err = worktree.Prepare(r.settingUpGit(ctx), r.project, worktree.Options{
 		ID: r.id, Holder: holder, Strategy: worktree.Strategy(r.Strategy),
 		Branch: r.Branch, BaseBranch: r.BaseBranch, Copy: r.Copy, Protected: r.Protected, Incoming: r.incoming,
+		Into: r.Into, Lands: r.landing != nil,
 	})
 	return err
 }

@@ -16,6 +16,10 @@ type Result struct {
 	// MergeReason says why they did not.
 	Merge       MergeStatus `json:"merge,omitempty"`
 	MergeReason string      `json:"mergeReason,omitempty"`
+	// MergeCommit is what the target became, if the commits were merged at the run's end.
+	MergeCommit string `json:"mergeCommit,omitempty"`
+	// Resolved is set if an agent resolved a conflict with the target.
+	Resolved bool `json:"resolved,omitempty"`
 	// Check is the last check that was made.
 	Check *event.Check `json:"check,omitempty"`
 	// Branch is where the commits are now.

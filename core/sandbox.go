@@ -22,6 +22,7 @@ type SandboxOptions struct {
 	Secrets     map[string]string
 	// Branch is required, unless the sandbox is made from a [Worktree].
 	Branch, BaseBranch string
+	Into               string
 	Copy               []string
 	Hooks              Hooks
 
@@ -38,7 +39,7 @@ type SandboxOptions struct {
 func (o RunOptions) ForSandbox() SandboxOptions {
 	return SandboxOptions{
 		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets,
-		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
+		Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}
 }
@@ -46,7 +47,7 @@ func (o RunOptions) ForSandbox() SandboxOptions {
 func (o SandboxOptions) run() RunOptions {
 	return RunOptions{
 		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets,
-		Branch: o.Branch, BaseBranch: o.BaseBranch, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
+		Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}
 }

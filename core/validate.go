@@ -75,6 +75,8 @@ func (r *request) validateCheck() error {
 		return fmt.Errorf("a check needs a command: text of at most %d KiB", maxCommandBytes>>10)
 	case r.CheckRetries < 0 || r.CheckRetries > maxRetries:
 		return fmt.Errorf("check-retries must be from 0 to %d", maxRetries)
+	case r.CheckJobs < 0 || r.CheckJobs > maxCheckJobs:
+		return fmt.Errorf("check-jobs must be from 1 to %d", maxCheckJobs)
 	case r.CheckRetries > 0 && r.Check == "" && r.configured.CheckRetries == 0:
 		return errors.New("check retries need a check: add --check")
 	case mends && r.purpose.hasTerminal():

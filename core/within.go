@@ -41,6 +41,7 @@ func (w *heldWorktree) requestWithin(purpose purpose, o RunOptions) (*request, e
 		fixed("Strategy", o, own.RunOptions, func(o RunOptions) Strategy { return o.Strategy }),
 		fixed("Branch", o, own.RunOptions, func(o RunOptions) string { return o.Branch }),
 		fixed("BaseBranch", o, own.RunOptions, func(o RunOptions) string { return o.BaseBranch }),
+		fixed("Into", o, own.RunOptions, func(o RunOptions) string { return o.Into }),
 		fixed("Copy", o, own.RunOptions, func(o RunOptions) []string { return o.Copy }),
 		fixed("Protected", o, own.RunOptions, func(o RunOptions) []string { return o.Protected }),
 		fixed("Hooks.Host.OnWorktreeReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Host.OnWorktreeReady }))

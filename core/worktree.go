@@ -19,6 +19,7 @@ type WorktreeOptions struct {
 	// Strategy is StrategyBranch if Branch is set, and otherwise StrategyMergeToHead.
 	Strategy           Strategy
 	Branch, BaseBranch string
+	Into               string
 	Copy, Protected    []string
 	Hooks              Hooks
 
@@ -37,7 +38,7 @@ type WorktreeOptions struct {
 // the strategy to follow from Branch.
 func (o RunOptions) ForWorktree() WorktreeOptions {
 	return WorktreeOptions{
-		Dir: o.Dir, Name: o.Name, Branch: o.Branch, BaseBranch: o.BaseBranch,
+		Dir: o.Dir, Name: o.Name, Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into,
 		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		configured: o.configured, check: o.Check,
@@ -46,7 +47,7 @@ func (o RunOptions) ForWorktree() WorktreeOptions {
 
 func (o WorktreeOptions) run() RunOptions {
 	return RunOptions{
-		Dir: o.Dir, Name: o.Name, Strategy: o.Strategy, Branch: o.Branch, BaseBranch: o.BaseBranch,
+		Dir: o.Dir, Name: o.Name, Strategy: o.Strategy, Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into,
 		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		configured: o.configured, Check: o.check,
@@ -127,7 +128,7 @@ func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 		held.tree.WarnTo(w.life.warn)
 		err := held.collect(ctx, r, w.life, held.tree.Settle)
 		if err == nil && !held.failed && held.tree.Merges() {
-			err = held.land(ctx, r, w.life, held.refuseUnchecked())
+			err = held.land(ctx, r, w.life, mergequeue.Gate{Check: held.refuseUnchecked()})
 		}
 		return held.end(ctx, w.life, err, held.failed)
 	})

@@ -164,8 +164,8 @@ print(merge("y", into="x").branch, parallel([create_worktree])[0].ok)
 run(prompt="C h", strategy="merge-to-head")
 `, w.repo))
 	w.sh("git branch other")
-	w.pipeline().exited(2, "main.star:6: the pipeline began on main").printed("main main", "x False")
-	w.expect("git log --format=%s other..main; git log --format=%s main..x; git rev-list --count main..other", "f\ng\n0")
+	w.pipeline().done().printed("main main", "x True")
+	w.expect("git log --format=%s other..main; git log --format=%s main..x; git rev-list --count main..other", "h\nf\ng\n0")
 }
 
 func TestWorkThatIsMergedLaterIsNotOutstanding(t *testing.T) {

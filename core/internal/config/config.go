@@ -42,6 +42,7 @@ type Settings struct {
 	Strategy   *string `toml:"strategy"`
 	Branch     *string `toml:"branch"`
 	BaseBranch *string `toml:"base_branch"`
+	Into       *string `toml:"into"`
 	Copy       List    `toml:"copy"`
 	Protected  List    `toml:"protected"`
 	Hooks      struct {
@@ -56,6 +57,7 @@ type Settings struct {
 
 	Check        *string `toml:"check"`
 	CheckRetries *int    `toml:"check_retries"`
+	CheckJobs    *int    `toml:"check_jobs"`
 	Resolve      *bool   `toml:"resolve"`
 
 	MaxIterations    *int    `toml:"max_iterations"`

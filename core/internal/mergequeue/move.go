@@ -12,11 +12,11 @@ import (
 // has it checked out, if one has.
 func (l *landing) move(ctx context.Context, current, candidate string) error {
 	if !l.InPlace { // which has this lock already
-		alone, err := lock.Wait(ctx, l.lockPath("move"))
+		moves, err := lock.Wait(ctx, l.statePath("move.lock"))
 		if err != nil {
 			return err
 		}
-		defer alone.Release()
+		defer moves.Release()
 	}
 	checkout, err := l.checkout(ctx)
 	move := git.Move{From: current, To: candidate, Files: true}
@@ -24,9 +24,15 @@ func (l *landing) move(ctx context.Context, current, candidate string) error {
 	if err == nil && l.InPlace && !inPlace {
 		err = l.vetSwitch(ctx, current)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	done, err := l.noteMove(candidate, checkout)
+	if err != nil {
+		return err
+	}
+	defer done()
+	switch {
 	case checkout == nil:
 		return l.repo.UpdateRefs(ctx, "land "+l.Source, git.RefUpdate{Name: l.ref, From: current, To: candidate})
 	case checkout.Busy != "":

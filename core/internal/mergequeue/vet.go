@@ -2,6 +2,7 @@ package mergequeue
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/leak"
 )
 
 // vet holds back a candidate that needs a person.
@@ -18,24 +20,28 @@ func (l *landing) vet(ctx context.Context, current, candidate string) error {
 		diffs = append(diffs, git.Diff{Commit: commit})
 	}
 	var protected, changes []git.Change
-	var both errgroup.Group
-	both.Go(func() (err error) {
+	var leaked *leak.Leak
+	var all errgroup.Group
+	all.Go(func() (err error) { leaked, err = leak.Find(ctx, l.repo, l.Secrets, current, l.Tip); return err })
+	all.Go(func() (err error) {
 		protected, err = l.repo.Changes(ctx, diffs, pathspecs(l.Protected, l.repo.ConfigInTree())...)
 		return err
 	})
-	both.Go(func() (err error) { changes, err = l.repo.Changes(ctx, diffs[:1]); return err })
-	if err := both.Wait(); err != nil {
+	all.Go(func() (err error) { changes, err = l.repo.Changes(ctx, diffs[:1]); return err })
+	if err := all.Wait(); err != nil {
 		return err
 	}
-	if len(protected) > 0 && !l.Approved {
-		return stop(Held, "the commits touch a protected path", git.Paths(protected)...)
-	}
+	l.cautions = nil
 	paths := git.Paths(changes)
-	if err := l.vetEmbedded(ctx, candidate, paths); err != nil {
+	err := l.vetEmbedded(ctx, candidate, paths)
+	if len(protected) > 0 && !l.Approved {
+		err = stop(Held, "the commits touch a protected path", git.Paths(protected)...)
+	}
+	if err := l.withLeak(err, leaked); err != nil {
 		return err
 	}
 	if hooks, ok := l.repo.HooksInTree(); ok && slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(p, hooks+"/") }) {
-		l.caution = "the commits change your git hooks in " + hooks + ": read them before you next commit, or list that folder as protected"
+		l.cautions = append(l.cautions, "the commits change your git hooks in "+hooks+": read them before you next commit, or list that folder as protected")
 	}
 	if l.InPlace {
 		return l.vetInPlace(ctx, candidate, paths)
@@ -45,6 +51,21 @@ func (l *landing) vet(ctx context.Context, current, candidate string) error {
 		return stop(Held, "the merge needs a filter, which Sandcastle does not run", filtered...)
 	}
 	return err
+}
+
+// withLeak adds a secret to any other reason to hold, since one approval passes both.
+func (l *landing) withLeak(err error, leaked *leak.Leak) error {
+	held, isHeld := errors.AsType[*stopped](err)
+	switch {
+	case leaked == nil || err != nil && !isHeld:
+		return err
+	case l.Approved:
+		l.cautions = append(l.cautions, leaked.String()+", and has been merged")
+		return nil
+	case isHeld:
+		return stop(Held, held.Reason+"; and "+leaked.Reason(l.name))
+	}
+	return stop(Held, leaked.Reason(l.name))
 }
 
 // vetEmbedded holds a git directory that is committed as plain files. The user's

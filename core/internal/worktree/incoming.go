@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -13,21 +12,32 @@ import (
 // Incoming is a branch that has the work already. Its worktree need not be opened
 // unless an agent is to add to that.
 type Incoming struct {
-	// Into is by default the user's branch.
-	Branch, Into   string
+	Branch         string
 	AllowProtected bool
+}
+
+// aim makes Into the target.
+func (p *Plan) aim(ctx context.Context) (err error) {
+	switch o := p.options; {
+	case o.Into != "" && o.Into == o.Branch:
+		return refusal.Errorf("the branch %s cannot be its own target: drop --branch to merge into it, or drop --into to commit to it", o.Into)
+	case o.Into == "" || o.Into == p.target:
+		return nil
+	case o.Strategy == Head:
+		return refusal.Errorf("the strategy head commits to the branch that you are on, which is not %.250s: switch to that, or use --strategy merge-to-head", o.Into)
+	}
+	p.target = p.options.Into
+	p.start, err = findBranch(ctx, p.project.Repo, p.target, "refs/heads/")
+	return err
 }
 
 func (p *Plan) planIncoming(ctx context.Context) (err error) {
 	repo, incoming := p.project.Repo, p.options.Incoming
-	switch p.target = cmp.Or(incoming.Into, p.target); p.target {
+	switch p.target {
 	case "":
 		return refusal.Errorf("HEAD is detached, so there is no branch to merge into: switch to one, or name one with --into")
 	case incoming.Branch:
 		return refusal.Errorf("the branch %s cannot be merged into itself: name another, or use --into", p.target)
-	}
-	if p.start, err = findBranch(ctx, repo, p.target, "refs/heads/"); err != nil {
-		return err
 	}
 	if p.incoming, err = findBranch(ctx, repo, incoming.Branch, "refs/heads/", "refs/remotes/", ""); err != nil {
 		return err

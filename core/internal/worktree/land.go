@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/leak"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 )
@@ -15,22 +16,37 @@ import (
 // Merges reports whether the strategy is to merge the commits at the end.
 func (w *Worktree) Merges() bool { return Strategy(w.record.Strategy) == MergeToHead }
 
-// Land merges the collected commits into the target branch, if they pass the check,
-// which may be nil. Under the Branch strategy it only checks them. It calls waiting
-// if another merge is ahead.
-func (w *Worktree) Land(ctx context.Context, check mergequeue.Check, waiting func()) error {
+// Lands reports whether the commits are to reach the target at the end.
+func (w *Worktree) Lands() bool { return w.Merges() || w.plan.options.Lands }
+
+// HoldSecrets sets the values that no commit may bring to the target.
+func (w *Worktree) HoldSecrets(secrets []leak.Secret) { w.secrets = secrets }
+
+// Stay leaves the commits on their branch after all.
+func (w *Worktree) Stay() { w.outcome = mergequeue.Outcome{} }
+
+// Land merges the collected commits into the target branch, if they pass the gate.
+// Those that are to stay on their branch it only checks.
+func (w *Worktree) Land(ctx context.Context, gate mergequeue.Gate) error {
 	tip := w.record.Repositories[0].Tip
 	switch {
-	case w.parked != "" || !w.Merges() && check == nil:
+	case w.parked != "" || !w.Lands() && gate.Check == nil:
 		return nil
-	case !w.Merges():
-		failure, err := check(ctx, tip)
+	case !w.Lands():
+		failure, err := gate.Check(ctx, tip)
 		if w.outcome = (mergequeue.Outcome{Reason: failure}); failure != "" {
-			w.outcome.Status = mergequeue.CheckFailed
+			w.outcome.Status, w.outcome.Failed = mergequeue.CheckFailed, tip
 		}
+		gate.Stands()
 		return err
 	}
-	request, incoming := mergequeue.Request{Tip: tip, Check: check, Waiting: waiting}, w.plan.options.Incoming
+	request, incoming := mergequeue.Request{Tip: tip, Gate: gate}, w.plan.options.Incoming
+	if !w.Merges() { // A named branch may have had commits before this worktree.
+		var err error
+		if request.Commits, err = w.project.Repo.Commits(ctx, git.Range{Tips: []string{w.base(0)}, Known: []string{w.record.Start}}); err != nil {
+			return err
+		}
+	}
 	if incoming != nil {
 		request.Source, request.Approved = incoming.Branch, incoming.AllowProtected
 	}
@@ -82,8 +98,8 @@ func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.
 		w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the branch " + w.record.Target + " is held by " + holder.Holder}
 		return nil
 	}
-	request.Target, request.Start, request.Protected = w.record.Target, w.record.Start, w.record.Protected
-	request.Source, request.Commits = cmp.Or(request.Source, w.record.Branch), slices.Concat(w.earlier, w.commits)
+	request.Target, request.Start, request.Protected, request.Secrets = w.record.Target, w.record.Start, w.record.Protected, w.secrets
+	request.Source, request.Commits = cmp.Or(request.Source, w.record.Branch), slices.Concat(request.Commits, w.earlier, w.commits)
 	if w.rework != nil {
 		request.Commits = append(request.Commits, w.rework.merges...)
 	}
@@ -96,14 +112,11 @@ func (w *Worktree) land(ctx context.Context, repo *git.Repo, request mergequeue.
 	if outcome.Status == mergequeue.Merged && others > 0 {
 		w.warn(fmt.Sprintf("the agent took in commits (%d) from your other branches, which are merged with its own", others))
 	}
-	if outcome.Caution != "" {
-		w.warn(outcome.Caution)
+	for _, caution := range outcome.Cautions {
+		w.warn(caution)
 	}
 	if outcome.Status == mergequeue.Nothing && len(w.commits) > 0 {
 		outcome.Status = mergequeue.Merged // by an earlier try, or a run that made the very same commits
-	}
-	if err != nil {
-		outcome = mergequeue.Outcome{}
 	}
 	w.outcome = outcome
 	return err

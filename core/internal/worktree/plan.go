@@ -19,6 +19,9 @@ type Options struct {
 	Strategy   Strategy
 	// Branch and BaseBranch are for the Branch strategy.
 	Branch, BaseBranch string
+	// Into is the target, by default the user's branch. Lands has a named branch merged into it.
+	Into  string
+	Lands bool
 	// Copy are paths to bring from the user's checkout.
 	Copy      []string
 	Protected []string
@@ -30,7 +33,7 @@ type Options struct {
 type Plan struct {
 	options Options
 	project project.Project
-	// target, empty if detached, and start are the user's HEAD.
+	// target, empty if detached, and start are the user's HEAD, or Into.
 	target, start string
 	// base is what a new branch is made from, and head the commit of the user's checkout.
 	base, head string
@@ -50,7 +53,10 @@ func Prepare(ctx context.Context, p project.Project, options Options) (*Plan, er
 		return nil, err
 	}
 	plan.target, plan.start, err = p.Repo.Head(ctx)
-	plan.base, plan.head = plan.start, plan.start
+	if plan.head = plan.start; err == nil {
+		err = plan.aim(ctx)
+	}
+	plan.base = plan.start
 	switch busy := git.Operation(p.Repo.GitDir); {
 	case errors.Is(err, git.ErrUnborn):
 		return nil, refusal.Errorf("this repository has no commit yet: make a first commit, then run again")
@@ -58,8 +64,8 @@ func Prepare(ctx context.Context, p project.Project, options Options) (*Plan, er
 		return nil, err
 	case options.Incoming != nil:
 		err = plan.planIncoming(ctx)
-	case options.Strategy == MergeToHead && plan.target == "":
-		return nil, refusal.Errorf("HEAD is detached, so merge-to-head has no branch to merge into: switch to a branch, or use --branch")
+	case (options.Strategy == MergeToHead || options.Lands) && plan.target == "":
+		return nil, refusal.Errorf("HEAD is detached, so merge-to-head has no branch to merge into: switch to a branch, or use --branch or --into")
 	case options.Strategy == Head && busy != "":
 		return nil, refusal.Errorf("your checkout is in the middle of a %s: finish it, or use --branch to work beside it", busy)
 	case options.BaseBranch != "":
@@ -111,5 +117,5 @@ func (p *Plan) Source() string {
 	return temporaryBranch(p.options.ID)
 }
 
-// Target is the branch that the user is on.
+// Target is the branch that the commits are for.
 func (p *Plan) Target() string { return branchOrHead(p.target) }

@@ -116,7 +116,7 @@ func (w *Worktree) Switch(ctx context.Context, commit string) error {
 		}
 		w.parts, w.record.Repositories = w.parts[:1], w.record.Repositories[:1]
 	}
-	if err := top.repo.UpdateRefs(ctx, "switch", git.RefUpdate{Name: git.BranchRef(w.record.Branch), From: record.Tip, To: commit}); err != nil {
+	if err := top.repo.UpdateRefs(context.WithoutCancel(ctx), "switch", git.RefUpdate{Name: git.BranchRef(w.record.Branch), From: record.Tip, To: commit}); err != nil {
 		return err
 	}
 	record.Base, record.Tip = commit, commit

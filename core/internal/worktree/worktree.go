@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/leak"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
@@ -60,6 +61,8 @@ type Worktree struct {
 	borrowed, switched bool
 	// outcome is the last attempt to bring the commits to where they belong.
 	outcome mergequeue.Outcome
+	// secrets are what no commit may bring to the target.
+	secrets []leak.Secret
 	// rework is set once the commits have gone back to the agent.
 	rework *rework
 	// parked is the branch that has the commits, if not the intended one.

@@ -25,11 +25,10 @@ Exit codes: 0 merged, 1 failed, 2 refused, 3 not merged, 130 and 143 stopped.`,
   sandcastle merge fix-login --into release --resolve`,
 	}
 	set := command.Flags()
-	into := set.String("into", "", "the `BRANCH` to merge into (default the one that you are on)")
 	allowProtected := set.Bool("allow-protected", false, "merge what was held for a person to look at")
 	a.entryCommand(func(ctx context.Context, o core.RunOptions) (*core.Result, error) {
 		options := o.ForMerge(set.Arg(0))
-		options.Into, options.AllowProtected = *into, *allowProtected
+		options.AllowProtected = *allowProtected
 		if *allowProtected && !set.Changed("resolve") && !set.Changed("check-retries") {
 			options.Resolve, options.CheckRetries = false, 0
 		}
@@ -46,12 +45,10 @@ Exit codes: 0 merged, 1 failed, 2 refused, 3 not merged, 130 and 143 stopped.`,
 
 // mergeFlags picks from a command's flags those that a later merge of its commits needs too.
 func mergeFlags(set *pflag.FlagSet, o core.RunOptions) view.MergeFlags {
-	flags := view.MergeFlags{Checked: o.Check != ""}
+	flags := view.MergeFlags{Into: o.Into, Checked: o.Check != ""}
 	set.Visit(func(flag *pflag.Flag) {
 		name, value := "--"+flag.Name, flag.Value.String()
 		switch flag.Name {
-		case "into":
-			flags.Into = value
 		case "check":
 			flags.Check = value
 		case "allow-protected":

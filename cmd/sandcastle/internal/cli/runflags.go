@@ -81,7 +81,8 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 
 	text("strategy", "`STRATEGY`: head (the default), merge-to-head or branch", to(func(o *options) *string { return (*string)(&o.Strategy) }))
 	text("branch", "leave the commits on `BRANCH`", to(func(o *options) *string { return &o.Branch }))
-	text("base-branch", "make a new branch from `BRANCH` (default HEAD)", to(func(o *options) *string { return &o.BaseBranch }))
+	text("base-branch", "make a new branch from `BRANCH` (default the target)", to(func(o *options) *string { return &o.BaseBranch }))
+	text("into", "the target `BRANCH`, to merge into (default the one that you are on)", to(func(o *options) *string { return &o.Into }))
 	list("copy", "copy `PATH`, such as node_modules, into the worktree", to(func(o *options) *[]string { return &o.Copy }))
 
 	text("check", "merge only if `COMMAND` passes on the result, in a fresh sandbox", to(func(o *options) *string { return &o.Check }))

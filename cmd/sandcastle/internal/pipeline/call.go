@@ -36,7 +36,7 @@ type call struct {
 	schema   json.RawMessage
 
 	// These are a merge's own.
-	branch, into   string
+	branch         string
 	allowProtected bool
 }
 
@@ -45,7 +45,7 @@ func parseCall(entry core.Entry, args starlark.Tuple, keywords []starlark.Tuple)
 	var own []starlark.Tuple
 	for _, keyword := range keywords {
 		key, _ := starlark.AsString(keyword[0])
-		if key == "profile" || entry == core.EntryMerge && slices.Contains([]string{"branch", "into", "allow_protected"}, key) {
+		if key == "profile" || entry == core.EntryMerge && slices.Contains([]string{"branch", "allow_protected"}, key) {
 			own = append(own, keyword)
 		} else if err := c.set(key, keyword[1]); err != nil {
 			return nil, refusal.Of(err)
@@ -53,7 +53,7 @@ func parseCall(entry core.Entry, args starlark.Tuple, keywords []starlark.Tuple)
 	}
 	switch {
 	case entry == core.EntryMerge:
-		return c, starlark.UnpackArgs(string(entry), args, own, "branch", &c.branch, "into??", &c.into, "allow_protected??", &c.allowProtected, "profile??", &c.profile)
+		return c, starlark.UnpackArgs(string(entry), args, own, "branch", &c.branch, "allow_protected??", &c.allowProtected, "profile??", &c.profile)
 	case len(args) > 0 && (entry == core.EntryRun || entry == core.EntryInteractive):
 		return nil, fmt.Errorf(`%s takes keywords only, as in %[1]s(prompt="…")`, entry)
 	case len(args) > 0:
@@ -102,7 +102,7 @@ func (c *call) options(config *core.Config, profile string, outer *core.RunOptio
 		return o, err
 	}
 	if outer != nil { // The worktree has settled these.
-		o.Strategy, o.Branch, o.BaseBranch, o.Copy, o.Protected = "", "", "", nil, nil
+		o.Strategy, o.Branch, o.BaseBranch, o.Into, o.Copy, o.Protected = "", "", "", "", nil, nil
 	}
 	if c.entry == core.EntryInteractive { // What is set for unattended runs is not for it.
 		o.Prompt, o.PromptFile, o.MaxIterations, o.CheckRetries, o.Resolve = "", "", 0, 0, false
@@ -137,6 +137,6 @@ func (c *call) options(config *core.Config, profile string, outer *core.RunOptio
 
 func (c *call) forMerge(o core.RunOptions) core.MergeOptions {
 	options := o.ForMerge(c.branch)
-	options.Into, options.AllowProtected = c.into, c.allowProtected
+	options.AllowProtected = c.allowProtected
 	return options
 }

@@ -125,7 +125,7 @@ func (v *validator) callOf(p *Pipeline, f *foreseen) *core.Call {
 	options.Trust = v.Trust
 	vague := f.open || f.anywhere || unknown["profile"]
 	return &core.Call{
-		Entry: f.entry, Options: options, Branch: c.branch, Into: c.into, AllowProtected: c.allowProtected, Within: within,
+		Entry: f.entry, Options: options, Branch: c.branch, Into: options.Into, AllowProtected: c.allowProtected, Within: within,
 		Unknown: func(key string) bool {
 			given := c.gives(key) && key != "args" && key != "agent" && key != "sandbox" // A table adds to the one below it.
 			if provider, isName := strings.CutSuffix(key, ".name"); isName {

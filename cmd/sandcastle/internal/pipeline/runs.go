@@ -41,11 +41,11 @@ func (in *interpreter) entryPoint(entry core.Entry, within *kept) *starlark.Buil
 			where, outer, branch = within.place, &within.options, within.place.Branch()
 		}
 		o, err := c.options(in.config, in.Profile, outer)
-		if err == nil && within == nil {
-			err = in.aim(c, &o)
-		}
 		if err != nil {
 			return nil, err
+		}
+		if within == nil {
+			in.aim(c, &o)
 		}
 		w := in.watch(entry, cmp.Or(o.Name, branch, o.Branch))
 		w.run.CheckCommand, w.run.Profile = o.Check, cmp.Or(c.profile, in.Profile)

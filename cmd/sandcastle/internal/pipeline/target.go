@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -10,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core"
-	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // checkedOut is the user's branch. It is empty if HEAD is detached, or if git fails, which
@@ -26,18 +24,8 @@ func checkedOut(ctx context.Context, config *core.Config) string {
 }
 
 // aim keeps a call to the branch that the pipeline began on, wherever the user has gone since.
-func (in *interpreter) aim(c *call, o *core.RunOptions) error {
-	if c.entry == core.EntryMerge {
-		c.into = cmp.Or(c.into, in.target)
-		return nil
+func (in *interpreter) aim(c *call, o *core.RunOptions) {
+	if o.Into == "" && (c.entry == core.EntryMerge || checkedOut(in.ctx, in.config) != in.target) {
+		o.Into = in.target
 	}
-	mergesNothing := o.Strategy == core.StrategyMergeToHead && slices.Equal(o.Protected, []string{"*"})
-	if in.target == "" || o.BaseBranch != "" || mergesNothing || checkedOut(in.ctx, in.config) == in.target {
-		return nil
-	}
-	if o.Branch == "" {
-		return refusal.Errorf("the pipeline began on %s, which is no longer checked out: switch back, or give the call a branch and merge that", in.target)
-	}
-	o.BaseBranch = "refs/heads/" + in.target
-	return nil
 }
