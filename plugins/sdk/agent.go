@@ -50,8 +50,27 @@ type Variable struct {
 	// Secret keeps its value out of logs, events and errors.
 	Secret bool
 	// Endpoint marks a variable that decides where secrets are sent. A repository
-	// needs the user's trust to set one.
+	// needs the user's trust to set one. The agent may reach its host in every network mode.
 	Endpoint bool
+	// HostOnly gives it to the provider, in [Situation.Env], and to no command in the sandbox.
+	HostOnly bool
+	// Route lets the host keep a key out of the sandbox.
+	Route *KeyRoute
+}
+
+// KeyRoute says how a key is sent. Where the sandbox has tunnels, the key's variable then
+// holds a placeholder, and the endpoint's an http URL on the sandbox's loopback with the
+// same path. The host passes requests to that URL on, with the key.
+type KeyRoute struct {
+	// Headers may hold the key, alone or after "Bearer ".
+	Headers []string
+	// Endpoint names the agent's endpoint variable that has the API's base URL, and
+	// DefaultURL is for when that is not set. With neither, the key is left out.
+	Endpoint, DefaultURL string
+	// Prefix starts the placeholder if it starts the key, for a program that tells keys apart by it.
+	Prefix string
+	// UnlessOption names a boolean option with which the agent does not use the key.
+	UnlessOption string
 }
 
 // Iteration is one invocation of an agent: its prompt, the sandbox to work in,

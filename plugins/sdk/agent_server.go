@@ -18,7 +18,11 @@ func (p AgentProvider[O]) bind() (*provider, error) {
 		Prepare: p.Prepare != nil, Interactive: p.Interact != nil, Sessions: p.LocateSession != nil, Fork: p.LocateSession != nil && p.Forks,
 	}
 	for _, v := range p.Env {
-		traits.Env = append(traits.Env, &pb.Variable{Name: v.Name, Secret: v.Secret, Endpoint: v.Endpoint})
+		variable := &pb.Variable{Name: v.Name, Secret: v.Secret, Endpoint: v.Endpoint, HostOnly: v.HostOnly}
+		if r := v.Route; r != nil {
+			variable.Route = &pb.KeyRoute{Headers: r.Headers, Endpoint: r.Endpoint, DefaultUrl: r.DefaultURL, Prefix: r.Prefix, UnlessOption: r.UnlessOption}
+		}
+		traits.Env = append(traits.Env, variable)
 	}
 	bound, err := bindCommon(&pb.Provider{
 		Name: p.Name, Summary: p.Summary, HostEnv: p.HostEnv, Kind: &pb.Provider_Agent{Agent: traits},

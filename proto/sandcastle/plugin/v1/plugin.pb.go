@@ -625,7 +625,12 @@ type Variable struct {
 	// Its value is kept out of logs, events and errors.
 	Secret bool `protobuf:"varint,2,opt,name=secret,proto3" json:"secret,omitempty"`
 	// It decides where secrets are sent, so a repository needs trust to set it.
-	Endpoint      bool `protobuf:"varint,3,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// The host that it names may be reached by the agent in every network mode.
+	Endpoint bool `protobuf:"varint,3,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// It reaches the provider in Situation.env, and no command in the sandbox.
+	HostOnly bool `protobuf:"varint,4,opt,name=host_only,json=hostOnly,proto3" json:"host_only,omitempty"`
+	// Set for a key that the host's broker can stand in for.
+	Route         *KeyRoute `protobuf:"bytes,5,opt,name=route,proto3" json:"route,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -681,6 +686,104 @@ func (x *Variable) GetEndpoint() bool {
 	return false
 }
 
+func (x *Variable) GetHostOnly() bool {
+	if x != nil {
+		return x.HostOnly
+	}
+	return false
+}
+
+func (x *Variable) GetRoute() *KeyRoute {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+// KeyRoute says how a key is sent. Where the sandbox has tunnels, the key's variable
+// then holds a placeholder, and the endpoint's an http URL on the sandbox's loopback
+// with the same path. The host passes requests to that URL on, with the key.
+type KeyRoute struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The headers that may hold the key, alone or after "Bearer ".
+	Headers []string `protobuf:"bytes,1,rep,name=headers,proto3" json:"headers,omitempty"`
+	// The name of the agent's endpoint Variable that has the API's base URL.
+	Endpoint string `protobuf:"bytes,2,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	// The base URL where that is not set. With neither, the key is left out.
+	DefaultUrl string `protobuf:"bytes,3,opt,name=default_url,json=defaultUrl,proto3" json:"default_url,omitempty"`
+	// If the key starts with this, so does its placeholder.
+	Prefix string `protobuf:"bytes,4,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	// A boolean option with which the agent does not use the key, which is then left out.
+	UnlessOption  string `protobuf:"bytes,5,opt,name=unless_option,json=unlessOption,proto3" json:"unless_option,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyRoute) Reset() {
+	*x = KeyRoute{}
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyRoute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyRoute) ProtoMessage() {}
+
+func (x *KeyRoute) ProtoReflect() protoreflect.Message {
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyRoute.ProtoReflect.Descriptor instead.
+func (*KeyRoute) Descriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *KeyRoute) GetHeaders() []string {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *KeyRoute) GetEndpoint() string {
+	if x != nil {
+		return x.Endpoint
+	}
+	return ""
+}
+
+func (x *KeyRoute) GetDefaultUrl() string {
+	if x != nil {
+		return x.DefaultUrl
+	}
+	return ""
+}
+
+func (x *KeyRoute) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *KeyRoute) GetUnlessOption() string {
+	if x != nil {
+		return x.UnlessOption
+	}
+	return ""
+}
+
 // Config selects a provider and sets it up for one call. A plugin serves many
 // runs at once, each with its own.
 type Config struct {
@@ -700,7 +803,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +815,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[6]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +828,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{6}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Config) GetProvider() string {
@@ -765,7 +868,7 @@ type ValidateRequest struct {
 
 func (x *ValidateRequest) Reset() {
 	*x = ValidateRequest{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +880,7 @@ func (x *ValidateRequest) String() string {
 func (*ValidateRequest) ProtoMessage() {}
 
 func (x *ValidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[7]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +893,7 @@ func (x *ValidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateRequest.ProtoReflect.Descriptor instead.
 func (*ValidateRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{7}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ValidateRequest) GetConfig() *Config {
@@ -812,7 +915,7 @@ type ValidateResponse struct {
 
 func (x *ValidateResponse) Reset() {
 	*x = ValidateResponse{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +927,7 @@ func (x *ValidateResponse) String() string {
 func (*ValidateResponse) ProtoMessage() {}
 
 func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[8]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +940,7 @@ func (x *ValidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateResponse.ProtoReflect.Descriptor instead.
 func (*ValidateResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{8}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ValidateResponse) GetPowers() []string {
@@ -856,7 +959,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +971,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[9]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +984,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{9}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CheckRequest) GetConfig() *Config {
@@ -899,7 +1002,7 @@ type CheckResponse struct {
 
 func (x *CheckResponse) Reset() {
 	*x = CheckResponse{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -911,7 +1014,7 @@ func (x *CheckResponse) String() string {
 func (*CheckResponse) ProtoMessage() {}
 
 func (x *CheckResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[10]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -924,7 +1027,7 @@ func (x *CheckResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
 func (*CheckResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 type ExplainRequest struct {
@@ -936,7 +1039,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1051,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[11]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1064,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ExplainRequest) GetConfig() *Config {
@@ -981,7 +1084,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1096,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[12]
+	mi := &file_sandcastle_plugin_v1_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1109,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{12}
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExplainResponse) GetFacts() []string {
@@ -1056,11 +1159,20 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\aprepare\x18\x06 \x01(\bR\aprepare\x12 \n" +
 	"\vinteractive\x18\a \x01(\bR\vinteractive\x12\x1a\n" +
 	"\bsessions\x18\b \x01(\bR\bsessions\x12\x12\n" +
-	"\x04fork\x18\t \x01(\bR\x04fork\"R\n" +
+	"\x04fork\x18\t \x01(\bR\x04fork\"\xa5\x01\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\bR\x06secret\x12\x1a\n" +
-	"\bendpoint\x18\x03 \x01(\bR\bendpoint\"y\n" +
+	"\bendpoint\x18\x03 \x01(\bR\bendpoint\x12\x1b\n" +
+	"\thost_only\x18\x04 \x01(\bR\bhostOnly\x124\n" +
+	"\x05route\x18\x05 \x01(\v2\x1e.sandcastle.plugin.v1.KeyRouteR\x05route\"\x9e\x01\n" +
+	"\bKeyRoute\x12\x18\n" +
+	"\aheaders\x18\x01 \x03(\tR\aheaders\x12\x1a\n" +
+	"\bendpoint\x18\x02 \x01(\tR\bendpoint\x12\x1f\n" +
+	"\vdefault_url\x18\x03 \x01(\tR\n" +
+	"defaultUrl\x12\x16\n" +
+	"\x06prefix\x18\x04 \x01(\tR\x06prefix\x12#\n" +
+	"\runless_option\x18\x05 \x01(\tR\funlessOption\"y\n" +
 	"\x06Config\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x18\n" +
 	"\aoptions\x18\x02 \x01(\fR\aoptions\x12\x19\n" +
@@ -1109,7 +1221,7 @@ func file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_sandcastle_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sandcastle_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_sandcastle_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_sandcastle_plugin_v1_plugin_proto_goTypes = []any{
 	(Isolation)(0),           // 0: sandcastle.plugin.v1.Isolation
 	(NetworkMode)(0),         // 1: sandcastle.plugin.v1.NetworkMode
@@ -1119,13 +1231,14 @@ var file_sandcastle_plugin_v1_plugin_proto_goTypes = []any{
 	(*SandboxTraits)(nil),    // 5: sandcastle.plugin.v1.SandboxTraits
 	(*AgentTraits)(nil),      // 6: sandcastle.plugin.v1.AgentTraits
 	(*Variable)(nil),         // 7: sandcastle.plugin.v1.Variable
-	(*Config)(nil),           // 8: sandcastle.plugin.v1.Config
-	(*ValidateRequest)(nil),  // 9: sandcastle.plugin.v1.ValidateRequest
-	(*ValidateResponse)(nil), // 10: sandcastle.plugin.v1.ValidateResponse
-	(*CheckRequest)(nil),     // 11: sandcastle.plugin.v1.CheckRequest
-	(*CheckResponse)(nil),    // 12: sandcastle.plugin.v1.CheckResponse
-	(*ExplainRequest)(nil),   // 13: sandcastle.plugin.v1.ExplainRequest
-	(*ExplainResponse)(nil),  // 14: sandcastle.plugin.v1.ExplainResponse
+	(*KeyRoute)(nil),         // 8: sandcastle.plugin.v1.KeyRoute
+	(*Config)(nil),           // 9: sandcastle.plugin.v1.Config
+	(*ValidateRequest)(nil),  // 10: sandcastle.plugin.v1.ValidateRequest
+	(*ValidateResponse)(nil), // 11: sandcastle.plugin.v1.ValidateResponse
+	(*CheckRequest)(nil),     // 12: sandcastle.plugin.v1.CheckRequest
+	(*CheckResponse)(nil),    // 13: sandcastle.plugin.v1.CheckResponse
+	(*ExplainRequest)(nil),   // 14: sandcastle.plugin.v1.ExplainRequest
+	(*ExplainResponse)(nil),  // 15: sandcastle.plugin.v1.ExplainResponse
 }
 var file_sandcastle_plugin_v1_plugin_proto_depIdxs = []int32{
 	4,  // 0: sandcastle.plugin.v1.DescribeResponse.providers:type_name -> sandcastle.plugin.v1.Provider
@@ -1135,22 +1248,23 @@ var file_sandcastle_plugin_v1_plugin_proto_depIdxs = []int32{
 	1,  // 4: sandcastle.plugin.v1.SandboxTraits.network_modes:type_name -> sandcastle.plugin.v1.NetworkMode
 	1,  // 5: sandcastle.plugin.v1.SandboxTraits.default_network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
 	7,  // 6: sandcastle.plugin.v1.AgentTraits.env:type_name -> sandcastle.plugin.v1.Variable
-	8,  // 7: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
-	8,  // 8: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
-	8,  // 9: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
-	2,  // 10: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
-	9,  // 11: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
-	11, // 12: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
-	13, // 13: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
-	3,  // 14: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
-	10, // 15: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
-	12, // 16: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
-	14, // 17: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 7: sandcastle.plugin.v1.Variable.route:type_name -> sandcastle.plugin.v1.KeyRoute
+	9,  // 8: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
+	9,  // 9: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
+	9,  // 10: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
+	2,  // 11: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
+	10, // 12: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
+	12, // 13: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
+	14, // 14: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
+	3,  // 15: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
+	11, // 16: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
+	13, // 17: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
+	15, // 18: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
+	15, // [15:19] is the sub-list for method output_type
+	11, // [11:15] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_plugin_proto_init() }
@@ -1168,7 +1282,7 @@ func file_sandcastle_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_plugin_proto_rawDesc), len(file_sandcastle_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
