@@ -4,6 +4,7 @@
 set -eu
 verb=$1 folder=${2:-${HOME:?the sandbox has no HOME to keep checkpoints in}/.local/state/sandcastle/checkpoints}
 shift 2
+case $folder in /*) ;; *) echo "the folder for checkpoints must be an absolute path, unlike $folder" >&2 && exit 1 ;; esac
 cd -P .
 # The 1 is the version of all that is in there. A home may serve many workspaces.
 own=$folder/1${PWD%/}/.checkpoints
@@ -19,16 +20,27 @@ ours() { GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null HOME=$own XDG_CONFIG_
 # aside is ours with an index for the moment.
 aside() { (export GIT_INDEX_FILE="$own/aside" && ours "$@"); }
 
+# For macOS and some BusyBoxes. The link outlives a holder that is killed, whose pid may be reused.
+lock_by_link() {
+	misses=0
+	until said=$(ln -s $$ "$own/holder" 2>&1); do
+		if ! holder=$(readlink "$own/holder"); then
+			[ $((misses += 1)) -le 100 ] || fail "$said"
+		elif [ "$holder" != $$ ] && kill -0 "$holder" 2>/dev/null && [ -z "$(find "$own/holder" -mmin +10 2>/dev/null)" ]; then
+			sleep 0.1 2>/dev/null || sleep 1
+		elif [ "$(readlink "$own/holder")" = "$holder" ]; then
+			rm -f "$own/holder"
+		fi
+	done
+	trap 'rm -f "$own/holder"' EXIT
+}
+
 open() {
 	command -v git >/dev/null || fail "the sandbox has no git: use an image with it"
 	[ -d "$own/info" ] || (umask 077 && mkdir -p "$own/objects/info" "$own/refs" "$own/info")
 	exec 9>>"$own/lock"
-	if command -v flock >/dev/null; then
-		flock 9
-		[ ! -e "$own/index.lock" ] || rm -f "$own/index.lock"
-	elif [ -e "$own/index.lock" ]; then
-		find "$own/index.lock" -mmin +1 -exec rm -f {} +
-	fi
+	if command -v flock >/dev/null; then flock 9; else lock_by_link; fi
+	[ ! -e "$own/index.lock" ] || rm -f "$own/index.lock"
 	[ ! -s "$own/HEAD" ] || return 0
 	printf '[core]\nfilemode=true\ncompression=1\nprotectNTFS=false\n[index]\nversion=4\n' >"$own/config"
 	echo '* -text -eol -filter -ident -working-tree-encoding' >"$own/info/attributes"
@@ -43,6 +55,7 @@ borrow() {
 	grep '^/' "$lenders" >"$own/objects/info/alternates" || return 0
 	for commit in $(theirs rev-list -n 100 HEAD); do
 		if ours read-tree "$commit" 2>/dev/null; then
+			echo "^$commit^{tree}" >"$own/borrowed"
 			ours update-index -q --refresh >/dev/null || :
 			return 0
 		fi
@@ -202,7 +215,30 @@ do_prune() {
 	# Refs are needed only now, to tell git what to keep. It keeps what the index has too.
 	awk 'length($1) == 12 && length($2) == 40 { print $2, "refs/checkpoints/" $1 }' "$own/log" >"$own/packed-refs"
 	[ -s "$own/log" ] || rm -f "$own/index" "$own/last"
-	ours prune --expire=now
+	# Git refuses if an imported checkpoint lacks files, and that costs only room.
+	ours prune --expire=now || :
+}
+
+do_export() {
+	open
+	log=$(do_list | ours hash-object -w --stdin)
+	echo "sandcastle-checkpoints 1 $log"
+	{
+		echo "$log"
+		do_list | awk 'length($2) == 40 { print $2 }' | sort -u | ours cat-file --batch-check='%(objectname)' | grep -v missing || :
+		[ ! -e "$own/borrowed" ] || cat "$own/borrowed"
+	} | ours pack-objects -q --revs --stdout
+}
+
+do_import() {
+	read -r kind version log && [ "$kind" = sandcastle-checkpoints ] || fail "this is no export of checkpoints"
+	[ "$version" = 1 ] || fail "they were exported by a later Sandcastle: upgrade this one"
+	open
+	ours unpack-objects -q
+	ours cat-file blob "$log" >"$own/paths"
+	do_list >>"$own/paths"
+	awk '!seen[$1]++' "$own/paths" >"$own/log.next"
+	mv "$own/log.next" "$own/log"
 }
 
 "do_$verb" "$@"
