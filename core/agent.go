@@ -47,6 +47,9 @@ func (a *agent) work(ctx context.Context) error {
 
 // nextIteration readies all that the agent needs, and returns its prompt.
 func (a *agent) nextIteration(ctx context.Context) (string, error) {
+	if err := a.awaitTurn(ctx); err != nil { // The prompt's expressions would be stale after a wait.
+		return "", err
+	}
 	a.number++
 	a.log.journal.SetIteration(a.number)
 	prompt, err := a.sandbox.expandPrompt(ctx, a.request, a.log, a.number)
@@ -59,6 +62,9 @@ func (a *agent) nextIteration(ctx context.Context) (string, error) {
 
 // begin starts the iteration that has the current number.
 func (a *agent) begin(ctx context.Context) error {
+	if err := a.request.allowance.Err(); err != nil {
+		return err
+	}
 	a.log.journal.SetIteration(a.number)
 	if !a.movedIn {
 		if err := a.moveIn(ctx); err != nil {

@@ -96,7 +96,7 @@ func (r *request) checkAgent(ctx context.Context) error {
 	case r.ForkSession && !traits.GetFork():
 		return refusal.Errorf("the agent %s cannot fork a session: drop --fork-session", name)
 	}
-	if err := r.checkPromptSize(r.Prompt); err != nil {
+	if err := cmp.Or(r.checkPromptSize(r.Prompt), r.checkLimits()); err != nil {
 		return err
 	}
 	if err := r.agent.Check(ctx, r.agent.options.JSON); err != nil {

@@ -52,6 +52,8 @@ func (r *Result) conclude(ctx context.Context, err error, secrets *redact.Redact
 	case cause != nil && (errors.Is(err, cause) || errors.Is(err, ctx.Err())):
 		r.Status = StatusCancelled
 		final.causes = append(final.causes, cause, ctx.Err())
+	case r.stoppedBy(err):
+		r.Status = StatusLimited
 	default:
 		r.Status = StatusFailed
 	}

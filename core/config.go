@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/config"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
@@ -28,12 +29,13 @@ type Config struct {
 	file   *config.File
 	pinned pinnedHooks
 	vault  *vault.Vault
+	loaded time.Time
 }
 
 // LoadConfig reads the config that is nearest to dir. If there is none, or with
 // an error, the Config is empty. [Run] reads no config by itself.
 func LoadConfig(dir string) (*Config, error) {
-	c := &Config{dir: dir, base: project.Nearest(dir), file: &config.File{}, vault: vault.New()}
+	c := &Config{dir: dir, base: project.Nearest(dir), file: &config.File{}, vault: vault.New(), loaded: time.Now()}
 	if c.base == "" {
 		return c, nil
 	}
@@ -150,6 +152,7 @@ func (c *Config) apply(o *RunOptions, s config.Settings) error {
 	o.CollectTimeout = cmp.Or(s.CollectTimeout.Duration, o.CollectTimeout)
 	o.MergeTimeout = cmp.Or(s.MergeTimeout.Duration, o.MergeTimeout)
 	return cmp.Or(
+		c.applyLimits(o, s.Limits),
 		setList(&o.Copy, "copy", s.Copy),
 		setList(&o.Protected, "protected", s.Protected),
 		setList(&o.CompletionSignal, "completion_signal", s.CompletionSignal),

@@ -36,6 +36,7 @@ func (o RunOptions) withDefaults() RunOptions {
 	o.Agent.Name = cmp.Or(o.Agent.Name, defaultAgent)
 	o.MaxIterations = cmp.Or(o.MaxIterations, 1)
 	o.Retries = cmp.Or(o.Retries, new(3))
+	o.MaxUnchanged = cmp.Or(o.MaxUnchanged, new(5))
 	if len(o.CompletionSignal) == 0 {
 		o.CompletionSignal = []string{DefaultCompletionSignal}
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,15 +11,17 @@ import (
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
-// invoke runs the agent once, under its two timeouts.
+// invoke runs the agent once, under its two timeouts and its allowance.
 func (a *agent) invoke(ctx context.Context, prompt string) (*listener, error) {
 	r := a.request
+	ctx, unbind := r.allowance.Bind(ctx)
+	defer unbind()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	ctx, clock := startAgentClock(ctx, r.IdleTimeout, r.CompletionTimeout)
 	defer clock.stop()
 	heard := newListener(r, a.log, prompt, clock)
-	defer heard.endMessage()
+	defer heard.meter.settle()
 
 	err := r.agent.Invoke(ctx, pluginhost.Invocation{
 		Options: r.agent.options.JSON,
@@ -36,9 +39,19 @@ func (a *agent) invoke(ctx context.Context, prompt string) (*listener, error) {
 		OnEvent: heard.hear,
 		Ask:     a.answerer(),
 	})
-	if errors.Is(err, errLingered) {
+	heard.endMessage()
+	err = cmp.Or(err, heard.meter.overdrawn)
+	_, limited := errors.AsType[*LimitError](err)
+	switch _, signalled := heard.signals.Signal(); {
+	case errors.Is(err, errLingered):
 		a.log.warn("the agent gave its signal but did not exit within the completion timeout, so it was stopped")
 		return heard, nil
+	case limited && signalled:
+		return heard, nil
+	case err == nil:
+		if warning := heard.meter.blindSpot(); warning != "" {
+			a.log.warn(warning)
+		}
 	}
 	failure := wire.Carried(err)
 	if failure == nil || ctx.Err() != nil {

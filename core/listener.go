@@ -14,6 +14,7 @@ import (
 type listener struct {
 	log     *runLog
 	clock   *agentClock
+	meter   *meter
 	signals *completion.Detector
 	// output is nil unless structured output is wanted.
 	output *output.Extractor
@@ -21,7 +22,7 @@ type listener struct {
 }
 
 func newListener(r *request, log *runLog, prompt string, clock *agentClock) *listener {
-	l := &listener{log: log, clock: clock, signals: completion.NewDetector(r.CompletionSignal, prompt), words: log.redactor().Stream()}
+	l := &listener{log: log, clock: clock, meter: newMeter(r), signals: completion.NewDetector(r.CompletionSignal, prompt), words: log.redactor().Stream()}
 	if r.job.output != nil {
 		l.output = r.job.output.NewExtractor()
 	}
@@ -47,7 +48,7 @@ func (l *listener) hear(e *pb.AgentEvent) {
 		result := e.ToolResult
 		log.record(event.Event{Kind: event.KindToolResult, Tool: &event.Tool{ID: result.GetId(), Output: result.GetOutput(), Failed: result.GetFailed()}})
 	case *pb.AgentEvent_Usage:
-		usage := usageOf(e.Usage)
+		usage := l.meter.count(usageOf(e.Usage))
 		iteration.Usage = iteration.Usage.Plus(usage)
 		log.record(event.Event{Kind: event.KindUsage, Usage: &usage})
 	case *pb.AgentEvent_Session:

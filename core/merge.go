@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/allowance"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -34,6 +35,12 @@ type MergeOptions struct {
 	Hooks       Hooks
 	Retries     *int
 
+	MaxCost   float64
+	MaxTokens int64
+	Price     Price
+	Timeout   time.Duration
+	Until     time.Time
+
 	IdleTimeout, HookTimeout, CheckTimeout                time.Duration
 	GitTimeout, CopyTimeout, CollectTimeout, MergeTimeout time.Duration
 
@@ -42,6 +49,7 @@ type MergeOptions struct {
 	Trust   bool
 
 	configured *RunOptions
+	shared     *allowance.Allowance
 }
 
 // ForMerge returns what of the options applies to a merge of branch.
@@ -49,6 +57,7 @@ func (o RunOptions) ForMerge(branch string) MergeOptions {
 	return MergeOptions{
 		Dir: o.Dir, Name: o.Name, Branch: branch, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
 		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
+		MaxCost: o.MaxCost, MaxTokens: o.MaxTokens, Price: o.Price, Timeout: o.Timeout, Until: o.Until, shared: o.shared,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,
@@ -63,6 +72,7 @@ func (o MergeOptions) request() *request {
 	r := newRequest(purpose, RunOptions{
 		Dir: o.Dir, Name: o.Name, Strategy: StrategyMergeToHead, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
 		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
+		MaxCost: o.MaxCost, MaxTokens: o.MaxTokens, Price: o.Price, Timeout: o.Timeout, Until: o.Until, shared: o.shared,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
 		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/allowance"
 	"github.com/sandcastle-go/sandcastle/core/internal/completion"
 	"github.com/sandcastle-go/sandcastle/core/internal/prompt"
 	"github.com/sandcastle-go/sandcastle/core/internal/vault"
@@ -77,6 +78,19 @@ type RunOptions struct {
 	// transient failure; 3 if nil.
 	Retries *int
 
+	// MaxCost, in US dollars, and MaxTokens, of all kinds, stop the agent with a
+	// [LimitError]. They are refused for an agent that does not report what they count.
+	MaxCost   float64
+	MaxTokens int64
+	// Price gives a cost to the tokens for which the agent has reported none.
+	Price Price
+	// Timeout and Until stop the whole run with a [LimitError].
+	Timeout time.Duration
+	Until   time.Time
+	// MaxUnchanged ends the iterations after so many in a row that changed no commit
+	// and no file; 5 if nil, and never if 0.
+	MaxUnchanged *int
+
 	// OutputTag asks for the agent's last <tag>…</tag> as [Result.Output].
 	OutputTag string
 	// OutputSchema is a file with the JSON Schema that the output must fit.
@@ -123,6 +137,8 @@ type RunOptions struct {
 	// configured is what LoadConfig returned. What still has that value came from
 	// the repository, and not from the caller.
 	configured *RunOptions
+	// shared, unless nil, has the limits and the pauses that the run has in common with others.
+	shared *allowance.Allowance
 	// pinned and vault are set in configured alone.
 	pinned pinnedHooks
 	vault  *vault.Vault

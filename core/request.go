@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/allowance"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
@@ -32,6 +33,7 @@ type request struct {
 	landing   *landing
 	plan      *worktree.Plan
 	job       *job
+	allowance *allowance.Allowance
 	// fetched has the values of Secrets, if the request makes a sandbox.
 	fetched environment.Vars
 	// warnings wait here for the run's log.
@@ -65,6 +67,7 @@ func newID() string {
 func newRequest(purpose purpose, options RunOptions) *request {
 	r := &request{RunOptions: options.withDefaults(), id: newID(), purpose: purpose}
 	r.configured = cmp.Or(r.configured, &RunOptions{})
+	r.allowance = r.newAllowance()
 	return r
 }
 

@@ -12,6 +12,8 @@ type Result struct {
 	// RunID is empty if the run ended before anything was made.
 	RunID  string `json:"runId"`
 	Status Status `json:"status"`
+	// Limit is the one that ended the run or its iterations, if one did.
+	Limit *Limit `json:"limit,omitempty"`
 	// Merge is set wherever commits were to reach the user's branch, and
 	// MergeReason says why they did not.
 	Merge       MergeStatus `json:"merge,omitempty"`
@@ -73,6 +75,8 @@ const (
 	StatusExhausted Status = "exhausted"
 	// StatusFailed means that the run returned an error.
 	StatusFailed Status = "failed"
+	// StatusLimited means that the run returned a [LimitError].
+	StatusLimited Status = "limited"
 	// StatusCancelled means that the run's context ended.
 	StatusCancelled Status = "cancelled"
 	// StatusInterrupted means that the run's process died. See [Recover].

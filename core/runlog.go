@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/allowance"
 	"github.com/sandcastle-go/sandcastle/core/internal/journal"
 	"github.com/sandcastle-go/sandcastle/core/internal/redact"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
@@ -25,6 +26,7 @@ type runLog struct {
 	db      *store.Store
 	journal *journal.Journal
 	result  *Result
+	allowed *allowance.Allowance
 	// broken ends if the log cannot be written.
 	broken context.Context
 	breaks context.CancelCauseFunc
@@ -42,7 +44,7 @@ type runLog struct {
 
 // openLog opens a run's log.
 func openLog(r *request, db *store.Store, runID string) (*runLog, error) {
-	log := &runLog{db: db, result: newResult(runID), words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
+	log := &runLog{db: db, allowed: r.allowance, result: newResult(runID), words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
 	log.broken, log.breaks = context.WithCancelCause(context.Background())
 	var err error
 	if log.journal, err = journal.Open(r.project, runID, r.observer(), log.breaks); err != nil {
@@ -93,12 +95,12 @@ func startLog(w *heldWorktree, r *request) (*runLog, error) {
 }
 
 // while calls work with a context that also ends if the log breaks, so that no
-// agent goes on unrecorded.
+// agent goes on unrecorded, and when the run's time is up.
 func (l *runLog) while(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(l.broken, func() { cancel(context.Cause(l.broken)) })()
-	return work(ctx)
+	return inTime(ctx, l.allowed, work)
 }
 
 func (l *runLog) hide(secrets []string) {

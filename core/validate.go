@@ -35,7 +35,7 @@ var errNoTerminal = errors.New("an agent's own interface needs a terminal on sta
 
 // validate finds what is wrong with the options, taken by themselves.
 func (r *request) validate(context.Context) error {
-	err := cmp.Or(r.validateSetUp(), r.validateCheck())
+	err := cmp.Or(r.validateSetUp(), r.validateCheck(), r.validateLimits())
 	switch r.purpose {
 	case toIterate:
 		err = cmp.Or(err, r.validatePrompt(), r.validateJob())

@@ -27,7 +27,7 @@ func TestAThirdPartysAgentDrivesTheSandbox(t *testing.T) {
 func TestARateLimitIsWaitedOutUntilItsStatedEnd(t *testing.T) {
 	w := newWorld(t).withOutsidePlugin()
 	p := w.launch("", "run", "--prompt", "p", "--agent", "limited")
-	w.eventually("the wait", func() bool { return strings.Contains(p.stderr.String(), "retry 1 of 3") })
+	w.eventually("the wait", func() bool { return strings.Contains(p.stderr.String(), "going on at") })
 	p.signal(syscall.SIGINT).wait().exited(130, "in 3h", "asking the model: come back later")
 }
 

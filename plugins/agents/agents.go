@@ -69,6 +69,11 @@ func Login() Option {
 	return func(s *settings) { s.Login = true }
 }
 
+// ReportsUsage says that a [Command] reports its tokens and cost, so that limits can count them.
+func ReportsUsage() Option {
+	return func(s *settings) { s.ReportsUsage = true }
+}
+
 // Env adds variables to the agent's environment. Later ones win.
 func Env(variables map[string]string) Option {
 	return func(s *settings) { maps.Copy(s.Env, variables) }
@@ -80,6 +85,8 @@ type settings struct {
 	Effort string            `json:"effort,omitempty"`
 	Login  bool              `json:"login,omitempty"`
 	Env    map[string]string `json:"env,omitempty"`
+
+	ReportsUsage bool `json:"reports_usage,omitempty"`
 }
 
 func spec(name string, s settings, options []Option) sdk.AgentSpec {

@@ -22,6 +22,10 @@ type AgentProvider[O any] struct {
 	Program, Install string
 	// MaxPromptBytes is set if Run takes less than the host allows.
 	MaxPromptBytes uint32
+	// ReportsTokens and ReportsCost say when Run emits each in a [Usage]. If
+	// ReportsOption is set, they hold only where the boolean option of that name is true.
+	ReportsTokens, ReportsCost Reporting
+	ReportsOption              string
 
 	// Validate, Check and Explain are as for a [SandboxProvider].
 	Validate func(config Config[O]) (powers []string, err error)

@@ -15,6 +15,7 @@ func (p AgentProvider[O]) bind() (*provider, error) {
 	}
 	traits := &pb.AgentTraits{
 		Hosts: p.Hosts, Program: p.Program, Install: p.Install, MaxPromptBytes: p.MaxPromptBytes,
+		ReportsTokens: p.ReportsTokens, ReportsCost: p.ReportsCost, ReportsOption: p.ReportsOption,
 		Prepare: p.Prepare != nil, Interactive: p.Interact != nil, Sessions: p.LocateSession != nil, Fork: p.LocateSession != nil && p.Forks,
 	}
 	for _, v := range p.Env {

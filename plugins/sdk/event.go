@@ -42,6 +42,19 @@ type Usage struct {
 	CostUSD *float64
 }
 
+// Reporting is when an agent emits a [Usage]. The host refuses a limit on what is
+// never reported.
+type Reporting = pb.Reporting
+
+const (
+	// ReportsNever is the default.
+	ReportsNever = pb.Reporting_REPORTING_UNSPECIFIED
+	// ReportsAtEnd is when the agent's work is done.
+	ReportsAtEnd = pb.Reporting_REPORTING_AT_END
+	// ReportsLive is after each answer of its model, or sooner.
+	ReportsLive = pb.Reporting_REPORTING_LIVE
+)
+
 // Session names the agent's own record of the conversation.
 type Session struct{ ID string }
 

@@ -67,6 +67,8 @@ type Settings struct {
 	OutputSchema     *string `toml:"output_schema"`
 	OutputRetries    *int    `toml:"output_retries"`
 
+	Limits
+
 	IdleTimeout       Duration `toml:"idle_timeout"`
 	CompletionTimeout Duration `toml:"completion_timeout"`
 	HookTimeout       Duration `toml:"hook_timeout"`

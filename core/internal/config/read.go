@@ -147,8 +147,10 @@ func describe(wanted reflect.Type) string {
 		return `a length of time, such as "90s"`
 	case kind == reflect.String:
 		return "a string in quotes"
-	case kind == reflect.Int:
+	case kind == reflect.Int, kind == reflect.Int64:
 		return "a whole number"
+	case kind == reflect.Float64:
+		return "a number, without quotes"
 	case kind == reflect.Bool:
 		return "true or false"
 	case kind == reflect.Slice:

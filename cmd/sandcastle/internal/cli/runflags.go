@@ -103,6 +103,8 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	text("output-schema", "a `FILE` with the JSON Schema of the output", to(func(o *options) *string { return &o.OutputSchema }))
 	number("output-retries", "ask up to `N` times more for a wrong output", to(func(o *options) *int { return &o.OutputRetries }))
 
+	f.registerLimits(set)
+
 	text("resume-session", "continue the agent's session `ID`", to(func(o *options) *string { return &o.ResumeSession }))
 	bind(f, "fork-session", set.Bool("fork-session", false, "continue it under a new id"), to(func(o *options) *bool { return &o.ForkSession }))
 

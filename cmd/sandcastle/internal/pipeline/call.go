@@ -22,7 +22,7 @@ func creates(entry core.Entry) bool {
 
 // notForMerge are the keys about an agent's own job.
 var notForMerge = []string{
-	"prompt", "prompt_file", "args", "strategy", "base_branch", "max_iterations", "completion_signal", "completion_timeout",
+	"prompt", "prompt_file", "args", "strategy", "base_branch", "max_iterations", "max_unchanged", "completion_signal", "completion_timeout",
 	"expression_timeout", "output_tag", "output_schema", "output_retries", "resume_session", "fork_session",
 }
 

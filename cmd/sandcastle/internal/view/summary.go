@@ -46,10 +46,14 @@ func verdictOf(result *core.Result) (Style, string) {
 	switch {
 	case result.Status == core.StatusFailed:
 		return Red, "Failed."
+	case result.Status == core.StatusLimited:
+		return Yellow, "Stopped by --" + string(result.Limit.Name) + "."
 	case result.Status == core.StatusCancelled:
 		return Yellow, "Cancelled."
 	case result.Unmerged():
 		return Yellow, "Not merged (" + string(result.Merge) + ")."
+	case result.Limit != nil:
+		return Yellow, "Nothing changed any more."
 	case result.Status == core.StatusExhausted:
 		return Yellow, "Out of iterations."
 	}

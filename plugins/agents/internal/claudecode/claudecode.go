@@ -49,6 +49,9 @@ var Provider = sdk.AgentProvider[Options]{
 	Interact:      interact,
 	LocateSession: locateSession,
 	Forks:         true,
+
+	ReportsTokens: sdk.ReportsLive,
+	ReportsCost:   sdk.ReportsAtEnd,
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {

@@ -52,6 +52,8 @@ var Provider = sdk.AgentProvider[Options]{
 	Interact:       interact,
 	LocateSession:  locateSession,
 	Forks:          true,
+
+	ReportsTokens: sdk.ReportsAtEnd,
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {

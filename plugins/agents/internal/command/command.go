@@ -20,6 +20,8 @@ const (
 // Options are those of the agent `command`.
 type Options struct {
 	Run string `json:"run" jsonschema:"the shell command: it reads the prompt on stdin, and its stdout is the agent's words"`
+	// ReportsUsage is a promise: without it, a limit on cost or tokens is refused.
+	ReportsUsage bool `json:"reports_usage,omitempty" jsonschema:"the program reports its tokens and cost on stderr, so limits can count them"`
 }
 
 // Provider is the agent `command`.
@@ -29,6 +31,10 @@ var Provider = sdk.AgentProvider[Options]{
 	Validate: validate,
 	Run:      run,
 	Interact: interact,
+
+	ReportsTokens: sdk.ReportsLive,
+	ReportsCost:   sdk.ReportsLive,
+	ReportsOption: "reports_usage",
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {
@@ -44,7 +50,9 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 }
 
 func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iteration) error {
-	return sdk.CLI{Argv: []string{"sh", "-c", config.Options.Run}, Judge: judge}.Run(ctx, iteration)
+	reported, filtered := &reports{Executor: iteration.Executor, emit: iteration.Emit}, *iteration
+	filtered.Executor = reported
+	return sdk.CLI{Argv: []string{"sh", "-c", config.Options.Run}, Judge: reported.judge}.Run(ctx, &filtered)
 }
 
 // interact gives the prompt both ways: a script that `run` names does not get $1.
@@ -56,12 +64,16 @@ func interact(config sdk.Config[Options], _ sdk.Situation, prompt string) (sdk.I
 	return sdk.Interaction{Command: sdk.Command{Argv: argv, Env: []string{"SANDCASTLE_PROMPT=" + prompt}}}, nil
 }
 
-func judge(exit sdk.Exit, said string) error {
-	if exit.Code != exitTryAgain {
-		return nil
-	}
+func (r *reports) judge(exit sdk.Exit, said string) error {
 	if said != "" {
 		said = ":\n" + said
 	}
-	return sdk.Failf(sdk.FailureTransient, "the agent exited with code %d (try again)%s", exit.Code, said)
+	switch {
+	case exit.Code != 0 && r.failure != nil:
+		r.failure.Message += said
+		return r.failure
+	case exit.Code == exitTryAgain:
+		return sdk.Failf(sdk.FailureTransient, "the agent exited with code %d (try again)%s", exit.Code, said)
+	}
+	return nil
 }

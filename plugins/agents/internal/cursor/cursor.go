@@ -34,6 +34,8 @@ var Provider = sdk.AgentProvider[Options]{
 	Validate: validate,
 	Run:      run,
 	Interact: interact,
+
+	ReportsTokens: sdk.ReportsAtEnd,
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {

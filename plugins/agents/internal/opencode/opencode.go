@@ -48,6 +48,9 @@ var Provider = sdk.AgentProvider[Options]{
 	Interact:      interact,
 	LocateSession: locateSession,
 	Forks:         true,
+
+	ReportsTokens: sdk.ReportsLive,
+	ReportsCost:   sdk.ReportsLive,
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {

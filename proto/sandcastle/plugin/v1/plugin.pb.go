@@ -139,6 +139,59 @@ func (NetworkMode) EnumDescriptor() ([]byte, []int) {
 	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{1}
 }
 
+// Reporting is when an agent tells what it has spent.
+type Reporting int32
+
+const (
+	// Never.
+	Reporting_REPORTING_UNSPECIFIED Reporting = 0
+	// When its work is done.
+	Reporting_REPORTING_AT_END Reporting = 1
+	// After each answer of its model, or sooner.
+	Reporting_REPORTING_LIVE Reporting = 2
+)
+
+// Enum value maps for Reporting.
+var (
+	Reporting_name = map[int32]string{
+		0: "REPORTING_UNSPECIFIED",
+		1: "REPORTING_AT_END",
+		2: "REPORTING_LIVE",
+	}
+	Reporting_value = map[string]int32{
+		"REPORTING_UNSPECIFIED": 0,
+		"REPORTING_AT_END":      1,
+		"REPORTING_LIVE":        2,
+	}
+)
+
+func (x Reporting) Enum() *Reporting {
+	p := new(Reporting)
+	*p = x
+	return p
+}
+
+func (x Reporting) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Reporting) Descriptor() protoreflect.EnumDescriptor {
+	return file_sandcastle_plugin_v1_plugin_proto_enumTypes[2].Descriptor()
+}
+
+func (Reporting) Type() protoreflect.EnumType {
+	return &file_sandcastle_plugin_v1_plugin_proto_enumTypes[2]
+}
+
+func (x Reporting) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Reporting.Descriptor instead.
+func (Reporting) EnumDescriptor() ([]byte, []int) {
+	return file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP(), []int{2}
+}
+
 type DescribeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -520,7 +573,13 @@ type AgentTraits struct {
 	// LocateSession is served, and Situation.resume is honoured.
 	Sessions bool `protobuf:"varint,8,opt,name=sessions,proto3" json:"sessions,omitempty"`
 	// Situation.fork is honoured.
-	Fork          bool `protobuf:"varint,9,opt,name=fork,proto3" json:"fork,omitempty"`
+	Fork bool `protobuf:"varint,9,opt,name=fork,proto3" json:"fork,omitempty"`
+	// When Run reports tokens, and when a cost. The host refuses a limit on what is
+	// never reported.
+	ReportsTokens Reporting `protobuf:"varint,20,opt,name=reports_tokens,json=reportsTokens,proto3,enum=sandcastle.plugin.v1.Reporting" json:"reports_tokens,omitempty"`
+	ReportsCost   Reporting `protobuf:"varint,21,opt,name=reports_cost,json=reportsCost,proto3,enum=sandcastle.plugin.v1.Reporting" json:"reports_cost,omitempty"`
+	// If set, those two hold only where the boolean option of this name is true.
+	ReportsOption string `protobuf:"bytes,22,opt,name=reports_option,json=reportsOption,proto3" json:"reports_option,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +675,27 @@ func (x *AgentTraits) GetFork() bool {
 		return x.Fork
 	}
 	return false
+}
+
+func (x *AgentTraits) GetReportsTokens() Reporting {
+	if x != nil {
+		return x.ReportsTokens
+	}
+	return Reporting_REPORTING_UNSPECIFIED
+}
+
+func (x *AgentTraits) GetReportsCost() Reporting {
+	if x != nil {
+		return x.ReportsCost
+	}
+	return Reporting_REPORTING_UNSPECIFIED
+}
+
+func (x *AgentTraits) GetReportsOption() string {
+	if x != nil {
+		return x.ReportsOption
+	}
+	return ""
 }
 
 // Variable is an environment variable that an agent reads.
@@ -1149,7 +1229,7 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\atunnels\x18\n" +
 	" \x01(\bR\atunnels\x12S\n" +
 	"\x14default_network_mode\x18\v \x01(\x0e2!.sandcastle.plugin.v1.NetworkModeR\x12defaultNetworkMode\x12\x16\n" +
-	"\x06limits\x18\f \x01(\bR\x06limits\"\x9f\x02\n" +
+	"\x06limits\x18\f \x01(\bR\x06limits\"\xd2\x03\n" +
 	"\vAgentTraits\x120\n" +
 	"\x03env\x18\x01 \x03(\v2\x1e.sandcastle.plugin.v1.VariableR\x03env\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x18\n" +
@@ -1159,7 +1239,10 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\aprepare\x18\x06 \x01(\bR\aprepare\x12 \n" +
 	"\vinteractive\x18\a \x01(\bR\vinteractive\x12\x1a\n" +
 	"\bsessions\x18\b \x01(\bR\bsessions\x12\x12\n" +
-	"\x04fork\x18\t \x01(\bR\x04fork\"\xa5\x01\n" +
+	"\x04fork\x18\t \x01(\bR\x04fork\x12F\n" +
+	"\x0ereports_tokens\x18\x14 \x01(\x0e2\x1f.sandcastle.plugin.v1.ReportingR\rreportsTokens\x12B\n" +
+	"\freports_cost\x18\x15 \x01(\x0e2\x1f.sandcastle.plugin.v1.ReportingR\vreportsCost\x12%\n" +
+	"\x0ereports_option\x18\x16 \x01(\tR\rreportsOption\"\xa5\x01\n" +
 	"\bVariable\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\bR\x06secret\x12\x1a\n" +
@@ -1201,7 +1284,11 @@ const file_sandcastle_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x11NETWORK_MODE_OPEN\x10\x01\x12\x15\n" +
 	"\x11NETWORK_MODE_NONE\x10\x02\x12\x17\n" +
 	"\x13NETWORK_MODE_PUBLIC\x10\x03\x12\x16\n" +
-	"\x12NETWORK_MODE_ALLOW\x10\x042\xef\x02\n" +
+	"\x12NETWORK_MODE_ALLOW\x10\x04*P\n" +
+	"\tReporting\x12\x19\n" +
+	"\x15REPORTING_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10REPORTING_AT_END\x10\x01\x12\x12\n" +
+	"\x0eREPORTING_LIVE\x10\x022\xef\x02\n" +
 	"\rPluginService\x12Y\n" +
 	"\bDescribe\x12%.sandcastle.plugin.v1.DescribeRequest\x1a&.sandcastle.plugin.v1.DescribeResponse\x12Y\n" +
 	"\bValidate\x12%.sandcastle.plugin.v1.ValidateRequest\x1a&.sandcastle.plugin.v1.ValidateResponse\x12P\n" +
@@ -1220,51 +1307,54 @@ func file_sandcastle_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 	return file_sandcastle_plugin_v1_plugin_proto_rawDescData
 }
 
-var file_sandcastle_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_sandcastle_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_sandcastle_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_sandcastle_plugin_v1_plugin_proto_goTypes = []any{
 	(Isolation)(0),           // 0: sandcastle.plugin.v1.Isolation
 	(NetworkMode)(0),         // 1: sandcastle.plugin.v1.NetworkMode
-	(*DescribeRequest)(nil),  // 2: sandcastle.plugin.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 3: sandcastle.plugin.v1.DescribeResponse
-	(*Provider)(nil),         // 4: sandcastle.plugin.v1.Provider
-	(*SandboxTraits)(nil),    // 5: sandcastle.plugin.v1.SandboxTraits
-	(*AgentTraits)(nil),      // 6: sandcastle.plugin.v1.AgentTraits
-	(*Variable)(nil),         // 7: sandcastle.plugin.v1.Variable
-	(*KeyRoute)(nil),         // 8: sandcastle.plugin.v1.KeyRoute
-	(*Config)(nil),           // 9: sandcastle.plugin.v1.Config
-	(*ValidateRequest)(nil),  // 10: sandcastle.plugin.v1.ValidateRequest
-	(*ValidateResponse)(nil), // 11: sandcastle.plugin.v1.ValidateResponse
-	(*CheckRequest)(nil),     // 12: sandcastle.plugin.v1.CheckRequest
-	(*CheckResponse)(nil),    // 13: sandcastle.plugin.v1.CheckResponse
-	(*ExplainRequest)(nil),   // 14: sandcastle.plugin.v1.ExplainRequest
-	(*ExplainResponse)(nil),  // 15: sandcastle.plugin.v1.ExplainResponse
+	(Reporting)(0),           // 2: sandcastle.plugin.v1.Reporting
+	(*DescribeRequest)(nil),  // 3: sandcastle.plugin.v1.DescribeRequest
+	(*DescribeResponse)(nil), // 4: sandcastle.plugin.v1.DescribeResponse
+	(*Provider)(nil),         // 5: sandcastle.plugin.v1.Provider
+	(*SandboxTraits)(nil),    // 6: sandcastle.plugin.v1.SandboxTraits
+	(*AgentTraits)(nil),      // 7: sandcastle.plugin.v1.AgentTraits
+	(*Variable)(nil),         // 8: sandcastle.plugin.v1.Variable
+	(*KeyRoute)(nil),         // 9: sandcastle.plugin.v1.KeyRoute
+	(*Config)(nil),           // 10: sandcastle.plugin.v1.Config
+	(*ValidateRequest)(nil),  // 11: sandcastle.plugin.v1.ValidateRequest
+	(*ValidateResponse)(nil), // 12: sandcastle.plugin.v1.ValidateResponse
+	(*CheckRequest)(nil),     // 13: sandcastle.plugin.v1.CheckRequest
+	(*CheckResponse)(nil),    // 14: sandcastle.plugin.v1.CheckResponse
+	(*ExplainRequest)(nil),   // 15: sandcastle.plugin.v1.ExplainRequest
+	(*ExplainResponse)(nil),  // 16: sandcastle.plugin.v1.ExplainResponse
 }
 var file_sandcastle_plugin_v1_plugin_proto_depIdxs = []int32{
-	4,  // 0: sandcastle.plugin.v1.DescribeResponse.providers:type_name -> sandcastle.plugin.v1.Provider
-	5,  // 1: sandcastle.plugin.v1.Provider.sandbox:type_name -> sandcastle.plugin.v1.SandboxTraits
-	6,  // 2: sandcastle.plugin.v1.Provider.agent:type_name -> sandcastle.plugin.v1.AgentTraits
+	5,  // 0: sandcastle.plugin.v1.DescribeResponse.providers:type_name -> sandcastle.plugin.v1.Provider
+	6,  // 1: sandcastle.plugin.v1.Provider.sandbox:type_name -> sandcastle.plugin.v1.SandboxTraits
+	7,  // 2: sandcastle.plugin.v1.Provider.agent:type_name -> sandcastle.plugin.v1.AgentTraits
 	0,  // 3: sandcastle.plugin.v1.SandboxTraits.isolation:type_name -> sandcastle.plugin.v1.Isolation
 	1,  // 4: sandcastle.plugin.v1.SandboxTraits.network_modes:type_name -> sandcastle.plugin.v1.NetworkMode
 	1,  // 5: sandcastle.plugin.v1.SandboxTraits.default_network_mode:type_name -> sandcastle.plugin.v1.NetworkMode
-	7,  // 6: sandcastle.plugin.v1.AgentTraits.env:type_name -> sandcastle.plugin.v1.Variable
-	8,  // 7: sandcastle.plugin.v1.Variable.route:type_name -> sandcastle.plugin.v1.KeyRoute
-	9,  // 8: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
-	9,  // 9: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
-	9,  // 10: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
-	2,  // 11: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
-	10, // 12: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
-	12, // 13: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
-	14, // 14: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
-	3,  // 15: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
-	11, // 16: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
-	13, // 17: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
-	15, // 18: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 6: sandcastle.plugin.v1.AgentTraits.env:type_name -> sandcastle.plugin.v1.Variable
+	2,  // 7: sandcastle.plugin.v1.AgentTraits.reports_tokens:type_name -> sandcastle.plugin.v1.Reporting
+	2,  // 8: sandcastle.plugin.v1.AgentTraits.reports_cost:type_name -> sandcastle.plugin.v1.Reporting
+	9,  // 9: sandcastle.plugin.v1.Variable.route:type_name -> sandcastle.plugin.v1.KeyRoute
+	10, // 10: sandcastle.plugin.v1.ValidateRequest.config:type_name -> sandcastle.plugin.v1.Config
+	10, // 11: sandcastle.plugin.v1.CheckRequest.config:type_name -> sandcastle.plugin.v1.Config
+	10, // 12: sandcastle.plugin.v1.ExplainRequest.config:type_name -> sandcastle.plugin.v1.Config
+	3,  // 13: sandcastle.plugin.v1.PluginService.Describe:input_type -> sandcastle.plugin.v1.DescribeRequest
+	11, // 14: sandcastle.plugin.v1.PluginService.Validate:input_type -> sandcastle.plugin.v1.ValidateRequest
+	13, // 15: sandcastle.plugin.v1.PluginService.Check:input_type -> sandcastle.plugin.v1.CheckRequest
+	15, // 16: sandcastle.plugin.v1.PluginService.Explain:input_type -> sandcastle.plugin.v1.ExplainRequest
+	4,  // 17: sandcastle.plugin.v1.PluginService.Describe:output_type -> sandcastle.plugin.v1.DescribeResponse
+	12, // 18: sandcastle.plugin.v1.PluginService.Validate:output_type -> sandcastle.plugin.v1.ValidateResponse
+	14, // 19: sandcastle.plugin.v1.PluginService.Check:output_type -> sandcastle.plugin.v1.CheckResponse
+	16, // 20: sandcastle.plugin.v1.PluginService.Explain:output_type -> sandcastle.plugin.v1.ExplainResponse
+	17, // [17:21] is the sub-list for method output_type
+	13, // [13:17] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_sandcastle_plugin_v1_plugin_proto_init() }
@@ -1281,7 +1371,7 @@ func file_sandcastle_plugin_v1_plugin_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sandcastle_plugin_v1_plugin_proto_rawDesc), len(file_sandcastle_plugin_v1_plugin_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,

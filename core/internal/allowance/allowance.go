@@ -1,0 +1,133 @@
+// Package allowance keeps count of the money, tokens and time that one run, or many
+// together, may still use.
+package allowance
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// Limits are those of an Allowance. Zero means none.
+type Limits struct {
+	MaxCost   float64
+	MaxTokens int64
+	Timeout   time.Duration
+	Until     time.Time
+}
+
+// roundingError keeps ten dimes from falling short of a dollar.
+const roundingError = 1e-9
+
+// Allowance is safe for concurrent use.
+type Allowance struct {
+	limits Limits
+	// levels are this one and those that it is within, the outermost first.
+	levels []*Allowance
+	// deadline is the earliest of all levels, and zero if late is nil.
+	deadline time.Time
+	late     *Error
+
+	// spent ends once no agent may work any more.
+	spent context.Context
+	spend context.CancelCauseFunc
+
+	mu     sync.Mutex
+	cost   float64
+	tokens float64 // No count that an agent reports can make this wrap around.
+	pauses map[string]Pause
+}
+
+// New starts the clock. What is spent also counts against within, unless that is
+// nil, and the two have their pauses and their Halt in common.
+func New(limits Limits, within *Allowance) *Allowance {
+	a := &Allowance{limits: limits, pauses: map[string]Pause{}}
+	a.spent, a.spend = context.WithCancelCause(context.Background())
+	if within != nil {
+		a.levels, a.deadline, a.late = append(a.levels, within.levels...), within.deadline, within.late
+	}
+	a.levels = append(a.levels, a)
+	if !limits.Until.IsZero() {
+		a.endBy(limits.Until, Limit{Until, limits.Until.Format(time.RFC3339)})
+	}
+	if limits.Timeout > 0 {
+		a.endBy(time.Now().Add(limits.Timeout), Limit{Timeout, limits.Timeout.String()})
+	}
+	return a
+}
+
+func (a *Allowance) endBy(deadline time.Time, limit Limit) {
+	if deadline = onTheWall(deadline); a.late == nil || deadline.Before(a.deadline) {
+		a.deadline, a.late = deadline, &Error{Limit: limit, Reason: "the time is up"}
+	}
+}
+
+// Counts reports whether cost, and whether tokens, are limited at any level.
+func (a *Allowance) Counts() (cost, tokens bool) {
+	for _, level := range a.levels {
+		cost, tokens = cost || level.limits.MaxCost > 0, tokens || level.limits.MaxTokens > 0
+	}
+	return cost, tokens
+}
+
+// Spend adds to the sums. A correction may be negative, but lifts no limit that has
+// been reached.
+func (a *Allowance) Spend(tokens int64, cost float64) {
+	for _, level := range a.levels {
+		level.add(tokens, cost)
+	}
+}
+
+func (a *Allowance) add(tokens int64, cost float64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.tokens, a.cost = max(0, a.tokens+float64(tokens)), max(0, a.cost+cost)
+	switch l := a.limits; {
+	case l.MaxCost > 0 && a.cost > 0 && a.cost >= l.MaxCost-roundingError:
+		a.spend(&Error{Limit: Limit{MaxCost, number(l.MaxCost)}, Reason: fmt.Sprintf("$%.2f has been spent", a.cost)})
+	case l.MaxTokens > 0 && a.tokens >= float64(l.MaxTokens):
+		a.spend(&Error{Limit: Limit{MaxTokens, fmt.Sprint(l.MaxTokens)}, Reason: number(a.tokens) + " tokens have been used"})
+	}
+}
+
+// Halt stops, for good, every agent that shares a level with this allowance.
+func (a *Allowance) Halt(cause error) { a.levels[0].spend(cause) }
+
+// Err is nil for as long as an agent may start, and then an [*Error] or Halt's cause.
+func (a *Allowance) Err() error {
+	for _, level := range a.levels {
+		if cause := context.Cause(level.spent); cause != nil {
+			return cause
+		}
+	}
+	if a.late != nil && !time.Now().Before(a.deadline) {
+		return a.late
+	}
+	return nil
+}
+
+// InTime returns a context that ends when the time is up. It is for work that costs
+// nothing, such as a check.
+func (a *Allowance) InTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if a.late != nil {
+		go func() {
+			if sleepUntil(ctx, a.deadline) == nil {
+				cancel(a.late)
+			}
+		}()
+	}
+	return ctx, func() { cancel(nil) }
+}
+
+// Bind returns a context that ends, with Err as its cause, when no agent may go on.
+func (a *Allowance) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := a.InTime(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	for _, level := range a.levels {
+		forget := context.AfterFunc(level.spent, func() { cancel(a.Err()) })
+		context.AfterFunc(ctx, func() { forget() })
+	}
+	return ctx, func() { cancel(nil); stop() }
+}
