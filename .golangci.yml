@@ -39,11 +39,22 @@ linters:
             - {pkg: github.com/sandcastle-go/sandcastle/plugins/, desc: core knows providers only through the protocol}
           allow:
             - github.com/sandcastle-go/sandcastle/plugins/sdk
+            - github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint
+            - github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools
           list-mode: lax
+        tools:
+          files: ["**/builtin/tools/*.go", "**/builtin/checkpoint/*.go", "**/builtin/internal/inside/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/google/jsonschema-go
+            - github.com/sandcastle-go/sandcastle/internal
+            - github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/inside
+            - github.com/sandcastle-go/sandcastle/plugins/sdk
         library:
           files: ["${base-path}/core/**"]
           deny:
             - {pkg: github.com/sandcastle-go/sandcastle/cmd, desc: imports point from cmd to core}
+            - {pkg: github.com/sandcastle-go/sandcastle/plugins/agents/builtin, desc: the tools are for the CLI and not for core}
         plugins:
           files: ["${base-path}/plugins/**", "${base-path}/proto/**", "!$test"]
           deny:

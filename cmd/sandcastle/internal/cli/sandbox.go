@@ -25,7 +25,7 @@ They need no repository. SANDBOX is an id, the start of one, a name or a referen
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(a.sandboxCreate(), a.sandboxExec(), a.sandboxCopy(), a.sandboxList(), a.sandboxRemove(), a.sandboxPort())
+	command.AddCommand(a.sandboxCreate(), a.sandboxExec(), a.sandboxCopy(), a.sandboxList(), a.sandboxRemove(), a.sandboxPort(), a.sandboxCheckpoint())
 	return command
 }
 
