@@ -35,9 +35,9 @@ var Provider = sdk.AgentProvider[Options]{
 	Summary: "Anthropic's Claude Code",
 	HostEnv: []string{"HOME", configDir},
 	Env: []sdk.Variable{
-		{Name: apiKey, Secret: true},
-		{Name: authToken, Secret: true},
-		{Name: oauthToken, Secret: true},
+		{Name: apiKey, Secret: true, Route: route("X-Api-Key")},
+		{Name: authToken, Secret: true, Route: route("Authorization")},
+		{Name: oauthToken, Secret: true, Route: route("Authorization")},
 		{Name: baseURL, Endpoint: true},
 	},
 	Hosts:         []string{"api.anthropic.com"},
@@ -52,6 +52,10 @@ var Provider = sdk.AgentProvider[Options]{
 
 	ReportsTokens: sdk.ReportsLive,
 	ReportsCost:   sdk.ReportsAtEnd,
+}
+
+func route(header string) *sdk.KeyRoute {
+	return &sdk.KeyRoute{Headers: []string{header}, Endpoint: baseURL, DefaultURL: "https://api.anthropic.com", UnlessOption: "login"}
 }
 
 func validate(config sdk.Config[Options]) ([]string, error) {

@@ -32,14 +32,16 @@ type Options struct {
 	Login  bool   `json:"login,omitempty" jsonschema:"use the ChatGPT subscription that Codex on the host is logged in to"`
 }
 
+var route = &sdk.KeyRoute{Headers: []string{"Authorization"}, Endpoint: baseURL, DefaultURL: "https://api.openai.com/v1", UnlessOption: "login"}
+
 // Provider is the agent `codex`.
 var Provider = sdk.AgentProvider[Options]{
 	Name:    "codex",
 	Summary: "OpenAI's Codex CLI",
 	HostEnv: []string{"HOME", codexHome},
 	Env: []sdk.Variable{
-		{Name: codexKey, Secret: true},
-		{Name: openAIKey, Secret: true},
+		{Name: codexKey, Secret: true, Route: route},
+		{Name: openAIKey, Secret: true, Route: route},
 		{Name: baseURL, Endpoint: true},
 	},
 	Hosts:          []string{"api.openai.com", "chatgpt.com"},

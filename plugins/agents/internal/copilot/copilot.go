@@ -28,6 +28,9 @@ type Options struct {
 	Effort string `json:"effort,omitempty" jsonschema:"none, minimal, low, medium, high, xhigh or max (default: the CLI's own)"`
 }
 
+// The header depends on the type of the provider.
+var providerRoute = &sdk.KeyRoute{Headers: []string{"Authorization", "X-Api-Key", "Api-Key"}, Endpoint: providerURL}
+
 // Provider is the agent `copilot`.
 var Provider = sdk.AgentProvider[Options]{
 	Name:    "copilot",
@@ -40,8 +43,8 @@ var Provider = sdk.AgentProvider[Options]{
 		{Name: providerURL, Endpoint: true},
 		{Name: "COPILOT_PROVIDER_TYPE"},
 		{Name: "COPILOT_PROVIDER_WIRE_API"},
-		{Name: providerKey, Secret: true},
-		{Name: "COPILOT_PROVIDER_BEARER_TOKEN", Secret: true},
+		{Name: providerKey, Secret: true, Route: providerRoute},
+		{Name: "COPILOT_PROVIDER_BEARER_TOKEN", Secret: true, Route: providerRoute},
 		{Name: "COPILOT_OFFLINE"},
 	},
 	Hosts: []string{

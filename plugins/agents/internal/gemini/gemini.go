@@ -34,7 +34,9 @@ var Provider = sdk.AgentProvider[Options]{
 	Summary: "Google's Gemini CLI",
 	HostEnv: []string{"HOME", cliHome},
 	Env: []sdk.Variable{
-		{Name: apiKey, Secret: true},
+		{Name: apiKey, Secret: true, Route: &sdk.KeyRoute{
+			Headers: []string{"X-Goog-Api-Key", "Authorization"}, Endpoint: baseURL, DefaultURL: "https://generativelanguage.googleapis.com", UnlessOption: "login",
+		}},
 		{Name: baseURL, Endpoint: true},
 		// The login of a Workspace account needs it.
 		{Name: "GOOGLE_CLOUD_PROJECT"},

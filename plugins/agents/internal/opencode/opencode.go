@@ -3,6 +3,7 @@ package opencode
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -21,7 +22,7 @@ const (
 )
 
 var (
-	keys = vendors.NewTable("GOOGLE_GENERATIVE_AI_API_KEY")
+	keys = vendors.NewTable("GOOGLE_GENERATIVE_AI_API_KEY", "/v1")
 	// Each model has its own variants, and a config can add more.
 	variantName = regexp.MustCompile(`^[[:alnum:]][\w.-]{0,63}$`)
 )
@@ -61,10 +62,32 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 	return cliagent.LoginPowers(title, o.Login), vendors.CheckModel(o.Model)
 }
 
-func prepare(config sdk.Config[Options], _ sdk.Situation, _ bool) (sdk.Preparation, error) {
-	if !config.Options.Login {
-		return sdk.Preparation{}, nil
+func prepare(config sdk.Config[Options], situation sdk.Situation, _ bool) (preparation sdk.Preparation, err error) {
+	if config.Options.Login {
+		preparation, err = lendLogin(config)
 	}
+	preparation.Files = append(preparation.Files, gateways(situation.Env)...)
+	return preparation, err
+}
+
+// gateways stands in for the variables that OpenCode does not read. It merges this file,
+// which has the oldest of its config's names, beneath those that an image may have.
+func gateways(env map[string]string) []sdk.HomeFile {
+	addresses := keys.Gateways(env)
+	delete(addresses, "anthropic")
+	delete(addresses, "openai")
+	if len(addresses) == 0 {
+		return nil
+	}
+	providers := map[string]map[string]map[string]string{}
+	for vendor, address := range addresses {
+		providers[vendor] = map[string]map[string]string{"options": {"baseURL": address}}
+	}
+	encoded, _ := json.Marshal(providers) // Strings always encode.
+	return []sdk.HomeFile{{Path: ".config/opencode/config.json", Content: fmt.Appendf(nil, `{"provider":%s}`, encoded), Temporary: true}}
+}
+
+func lendLogin(config sdk.Config[Options]) (sdk.Preparation, error) {
 	logins := vendors.Logins{SandboxFolder: ".local/share/opencode", Cure: renewLogin}
 	if data := cliagent.HostFolder(config.HostEnv, "XDG_DATA_HOME", ".local/share"); data != "" {
 		logins.HostFolder = filepath.Join(data, "opencode")
@@ -103,8 +126,8 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 func environment(situation sdk.Situation) []string {
 	// It believes PWD over the folder that it was started in.
 	env := []string{"PWD=" + situation.Workspace, "OPENCODE_DISABLE_AUTOUPDATE=1"}
-	if address := situation.Env[vendors.AnthropicURL]; address != "" {
-		env = append(env, vendors.AnthropicURL+"="+vendors.Root(address)+"/v1")
+	if address := keys.Gateways(situation.Env)["anthropic"]; address != "" {
+		env = append(env, vendors.AnthropicURL+"="+address)
 	}
 	return env
 }

@@ -20,7 +20,8 @@ const (
 	offline = "PI_OFFLINE=1"
 )
 
-var keys = vendors.NewTable("GEMINI_API_KEY")
+// It knows DeepSeek's dialect by the address alone.
+var keys = vendors.NewTable("GEMINI_API_KEY", "").Direct("deepseek")
 
 // Options are those of the agent `pi`.
 type Options struct {
@@ -34,7 +35,7 @@ var Provider = sdk.AgentProvider[Options]{
 	Name:          name,
 	Summary:       "The pi coding agent",
 	HostEnv:       []string{"HOME", folderVariable},
-	Env:           append(keys.Variables(), sdk.Variable{Name: oauthToken, Secret: true}),
+	Env:           append(keys.Variables(), keys.Subscription(oauthToken)),
 	Hosts:         keys.Hosts(),
 	Program:       name,
 	Install:       install,

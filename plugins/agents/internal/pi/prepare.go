@@ -3,6 +3,8 @@ package pi
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
@@ -33,10 +35,9 @@ func prepare(config sdk.Config[Options], situation sdk.Situation, _ bool) (prepa
 // extension, since writing models.json would replace one that the image has.
 func gateways(env map[string]string) []sdk.HomeFile {
 	var calls string
-	for _, gateway := range [][2]string{{"anthropic", vendors.Root(env[vendors.AnthropicURL])}, {"openai", env[vendors.OpenAIURL]}} {
-		if vendor, address := gateway[0], gateway[1]; address != "" {
-			calls += fmt.Sprintf("  pi.registerProvider(%s, { baseUrl: %s });\n", quote(vendor), quote(address))
-		}
+	addresses := keys.Gateways(env)
+	for _, vendor := range slices.Sorted(maps.Keys(addresses)) {
+		calls += fmt.Sprintf("  pi.registerProvider(%s, { baseUrl: %s });\n", quote(vendor), quote(addresses[vendor]))
 	}
 	if calls == "" {
 		return nil

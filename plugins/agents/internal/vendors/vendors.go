@@ -12,48 +12,100 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// The variables that aim a vendor's models at a gateway.
-const (
-	AnthropicURL = "ANTHROPIC_BASE_URL"
-	OpenAIURL    = "OPENAI_BASE_URL"
-)
-
 const defaultModel = "anthropic/claude-opus-4-7"
 
-type vendor struct{ name, key, host string }
+type vendor struct {
+	name, key, header string
+	// gateway is the variable that aims its models elsewhere than at url. Without one,
+	// its key cannot be brokered.
+	gateway, url string
+	// path is what the CLIs expect after the gateway's address.
+	path string
+}
 
 // Table lists the vendors whose keys a CLI inherits.
 type Table []vendor
 
-// NewTable takes the name of Google's key, the only one that the CLIs differ on.
-func NewTable(googleKey string) Table {
+// NewTable takes what the CLIs differ on: the name of Google's key, and the version
+// that Anthropic's and Mistral's addresses end in.
+func NewTable(googleKey, version string) Table {
+	const bearer = "Authorization"
 	return Table{
-		{"anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com"},
-		{"openai", "OPENAI_API_KEY", "api.openai.com"},
-		{"google", googleKey, "generativelanguage.googleapis.com"},
-		{"openrouter", "OPENROUTER_API_KEY", "openrouter.ai"},
-		{"opencode", "OPENCODE_API_KEY", "opencode.ai"},
-		{"xai", "XAI_API_KEY", "api.x.ai"},
-		{"deepseek", "DEEPSEEK_API_KEY", "api.deepseek.com"},
-		{"mistral", "MISTRAL_API_KEY", "api.mistral.ai"},
-		{"groq", "GROQ_API_KEY", "api.groq.com"},
+		{"anthropic", "ANTHROPIC_API_KEY", "X-Api-Key", AnthropicURL, "https://api.anthropic.com", version},
+		{"openai", "OPENAI_API_KEY", bearer, "OPENAI_BASE_URL", "https://api.openai.com/v1", ""},
+		{"google", googleKey, "X-Goog-Api-Key", "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", "/v1beta"},
+		{"openrouter", "OPENROUTER_API_KEY", bearer, "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", ""},
+		// Its models have no one base URL.
+		{"opencode", "OPENCODE_API_KEY", "", "", "https://opencode.ai", ""},
+		{"xai", "XAI_API_KEY", bearer, "XAI_BASE_URL", "https://api.x.ai/v1", ""},
+		{"deepseek", "DEEPSEEK_API_KEY", bearer, "DEEPSEEK_BASE_URL", "https://api.deepseek.com", ""},
+		{"mistral", "MISTRAL_API_KEY", bearer, mistralURL, "https://api.mistral.ai", version},
+		{"groq", "GROQ_API_KEY", bearer, "GROQ_BASE_URL", "https://api.groq.com", "/openai/v1"},
 	}
 }
 
+// Direct is the table with no gateway for one vendor.
+func (t Table) Direct(name string) Table {
+	t = slices.Clone(t)
+	t[slices.IndexFunc(t, func(v vendor) bool { return v.name == name })].gateway = ""
+	return t
+}
+
+// The gateways whose address may be given with or without /v1.
+const (
+	AnthropicURL = "ANTHROPIC_BASE_URL"
+	mistralURL   = "MISTRAL_BASE_URL"
+)
+
 // Variables are the keys and the gateways' addresses.
-func (t Table) Variables() []sdk.Variable {
-	variables := []sdk.Variable{{Name: AnthropicURL, Endpoint: true}, {Name: OpenAIURL, Endpoint: true}}
+func (t Table) Variables() (variables []sdk.Variable) {
 	for _, v := range t {
-		variables = append(variables, sdk.Variable{Name: v.key, Secret: true})
+		variables = append(variables, sdk.Variable{Name: v.key, Secret: true, Route: v.route()})
+		if v.gateway != "" {
+			variables = append(variables, sdk.Variable{Name: v.gateway, Endpoint: true})
+		}
 	}
 	return variables
+}
+
+// Subscription is a variable for the token of an Anthropic subscription.
+func (t Table) Subscription(name string) sdk.Variable {
+	return sdk.Variable{Name: name, Secret: true, Route: t[0].route()}
+}
+
+func (v vendor) route() *sdk.KeyRoute {
+	if v.gateway == "" {
+		return nil
+	}
+	route := &sdk.KeyRoute{Headers: []string{v.header}, Endpoint: v.gateway, DefaultURL: v.url, UnlessOption: "login"}
+	if v.gateway == AnthropicURL {
+		// By this start pi knows a subscription's token, which it sends in the other header.
+		route.Prefix, route.Headers = "sk-ant-oat", append(route.Headers, "Authorization")
+	}
+	return route
+}
+
+// Gateways are the base URLs that env sets, by vendor, as the CLI expects them.
+func (t Table) Gateways(env map[string]string) map[string]string {
+	gateways := map[string]string{}
+	for _, v := range t {
+		address := strings.TrimRight(env[v.gateway], "/")
+		if v.gateway == AnthropicURL || v.gateway == mistralURL {
+			address = Root(address)
+		}
+		if address != "" {
+			gateways[v.name] = strings.TrimSuffix(address, v.path) + v.path
+		}
+	}
+	return gateways
 }
 
 // Hosts are the vendors' own, and those that serve ChatGPT's and Copilot's subscribers.
 func (t Table) Hosts() []string {
 	hosts := []string{"chatgpt.com", "api.github.com", "api.githubcopilot.com", "api.individual.githubcopilot.com"}
 	for _, v := range t {
-		hosts = append(hosts, v.host)
+		host, _, _ := strings.Cut(strings.TrimPrefix(v.url, "https://"), "/")
+		hosts = append(hosts, host)
 	}
 	return hosts
 }
