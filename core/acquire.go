@@ -41,10 +41,11 @@ type AcquireOptions struct {
 	// mode and the variables, as does its .env. Dir need be in no repository. Without a
 	// Profile, a recorded sandbox goes by the config that it was made with, if any.
 	Dir, Profile string
-	// Sandbox, NetworkMode and Env are as in [RunOptions], and win over the config.
+	// Sandbox, NetworkMode, AllowHosts and Env are as in [RunOptions], and win over the config.
 	// No variable is stored.
 	Sandbox     sdk.SandboxSpec
 	NetworkMode NetworkMode
+	AllowHosts  []string
 	Env         map[string]string
 	// Lifetime is how long the sandbox lasts with nobody connected, where its provider
 	// has lifetimes. Zero is the provider's default, or when reconnecting, no change.
@@ -86,20 +87,27 @@ func Acquire(ctx context.Context, options AcquireOptions) (*DetachedSandbox, err
 		a.close()
 		return nil, err
 	}
-	return newDetachedSandbox(a, hold), nil
+	s := newDetachedSandbox(a, hold)
+	if err := s.openNetwork(ctx); err != nil && options.Reference == "" {
+		return nil, also(err, s.Destroy(ctx))
+	} else if err != nil {
+		return nil, also(err, s.Close(ctx))
+	}
+	return s, nil
 }
 
 func (a *acquisition) create(ctx context.Context) (*attachment.Hold, error) {
 	if err := a.prepare(ctx, a.chooseNew); err != nil {
 		return nil, err
 	}
-	provider, traits := a.request.sandbox, a.traits()
+	provider, traits, network := a.request.sandbox, a.traits(), a.request.networkPlan()
 	if !traits.GetAttach() {
 		return nil, refusal.Errorf("the sandbox %s cannot be reconnected to: choose another", provider.Name())
 	}
 	a.record = registry.Record{
 		ID: newID(), Name: a.Name, Scope: a.Scope, Provider: provider.Name(), Options: provider.options.JSON,
 		Local: traits.GetIsolation() != sdk.Isolated, Repository: a.request.project.Repo.Dir, ConfigDir: a.configDir, Profile: a.Profile,
+		NetworkMode: string(network.mode), AllowHosts: a.request.AllowHosts,
 	}
 	if err := registry.Add(ctx, a.record); errors.Is(err, registry.ErrTaken) {
 		return nil, refusal.Errorf("%w; choose another, or remove that one", err)
@@ -109,7 +117,8 @@ func (a *acquisition) create(ctx context.Context) (*attachment.Hold, error) {
 	a.recorded = true
 
 	folder, _ := registry.FolderOf(a.record.ID) // It has just been made.
-	create := &pb.CreateRequest{Id: a.record.ID, StateDir: []byte(folder.State()), NetworkMode: networkModes[a.request.NetworkMode], Detached: true}
+	create := &pb.CreateRequest{Id: a.record.ID, StateDir: []byte(folder.State()), Detached: true}
+	network.apply(create, nil)
 	if a.record.Local {
 		create.Workspace = []byte(folder.Workspace())
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
@@ -75,7 +76,8 @@ func (a *acquisition) configure(ctx context.Context) error {
 	// The rest of a config is about runs and their worktrees.
 	options := RunOptions{
 		Dir: a.configDir, Sandbox: configured.Sandbox, NetworkMode: cmp.Or(a.NetworkMode, configured.NetworkMode),
-		Env: environment.Merge(configured.Env, a.Env), Secrets: configured.Secrets, Trust: a.Trust, configured: configured.configured,
+		AllowHosts: slices.Concat(configured.AllowHosts, a.AllowHosts),
+		Env:        environment.Merge(configured.Env, a.Env), Secrets: configured.Secrets, Trust: a.Trust, configured: configured.configured,
 	}
 	if err := options.OverrideSandbox(a.Sandbox); err != nil {
 		return err

@@ -180,7 +180,7 @@ func progressOf(stdin io.Reader, watch *watchdog.Watch) io.Reader {
 }
 
 func (a *agent) situation() *pb.Situation {
-	env, declared := a.env(), environment.Vars{}
+	env, declared := a.sandbox.providerEnv(a.request, a.number), environment.Vars{}
 	for _, variable := range a.request.declared() {
 		if value, set := env[variable.GetName()]; set {
 			declared[variable.GetName()] = value

@@ -51,12 +51,10 @@ func (r *request) openNextSandbox(ctx context.Context) (err error) {
 		return refusal.Errorf("the sandbox %s shares no folder with the host, so it cannot work in yours: use --strategy merge-to-head", name)
 	case !slices.Contains([]sdk.Isolation{sdk.BindMount, sdk.Isolated, sdk.Unconfined}, traits.GetIsolation()):
 		return refusal.Errorf("the sandbox %s is of a kind that this Sandcastle does not know: upgrade Sandcastle", name)
-	case r.NetworkMode != "" && !slices.Contains(traits.GetNetworkModes(), networkModes[r.NetworkMode]):
-		return refusal.Errorf("the sandbox %s cannot enforce the network mode %s: choose another sandbox, or drop --network-mode", name, r.NetworkMode)
 	case !traits.GetRoot() && slices.ContainsFunc(r.Hooks.Sandbox.OnSandboxReady, func(h Hook) bool { return h.Sudo }):
 		return refusal.Errorf("the sandbox %s has no root, so it cannot run a hook with sudo: drop sudo, or choose a container sandbox", name)
 	}
-	return nil
+	return r.checkNetwork()
 }
 
 // checkSandbox finds out whether the sandbox can work here. If it is a default

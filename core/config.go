@@ -124,6 +124,7 @@ func (c *Config) apply(o *RunOptions, s config.Settings) error {
 
 	set(&o.Name, s.Name)
 	set(&o.NetworkMode, (*NetworkMode)(s.Network.Mode))
+	o.KeyBroker = cmp.Or(s.Network.KeyBroker, o.KeyBroker)
 	set(&o.Prompt, s.Prompt)
 	set(&o.PromptFile, c.fromBase(s.PromptFile))
 	set(&o.Strategy, (*Strategy)(s.Strategy))
@@ -153,6 +154,7 @@ func (c *Config) apply(o *RunOptions, s config.Settings) error {
 	o.MergeTimeout = cmp.Or(s.MergeTimeout.Duration, o.MergeTimeout)
 	return cmp.Or(
 		c.applyLimits(o, s.Limits),
+		setList(&o.AllowHosts, "network.allow", s.Network.Allow),
 		setList(&o.Copy, "copy", s.Copy),
 		setList(&o.Protected, "protected", s.Protected),
 		setList(&o.CompletionSignal, "completion_signal", s.CompletionSignal),

@@ -31,6 +31,8 @@ type SandboxDescription struct {
 	Isolation sdk.Isolation
 	// Images is set if it runs an image that [BuildImage] builds.
 	Images bool
+	// Proxied is set if the host's proxy can keep it to the allowed hosts.
+	Proxied bool
 }
 
 // Describe says which agent and sandbox a run with these options would have, and
@@ -58,7 +60,7 @@ func Describe(ctx context.Context, options RunOptions) (*Description, error) {
 	d := &Description{
 		Root: r.project.Repo.Dir, Dir: filepath.Dir(r.project.Path()),
 		Agent:   AgentDescription{Name: r.agent.Name(), Program: agent.GetProgram(), Install: agent.GetInstall()},
-		Sandbox: SandboxDescription{Name: r.sandbox.Name(), Isolation: sandbox.GetIsolation(), Images: sandbox.GetImages()},
+		Sandbox: SandboxDescription{Name: r.sandbox.Name(), Isolation: sandbox.GetIsolation(), Images: sandbox.GetImages(), Proxied: planNetwork(NetworkAllow, nil, sandbox).proxied},
 	}
 	for _, variable := range agent.GetEnv() {
 		if variable.GetSecret() {

@@ -26,6 +26,7 @@ type DetachedSandbox struct {
 	acquired *acquisition
 	hold     *attachment.Hold
 	gate     *gate.Gate
+	network  network
 
 	closing  sync.Once
 	closeErr error
@@ -157,6 +158,7 @@ func (s *DetachedSandbox) ExposePort(ctx context.Context, port uint16) (sdk.Endp
 func (s *DetachedSandbox) Close(ctx context.Context) error {
 	s.closing.Do(func() {
 		s.gate.Close()
+		s.network.close()
 		s.closeErr = s.hold.Release(ctx)
 		s.acquired.close()
 	})

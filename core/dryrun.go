@@ -159,7 +159,7 @@ func (d *dryRun) checkWithin() {
 		o.Strategy, o.Branch, o.BaseBranch = "", "", ""
 	}
 	if unknown("copy", "protected", "hooks", "network") {
-		o.Copy, o.Protected, o.Hooks, o.NetworkMode = nil, nil, Hooks{}, ""
+		o.Copy, o.Protected, o.Hooks, o.NetworkMode, o.AllowHosts, o.KeyBroker = nil, nil, Hooks{}, "", nil, nil
 	}
 	if unknown("sandbox") || d.Within.Options.Sandbox.Name == "" {
 		o.Sandbox = sdk.SandboxSpec{}

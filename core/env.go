@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // readEnvFiles returns the variables of the user's .env and, over them, those of
@@ -70,17 +72,46 @@ func (w *heldWorktree) vouchFor(hooks func() error) error {
 	return err
 }
 
-// env is the environment of hooks and shell expressions: all but the agent's own.
+// env is the environment of hooks, shell expressions and checks: all but the agent's own.
 func (s *liveSandbox) env(r *request, iteration int) environment.Vars {
 	env := environment.Merge(s.baseEnv(), s.request.Env, r.Env, runEnv(r.id, iteration))
-	for _, name := range s.withheld {
-		delete(env, name)
+	return s.network.aim(without(env, s.withheld, s.keys(r), r.declaredWhere((*pb.Variable).GetHostOnly)))
+}
+
+// givenEnv is all that the user has given a request's agent, if it has one. It stays on the host.
+func (s *liveSandbox) givenEnv(r *request) environment.Vars {
+	var agents environment.Vars
+	if r.agent != nil {
+		agents = r.agent.options.Env
+	}
+	return environment.Merge(environment.Inherited(r.declared()), s.baseEnv(), agents, s.request.Env, r.Env)
+}
+
+// providerEnv is givenEnv with the stand-ins for keys and endpoints.
+func (s *liveSandbox) providerEnv(r *request, iteration int) environment.Vars {
+	env := without(environment.Merge(s.givenEnv(r), runEnv(r.id, iteration)), s.foreignKeys(r))
+	for name, standIn := range s.access.standIns {
+		if env[name] = standIn; standIn == "" {
+			delete(env, name)
+		}
 	}
 	return env
 }
 
+// agentEnv is the environment of the agent's commands.
 func (s *liveSandbox) agentEnv(r *request, iteration int) environment.Vars {
-	return environment.Merge(environment.Inherited(r.declared()), s.baseEnv(), r.agent.options.Env, s.request.Env, r.Env, runEnv(r.id, iteration))
+	env := without(s.providerEnv(r, iteration), r.declaredWhere((*pb.Variable).GetHostOnly))
+	if len(s.access.served) > 0 {
+		egress.SpareLoopback(env)
+	}
+	return s.network.aim(env)
+}
+
+func without(env environment.Vars, lists ...[]string) environment.Vars {
+	for _, name := range slices.Concat(lists...) {
+		delete(env, name)
+	}
+	return env
 }
 
 // secrets are those that the sandbox itself was given.

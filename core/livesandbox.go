@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
@@ -32,6 +33,12 @@ type liveSandbox struct {
 	withheld []string
 	// withoutHostHooks is set if those have run, before an agent's files were there.
 	withoutHostHooks bool
+	// forOneAgent is set if the request's agent is the only one that it will have.
+	forOneAgent bool
+
+	network network
+	// access is that of the agent whose turn it is.
+	access access
 }
 
 // create makes the sandbox and runs its hooks. Close must follow, even if it fails.
@@ -94,7 +101,9 @@ func (s *liveSandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return err
 	}
-	create := &pb.CreateRequest{Id: record.ID, NetworkMode: networkModes[s.request.NetworkMode], StateDir: []byte(stateDir)}
+	create := &pb.CreateRequest{Id: record.ID, StateDir: []byte(stateDir)}
+	s.network.plan = s.request.networkPlan()
+	s.network.plan.apply(create, s.foreseenHosts())
 	if !provider.isolated() {
 		create.Workspace, create.Mounts = []byte(w.tree.Dir()), mounts
 	}
@@ -106,7 +115,23 @@ func (s *liveSandbox) start(ctx context.Context, mounts []*pb.Mount, log *runLog
 		s.isolated.box = s.box
 	}
 	record.Handle = s.box.GetHandle()
-	return w.db.SaveSandbox(*record)
+	if err := w.db.SaveSandbox(*record); err != nil {
+		return err
+	}
+	s.network.reportTo(log.decided)
+	if err := s.network.open(ctx, s.box, s.givenEnv(s.request), log.warn); err != nil {
+		return &SandboxError{Sandbox: provider.Name(), Err: err}
+	}
+	return nil
+}
+
+// foreseenHosts are the agent's, if that is known before the sandbox is made.
+func (s *liveSandbox) foreseenHosts() egress.List {
+	if !s.forOneAgent {
+		return nil
+	}
+	endpoints, _ := s.request.endpointsIn(s.givenEnv(s.request)) // Its turn begins with the same error.
+	return s.request.agentHosts(endpoints)
 }
 
 // exec runs a command with env beneath its own variables.
@@ -122,6 +147,7 @@ func (s *liveSandbox) exec(ctx context.Context, env environment.Vars, start *pb.
 
 // once is the whole life of a sandbox that is made for one turn.
 func (s *liveSandbox) once(ctx context.Context, log *runLog, turn turn) error {
+	s.forOneAgent = true
 	err := s.create(ctx, log)
 	if err == nil {
 		err = s.perform(ctx, s.request, log, turn)
@@ -131,6 +157,10 @@ func (s *liveSandbox) once(ctx context.Context, log *runLog, turn turn) error {
 
 // perform gives a request's agent a turn.
 func (s *liveSandbox) perform(ctx context.Context, r *request, log *runLog, turn turn) error {
+	defer s.dismiss()
+	if err := s.admit(ctx, r, log); err != nil {
+		return err
+	}
 	a := &agent{sandbox: s, request: r, log: log, resume: r.ResumeSession, fork: r.ForkSession, stored: map[string]string{}}
 	defer a.leave(ctx)
 	return turn(a, ctx)
@@ -140,6 +170,7 @@ func (s *liveSandbox) perform(ctx context.Context, r *request, log *runLog, turn
 func (s *liveSandbox) close(ctx context.Context, log *runLog) (err error) {
 	w, r := s.worktree, s.request
 	log.phase(event.PhaseCleanUp, "")
+	s.network.close()
 	if s.record != nil {
 		// In a sandbox that was kept, what a command has left running may have gone on writing.
 		if r.purpose == toKeepSandbox || s.isolated.mayHaveMore() {

@@ -29,6 +29,8 @@ type MergeOptions struct {
 	Agent       sdk.AgentSpec
 	Sandbox     sdk.SandboxSpec
 	NetworkMode NetworkMode
+	AllowHosts  []string
+	KeyBroker   *bool
 	Env         map[string]string
 	Secrets     map[string]string
 	Copy        []string
@@ -56,7 +58,7 @@ type MergeOptions struct {
 func (o RunOptions) ForMerge(branch string) MergeOptions {
 	return MergeOptions{
 		Dir: o.Dir, Name: o.Name, Branch: branch, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
-		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
+		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
 		MaxCost: o.MaxCost, MaxTokens: o.MaxTokens, Price: o.Price, Timeout: o.Timeout, Until: o.Until, shared: o.shared,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
@@ -71,7 +73,7 @@ func (o MergeOptions) request() *request {
 	}
 	r := newRequest(purpose, RunOptions{
 		Dir: o.Dir, Name: o.Name, Strategy: StrategyMergeToHead, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
-		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
+		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
 		MaxCost: o.MaxCost, MaxTokens: o.MaxTokens, Price: o.Price, Timeout: o.Timeout, Until: o.Until, shared: o.shared,
 		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
 		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,

@@ -28,6 +28,12 @@ type RunOptions struct {
 	// implies, and otherwise the first of native, docker and podman that works.
 	Sandbox     sdk.SandboxSpec
 	NetworkMode NetworkMode
+	// AllowHosts may be reached under NetworkAllow, which they make the default, and under
+	// NetworkPublic. Each is a host, *.suffix or address with an optional port, a range of
+	// addresses, or a preset: npm, pypi, go, crates or github.
+	AllowHosts []string
+	// KeyBroker keeps agents' keys on the host, and gives the sandbox placeholders; true if nil.
+	KeyBroker *bool
 	// Env wins over .sandcastle/.env and the providers' own variables.
 	Env map[string]string
 	// Secrets has, by a variable's name, the shell command that prints its value on the
@@ -169,7 +175,11 @@ type NetworkMode string
 const (
 	// NetworkOpen is whatever the host or the engine can reach.
 	NetworkOpen NetworkMode = "open"
-	// NetworkNone is only the sandbox's own loopback.
+	// NetworkPublic is every public address, and the allowed hosts.
+	NetworkPublic NetworkMode = "public"
+	// NetworkAllow is only the allowed hosts, and the agent's own.
+	NetworkAllow NetworkMode = "allow"
+	// NetworkNone is only the sandbox's own loopback and, where it has tunnels, the agent's own hosts.
 	NetworkNone NetworkMode = "none"
 )
 

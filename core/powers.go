@@ -42,6 +42,7 @@ func (r *request) powers(ctx context.Context) ([]string, error) {
 	}
 	powers = slices.Concat(powers,
 		r.secretPowers(),
+		r.networkPowers(),
 		r.configuredEndpoints(),
 		r.readingPower(ctx, r.PromptFile, r.configured.PromptFile),
 		r.readingPower(ctx, r.OutputSchema, r.configured.OutputSchema))
@@ -97,6 +98,7 @@ func (r *request) endpoints(vars environment.Vars) []string {
 
 func (r *request) isEndpoint(name string) bool {
 	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name)) ||
+		r.agent == nil && r.sandbox != nil && slices.Contains(usualEndpoints, name) ||
 		slices.ContainsFunc(r.declared(), func(v *pb.Variable) bool { return v.GetName() == name && v.GetEndpoint() })
 }
 

@@ -40,6 +40,10 @@ type Result struct {
 	Output     json.RawMessage `json:"output,omitempty"`
 	Iterations []Iteration     `json:"iterations"`
 
+	// Hosts are those that were contacted or refused through the proxy or the key
+	// broker: the first 500 of each kind.
+	Hosts []event.Host `json:"hosts,omitempty"`
+
 	// ExitCode is that of the agent's terminal interface, or of the shell.
 	ExitCode *int `json:"exitCode,omitempty"`
 

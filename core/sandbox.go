@@ -18,6 +18,8 @@ type SandboxOptions struct {
 	Dir, Name   string
 	Sandbox     sdk.SandboxSpec
 	NetworkMode NetworkMode
+	AllowHosts  []string
+	KeyBroker   *bool
 	Env         map[string]string
 	Secrets     map[string]string
 	// Branch is required, unless the sandbox is made from a [Worktree].
@@ -38,7 +40,7 @@ type SandboxOptions struct {
 // ForSandbox returns what of the options applies to [CreateSandbox].
 func (o RunOptions) ForSandbox() SandboxOptions {
 	return SandboxOptions{
-		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets,
+		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets,
 		Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}
@@ -46,7 +48,7 @@ func (o RunOptions) ForSandbox() SandboxOptions {
 
 func (o SandboxOptions) run() RunOptions {
 	return RunOptions{
-		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, Env: o.Env, Secrets: o.Secrets,
+		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets,
 		Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
 		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
 	}
@@ -152,9 +154,12 @@ func (s *Sandbox) do(ctx context.Context, purpose purpose, options RunOptions) (
 	}
 	defer leave()
 	defer s.keepAgent(r)
+	// Both logs may have the same OnEvent, which gets one event at a time.
+	defer s.live.network.reportTo(nil)()
 	w := s.live.worktree
 	return w.runWithin(ctx, r, func(ctx context.Context, log *runLog) error {
 		log.hide(s.live.secrets(r))
+		defer s.live.network.reportTo(log.decided)()
 		perform := func(ctx context.Context, turn turn) error {
 			if err := s.live.refresh(ctx, r, log); err != nil {
 				return err

@@ -24,7 +24,7 @@ func (c *Call) withStandIns() RunOptions {
 		replace func()
 	}{
 		{"name", func() { o.Name = "" }},
-		{"network", func() { o.NetworkMode = "" }},
+		{"network", func() { o.NetworkMode, o.AllowHosts, o.KeyBroker = "", nil, nil }},
 		{"copy", func() { o.Copy = nil }},
 		{"protected", func() { o.Protected = nil }},
 		{"hooks", func() { o.Hooks = Hooks{} }},

@@ -14,8 +14,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
-	"github.com/sandcastle-go/sandcastle/internal/suggest"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 const (
@@ -24,12 +22,6 @@ const (
 	maxNameBytes    = 200
 	maxCommandBytes = 120 << 10
 )
-
-var networkModes = map[NetworkMode]pb.NetworkMode{
-	"":          pb.NetworkMode_NETWORK_MODE_UNSPECIFIED,
-	NetworkOpen: pb.NetworkMode_NETWORK_MODE_OPEN,
-	NetworkNone: pb.NetworkMode_NETWORK_MODE_NONE,
-}
 
 var errNoTerminal = errors.New("an agent's own interface needs a terminal on standard input: start it from one, or use `sandcastle run`")
 
@@ -46,8 +38,8 @@ func (r *request) validate(context.Context) error {
 }
 
 func (o RunOptions) validateSetUp() error {
-	if _, known := networkModes[o.NetworkMode]; !known {
-		return fmt.Errorf("unknown network mode %q: %s", o.NetworkMode, suggest.Hint(string(o.NetworkMode), []string{string(NetworkOpen), string(NetworkNone)}))
+	if err := o.validateNetwork(); err != nil {
+		return err
 	}
 	if len(o.Name) > maxNameBytes || printable.Line(o.Name, maxNameBytes) != strings.TrimSpace(o.Name) {
 		return fmt.Errorf("a name must be one line of at most %d bytes", maxNameBytes)

@@ -64,13 +64,15 @@ func (s *liveSandbox) requestWithin(purpose purpose, o RunOptions) (*request, er
 		fixed("Sandbox", o, own.RunOptions, func(o RunOptions) sdk.Options { return o.Sandbox.Options }),
 		fixed("NetworkMode", o, own.RunOptions, func(o RunOptions) NetworkMode { return o.NetworkMode }),
 		fixed("Secrets", o, own.RunOptions, func(o RunOptions) map[string]string { return o.Secrets }),
+		fixed("AllowHosts", o, own.RunOptions, func(o RunOptions) []string { return o.AllowHosts }),
+		fixed("KeyBroker", o, own.RunOptions, func(o RunOptions) *bool { return o.KeyBroker }),
 		fixed("Hooks.Host.OnSandboxReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Host.OnSandboxReady }),
 		fixed("Hooks.Sandbox.OnSandboxReady", o, own.RunOptions, func(o RunOptions) []Hook { return o.Hooks.Sandbox.OnSandboxReady }))
 	if purpose.hasTerminal() && !own.sandbox.Description.GetSandbox().GetTerminal() {
 		sandboxErr = refusal.Errorf("the sandbox %s has no terminal: create another", own.Sandbox.Name)
 	}
 	r, err := s.worktree.requestWithin(purpose, o.inheriting(own.RunOptions))
-	r.inSandbox, r.Sandbox = true, own.Sandbox
+	r.inSandbox, r.Sandbox, r.NetworkMode, r.AllowHosts = true, own.Sandbox, "", nil
 	return r, cmp.Or(err, sandboxErr)
 }
 

@@ -22,6 +22,7 @@ type Event struct {
 	Commits []string `json:"commits,omitempty"`
 	Sync    *Sync    `json:"sync,omitempty"`
 	Check   *Check   `json:"check,omitempty"`
+	Host    *Host    `json:"host,omitempty"`
 	End     *End     `json:"end,omitempty"`
 }
 
@@ -54,6 +55,8 @@ const (
 	KindSync Kind = "sync"
 	// KindCheck has the verdict of a Check.
 	KindCheck Kind = "check"
+	// KindNetwork has the Host that the sandbox has just been let reach, or refused.
+	KindNetwork Kind = "network"
 	// KindEnd is a run's last event. It has End.
 	KindEnd Kind = "end"
 )

@@ -111,6 +111,8 @@ func (p *Printer) describe(e Event) string {
 		return p.describeSync(e.Sync)
 	case KindCheck:
 		return cmp.Or(e.Check.Reason, "the check passed")
+	case KindNetwork:
+		return p.describeHost(e.Host)
 	case KindEnd:
 		return p.describeEnd(e.End)
 	}

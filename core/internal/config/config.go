@@ -28,7 +28,9 @@ type Settings struct {
 	Agent   Provider `toml:"agent"`
 	Sandbox Provider `toml:"sandbox"`
 	Network struct {
-		Mode *string `toml:"mode"`
+		Mode      *string `toml:"mode"`
+		Allow     List    `toml:"allow"`
+		KeyBroker *bool   `toml:"key_broker"`
 	} `toml:"network"`
 	Env     Scalars `toml:"env"`
 	Secrets Scalars `toml:"secrets"`

@@ -40,6 +40,9 @@ type Record struct {
 	// ConfigDir and Profile say which config gives the sandbox its variables, if any.
 	ConfigDir string `json:"configDir,omitempty"`
 	Profile   string `json:"profile,omitempty"`
+	// NetworkMode and AllowHosts are the policy of the proxy that each connection serves.
+	NetworkMode string   `json:"networkMode,omitempty"`
+	AllowHosts  []string `json:"allowHosts,omitempty"`
 
 	CreatedAt time.Time `json:"createdAt"`
 	// EndsAt is zero if it has no end, or that is not known.

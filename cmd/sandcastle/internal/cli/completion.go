@@ -13,7 +13,9 @@ func (a *app) completeRunFlags(command *cobra.Command) {
 		"strategy": func() []string {
 			return []string{string(core.StrategyHead), string(core.StrategyMergeToHead), string(core.StrategyBranch)}
 		},
-		"network-mode": func() []string { return []string{string(core.NetworkOpen), string(core.NetworkNone)} },
+		"network-mode": func() []string {
+			return []string{string(core.NetworkOpen), string(core.NetworkPublic), string(core.NetworkAllow), string(core.NetworkNone)}
+		},
 		"agent": func() []string {
 			installed, _ := core.InstalledProviders(context.Background(), a.dir)
 			return installed.Agents

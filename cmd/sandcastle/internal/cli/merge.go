@@ -61,6 +61,12 @@ func mergeFlags(set *pflag.FlagSet, o core.RunOptions) view.MergeFlags {
 			flags.Always = append(flags.Always, name, value)
 		case "agent", "model", "sandbox", "network-mode", "check-timeout", "hook-timeout":
 			flags.SetUp = append(flags.SetUp, name, value)
+		case "allow-host":
+			for _, host := range flag.Value.(pflag.SliceValue).GetSlice() {
+				flags.SetUp = append(flags.SetUp, name, host)
+			}
+		case "key-broker":
+			flags.SetUp = append(flags.SetUp, name+"="+value)
 		case "copy":
 			for _, path := range o.Copy {
 				flags.SetUp = append(flags.SetUp, name, path)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,12 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	set.StringArrayVar(&f.agentOpts, "agent-opt", nil, "`KEY=VALUE`, an option of the agent; may be repeated")
 	set.StringVar(&f.sandbox, "sandbox", "", "the sandbox's `NAME`, such as docker (default native)")
 	set.StringArrayVar(&f.sandboxOpts, "sandbox-opt", nil, "`KEY=VALUE`, an option of the sandbox; may be repeated")
-	text("network-mode", "`MODE`: open, or none for no network", to(func(o *options) *string { return (*string)(&o.NetworkMode) }))
+	text("network-mode", "`MODE`: open, public, allow or none (default: the sandbox's own)", to(func(o *options) *string { return (*string)(&o.NetworkMode) }))
+	list("allow-host", "let the sandbox reach `HOST`, *.suffix, HOST:PORT, npm, pypi, go, crates or github", func(o *options, hosts []string) error {
+		o.AllowHosts = slices.Concat(o.AllowHosts, hosts)
+		return nil
+	})
+	bind(f, "key-broker", set.Bool("key-broker", true, "keep API keys on the host; =false gives the sandbox the real ones"), func(o *options, on bool) error { o.KeyBroker = &on; return nil })
 	list("env", "`KEY=VALUE` for the sandbox, or KEY to pass yours on", addEnv)
 	list("secret", "`KEY=COMMAND` for the sandbox, with the value that the command prints here", func(o *options, pairs []string) error { return addPairs(&o.Secrets, "secret", pairs) })
 	set.StringVar(&f.profile, "profile", "", "the config's `PROFILE` to use")

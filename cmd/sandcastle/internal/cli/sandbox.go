@@ -80,6 +80,7 @@ func (c *sandboxCall) readFlags() error {
 	}
 	o := &c.options
 	o.Dir, o.Profile, o.Sandbox, o.NetworkMode, o.Env, o.Trust = c.dir, c.shared.profile, given.Sandbox, given.NetworkMode, given.Env, given.Trust
+	o.AllowHosts = given.AllowHosts
 	o.OnNotice = func(text string) { view.Notice(c.streams.Err, text) }
 	return nil
 }

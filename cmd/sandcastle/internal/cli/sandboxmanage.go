@@ -43,7 +43,7 @@ No variable is stored with it: give --env to exec.`,
 			}
 			return box.Close(ctx)
 		})
-	}, "network-mode")
+	}, "network-mode", "allow-host")
 	c.command.Flags().StringVar(&c.options.Name, "name", "", "a `NAME` to use in place of the id")
 	c.takeLifetime()
 	return c.command

@@ -64,7 +64,7 @@ func (p *Progress) Show(e event.Event) {
 		_, _ = io.WriteString(p.out, "\r\n") // The agent may have left the cursor on a line worth keeping.
 	}
 	p.status.update(e)
-	if e.Kind == event.KindEnd {
+	if e.Kind == event.KindEnd || e.Kind == event.KindNetwork && p.status.phase == event.PhaseTerminal {
 		return // The summary says it better.
 	}
 	words := p.pending.Len()
@@ -85,7 +85,7 @@ func (p *Progress) Show(e event.Event) {
 
 var styles = map[event.Kind]Style{
 	event.KindStart: Dim, event.KindPhase: Dim, event.KindSession: Dim, event.KindNotice: Dim, event.KindCommits: Dim, event.KindSync: Dim,
-	event.KindToolCall: Cyan, event.KindToolResult: Yellow, event.KindWarning: Yellow,
+	event.KindToolCall: Cyan, event.KindToolResult: Yellow, event.KindWarning: Yellow, event.KindNetwork: Yellow,
 }
 
 // takeAll returns what is pending, as whole lines.

@@ -28,6 +28,7 @@ func Summarize(out Output, result *core.Result, took time.Duration, flags MergeF
 	if check := result.Check; check != nil && check.Passed {
 		row("check", "passed: "+check.Command)
 	}
+	hostRows(result.Hosts, row)
 	row("output", string(result.Output))
 	if n := len(result.Iterations); n > 0 && result.Iterations[n-1].SessionFilePath != "" {
 		row("session", result.Iterations[n-1].SessionID+"   # for --resume-session")

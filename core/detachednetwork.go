@@ -1,0 +1,32 @@
+package core
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/egress"
+)
+
+// openNetwork serves the proxy for as long as this connection lasts. The sandbox keeps
+// the policy that it was made with, unless that was on another machine.
+func (s *DetachedSandbox) openNetwork(ctx context.Context) error {
+	a := s.acquired
+	s.network.plan = a.request.networkPlan()
+	if a.recorded {
+		s.network.plan = planNetwork(NetworkMode(a.record.NetworkMode), a.record.AllowHosts, a.traits())
+	}
+	var refused []event.Host
+	s.network.reportTo(func(decision egress.Decision) {
+		if refusal, count := decision.Refusal, 0; refusal != nil {
+			if refused, count = tally(refused, event.Host{Address: decision.Target.String()}); count == 1 {
+				a.notify(fmt.Sprintf("refused %s: %s; allow it by making a sandbox with %s", decision.Target, refusal.Reason, refusal.Flag))
+			}
+		}
+	})
+	if err := s.network.open(ctx, s.hold.Box, a.env, a.notify); err != nil {
+		return &SandboxError{Sandbox: s.Provider(), Err: err}
+	}
+	s.network.aim(a.env)
+	return nil
+}
