@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +44,14 @@ func scriptedModel(t testing.TB) string {
 	return built(t, "./internal/scriptedmodel/cmd/scripted-model")
 }
 
+// deadEnd is a proxy that refuses all. An agent's own hosts are allowed in every mode, and
+// as the host's proxy it keeps a test from them.
+func deadEnd(t testing.TB) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 // runReal runs a real agent, with a scripted model on the sandbox's loopback, which
 // is all the network that it has.
 func (w *world) runReal(agent realAgent, modelFlags string, flags ...string) *outcome {
@@ -66,7 +76,7 @@ func (w *world) runReal(agent realAgent, modelFlags string, flags ...string) *ou
 		flags = append(flags, "--prompt", "Add a greeting.")
 	}
 	return w.sandcastle(slices.Concat(
-		[]string{"run", "--json", "--agent", agent.name, "--env", agent.endpoint, "--network-mode", "none", "--sandbox-opt", "mounts=" + string(encoded)},
+		[]string{"run", "--json", "--agent", agent.name, "--env", agent.endpoint, "--env", "ALL_PROXY=" + deadEnd(w.t), "--key-broker=false", "--network-mode", "none", "--sandbox-opt", "mounts=" + string(encoded)},
 		agent.flags, w.sandbox, flags)...)
 }
 

@@ -24,8 +24,10 @@ func (o *outcome) nextCommands() string {
 	return commands
 }
 
-func (w *world) withoutNetwork() {
-	w.write(".sandcastle/config.toml", w.read(".sandcastle/config.toml")+"[network]\nmode = 'none'\n")
+func (w *world) withoutNetwork() { w.withoutNetworkIn(".sandcastle/config.toml") }
+
+func (w *world) withoutNetworkIn(config string) {
+	w.write(config, regexp.MustCompile(`\[network\]\n(.+\n)*`).ReplaceAllString(w.read(config), "")+"[network]\nmode = 'none'\n")
 }
 
 // usersProgram returns the folder in which the user's own PATH has a program.
@@ -165,7 +167,7 @@ func TestInitInASubfolderOfAMonorepo(t *testing.T) {
 	w.write("the web/package.json", `{"scripts": {"test": "test -e fixed"}}`)
 	w.sh("git add .; git commit -qm project; mkdir 'the web/.sandcastle'")
 	o := w.initWith("C 'the web/fixed'; DONE", "-C", "the web", "--tracker", "command").done()
-	w.sh(`printf "[network]\nmode = 'none'\n" >> 'the web/.sandcastle/config.toml'`)
+	w.withoutNetworkIn("the web/.sandcastle/config.toml")
 	contains(t, w.sh(o.nextCommands()), "Commits merged: 1")
 	w.sandcastle("-C", "the web", "tasks").done("There are no tasks")
 }

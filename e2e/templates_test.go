@@ -69,7 +69,8 @@ func (w *world) fromTemplate(template, language string) func() *outcome {
 	w.t.Helper()
 	w.sandcastle("init", "--template", template, "--lang", language, "--agent", "command", "--agent-opt", "run="+templateAgent).done()
 	config := strings.Replace(w.read(".sandcastle/config.toml"), `# check = "make test"`, `check = "test ! -e broken"`, 1)
-	w.write(".sandcastle/config.toml", config+"[network]\nmode = 'none'\n")
+	w.write(".sandcastle/config.toml", config)
+	w.withoutNetwork()
 	if language == "starlark" {
 		valid := w.sandcastle("validate").done()
 		lacks(w.t, valid.stdout+valid.stderr, "warning")
