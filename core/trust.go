@@ -32,7 +32,11 @@ func (c *Config) Powers(ctx context.Context, scripts ...Script) ([]string, error
 		if err != nil {
 			return nil, err
 		}
-		for _, power := range slices.Concat(powers, ofTracker) {
+		ofNotify, err := c.notifyPowers(ctx, profile)
+		if err != nil {
+			return nil, err
+		}
+		for _, power := range slices.Concat(powers, ofTracker, ofNotify) {
 			if !slices.Contains(all, power) {
 				all = append(all, power)
 			}

@@ -14,6 +14,8 @@ type WorkResult struct {
 	WorkID string `json:"workId"`
 	// Status is StatusCompleted if each task had its turn, whatever came of it.
 	Status Status `json:"status"`
+	// Limit is the one that ended it before that, if one did.
+	Limit *Limit `json:"limit,omitempty"`
 	// Into is the branch that the tasks land on, or that their pull requests are for.
 	// Base is its commit when the work began.
 	Into string `json:"into"`

@@ -44,6 +44,8 @@ type Memory struct {
 	Last Ending `json:"last,omitzero"`
 	// Refusals counts how often the work has been turned down.
 	Refusals int `json:"refusals,omitempty"`
+	// Waits is set if another attempt is pointless, until a person has done something.
+	Waits bool `json:"waits,omitempty"`
 }
 
 // Ending is the end of an attempt.

@@ -25,8 +25,8 @@ type Task struct {
 	// Commits lists those that are on the branch already, and Edits is set if its worktree was kept.
 	Commits string
 	Edits   bool
-	// Behind is set if Into has commits that the branch lacks.
-	Behind bool
+	// Ahead, unless it is empty, is a branch with commits that the task's must take in.
+	Ahead string
 	// Outcome and Reason say how the last attempt ended, unless it was cut off.
 	Outcome, Reason string
 }
@@ -60,8 +60,8 @@ func (t Task) Text() string {
 	if t.Outcome != "" {
 		text += "\nThe last attempt ended as " + t.Outcome + ":\n\n" + quoted("last-attempt", t.Reason)
 	}
-	if t.Behind {
-		text += "\n" + t.Into + " has moved on since your branch was made. Merge it in first.\n"
+	if t.Ahead != "" {
+		text += "\n" + t.Ahead + " has moved on since your branch was made. Merge it in first.\n"
 	}
 	return text
 }

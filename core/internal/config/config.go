@@ -36,6 +36,7 @@ type Settings struct {
 	Secrets Scalars `toml:"secrets"`
 
 	Tracker Tracker `toml:"tracker"`
+	Work
 
 	Prompt     *string `toml:"prompt"`
 	PromptFile *string `toml:"prompt_file"`

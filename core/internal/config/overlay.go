@@ -31,6 +31,9 @@ func ReadOverlay(object json.RawMessage) (*Overlay, error) {
 		return nil, errors.New("a tracker is for listing tasks, and no setting of a run")
 	}
 	for key, v := range keys {
+		if v != nil && fieldsOf(reflect.TypeFor[Work]())[key] != nil {
+			return nil, fmt.Errorf("%s is for `sandcastle work`, and no setting of a run", key)
+		}
 		if v == nil && fieldsOf(reflect.TypeFor[Overlay]())[key] == nil {
 			keys[key] = "" // TOML would leave it out, and the slip would go unseen.
 		}

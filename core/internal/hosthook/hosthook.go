@@ -26,6 +26,11 @@ const watched = `({ read -r _ <&3 || kill -KILL 0; } >/dev/null 2>&1 &); exec /b
 // Run runs a command in dir, with env added to the host's environment, and
 // returns its exit code. If ctx ends, it stops the command's whole process group.
 func Run(ctx context.Context, dir, command string, env []string, output io.Writer) (int, error) {
+	return Feed(ctx, dir, command, env, nil, output)
+}
+
+// Feed is Run for a command that has input.
+func Feed(ctx context.Context, dir, command string, env []string, input io.Reader, output io.Writer) (int, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return 0, err
@@ -39,7 +44,7 @@ func Run(ctx context.Context, dir, command string, env []string, output io.Write
 	defer ours.WriteString("\n") //nolint:errcheck // It tells the watcher that we did not die.
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", watched, "sh", command)
 	cmd.ExtraFiles = []*os.File{lifeline}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, writer, writer
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, input, writer, writer
 	cmd.Env = append(cmd.Environ(), env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

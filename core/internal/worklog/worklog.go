@@ -38,11 +38,11 @@ type Writer[Entry any] struct {
 	torn bool
 }
 
-// Create starts a record with its first entry. It counts as alive until it is closed.
-func Create[Entry any](repo *git.Repo, id string, started time.Time, first Entry) (*Writer[Entry], error) {
+// Create starts a record with its first entries. It counts as alive until it is closed.
+func Create[Entry any](repo *git.Repo, id string, started time.Time, first ...Entry) (*Writer[Entry], error) {
 	// Names sort by time, so the latest is found without reading any.
 	record := Record{ID: id, path: filepath.Join(folder(repo), started.UTC().Format("20060102T150405.000000")+"-"+id+suffix)}
-	line, err := json.Marshal(first)
+	lines, err := encode(first...)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Create[Entry any](repo *git.Repo, id string, started time.Time, first Entry
 	if w.alive, err = lock.Try(record.liveness()); err != nil {
 		return nil, err
 	}
-	if err = files.Replace(record.path, fmt.Appendf(nil, "{\"version\":%d}\n%s\n", version, line), 0o600); err == nil {
+	if err = files.Replace(record.path, fmt.Appendf(nil, "{\"version\":%d}\n%s", version, lines), 0o600); err == nil {
 		w.file, err = os.OpenFile(record.path, os.O_WRONLY|os.O_APPEND, 0)
 	}
 	if err != nil {
@@ -60,20 +60,27 @@ func Create[Entry any](repo *git.Repo, id string, started time.Time, first Entry
 	return w, nil
 }
 
-// Add appends entries.
-func (w *Writer[Entry]) Add(entries ...Entry) error {
-	var lines []byte
-	if w.torn {
-		lines = append(lines, '\n')
-	}
+func encode[Entry any](entries ...Entry) (lines []byte, err error) {
 	for _, entry := range entries {
 		line, err := json.Marshal(entry)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		lines = append(append(lines, line...), '\n')
 	}
-	_, err := w.file.Write(lines)
+	return lines, nil
+}
+
+// Add appends an entry.
+func (w *Writer[Entry]) Add(entry Entry) error {
+	line, err := encode(entry)
+	if err != nil {
+		return err
+	}
+	if w.torn {
+		line = append([]byte{'\n'}, line...)
+	}
+	_, err = w.file.Write(line)
 	w.torn = err != nil
 	return err
 }

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+// workFlags are what `work` and `retry` both take: a run's flags, and those of a backlog.
+type workFlags struct {
+	run runFlags
+	// given has the values of the flags that are not a run's.
+	given                    core.WorkOptions
+	tracker                  string
+	reviewAgent, reviewModel string
+	reviewOpts               []string
+	detach, asJSON           bool
+}
+
+// reworded are a run's flags that mean something else for a backlog.
+var reworded = map[string]string{
+	"into":        "the `BRANCH` that the tasks land on (default " + core.DefaultWorkBranch + "; with --pr, the one that you are on)",
+	"prompt-file": "your own prompt `FILE`, with {{TASK}} where the task goes",
+	"max-cost":    "stop when all tasks together have spent this many US `DOLLARS`",
+	"max-tokens":  "stop when all tasks together have used `N` tokens, the cache's included",
+	"timeout":     "stop all the work after this long, such as 8h",
+}
+
+func (f *workFlags) register(a *app, command *cobra.Command) {
+	set, given := command.Flags(), &f.given
+	set.StringVar(&f.tracker, "tracker", "", "the `TRACKER`: files, github, beads or command (default the config's, or files)")
+	set.IntVarP(&given.Jobs, "jobs", "j", 0, "work on `N` tasks at once (default 1)")
+	set.BoolVar(&given.Review, "review", false, "have a second agent approve each task before it lands")
+	set.StringVar(&f.reviewAgent, "review-agent", "", "the reviewer's `NAME` (default the task's agent)")
+	set.StringVar(&f.reviewModel, "review-model", "", "the `MODEL` that the reviewer uses")
+	set.StringArrayVar(&f.reviewOpts, "review-agent-opt", nil, "`KEY=VALUE`, an option of the reviewer; may be repeated")
+	set.BoolVar(&given.Push, "push", false, "push the branch as tasks land, and close a task only once it is pushed")
+	set.BoolVar(&given.PR, "pr", false, "push a branch and open a pull request for each task")
+	set.StringVar(&given.Notify, "notify", "", "run `COMMAND` here at the end, with a summary on its input")
+	set.BoolVar(&f.detach, "detach", false, "go on in the background once the first checks have passed")
+	set.BoolVar(&given.DryRun, "dry-run", false, "say what would be done, and do nothing")
+	set.BoolVar(&given.NoPreflight, "no-preflight", false, "start without a look at the login, the disk and the check on the base")
+	set.BoolVar(&f.asJSON, "json", false, "print the result as one JSON object")
+	set.Float64Var(&given.TaskMaxCost, "task-max-cost", 0, "stop a task when it has spent this many US `DOLLARS`")
+	set.Int64Var(&given.TaskMaxTokens, "task-max-tokens", 0, "stop a task when it has used `N` tokens")
+	set.Var((*timeoutValue)(&given.TaskTimeout), "task-timeout", "stop a task after this long, such as 45m")
+
+	f.run = runFlags{job: true, prompt: true}
+	f.run.register(a, command)
+	for name, usage := range reworded {
+		set.Lookup(name).Usage = usage
+	}
+	// Core says why it refuses these.
+	for _, name := range []string{"prompt", "strategy", "branch", "base-branch", "output-tag", "output-schema", "output-retries", "resume-session", "fork-session", "name"} {
+		set.Lookup(name).Hidden = true
+	}
+}
+
+// options lays the flags that were given over the config.
+func (f *workFlags) options(a *app, set *pflag.FlagSet) (core.WorkOptions, error) {
+	config, err := core.LoadConfig(a.dir)
+	if err != nil {
+		return core.WorkOptions{}, err
+	}
+	o, err := config.WorkOptions(f.run.profile)
+	if err != nil {
+		return o, err
+	}
+	o.Run.Trust = trustedByEnv()
+	if err := f.run.lay(&o.Run, set); err != nil {
+		return o, err
+	}
+	reviewer := map[string]string{}
+	if err := cmp.Or(f.check(set), addPairs(&reviewer, "review-agent-opt", f.reviewOpts)); err != nil {
+		return o, refuse(err)
+	}
+	if f.reviewModel != "" {
+		reviewer["model"] = f.reviewModel
+	}
+	given := f.given
+	o.Reviewer = core.NamedAgent(f.reviewAgent, reviewer)
+	if o.Review = o.Review || f.reviewAgent != "" || len(reviewer) > 0; set.Changed("review") {
+		o.Review = given.Review
+	}
+	o.Tasks.OverrideTracker(f.tracker)
+	o.Jobs, o.Notify = cmp.Or(given.Jobs, o.Jobs), cmp.Or(given.Notify, o.Notify)
+	o.TaskMaxCost, o.TaskMaxTokens = cmp.Or(given.TaskMaxCost, o.TaskMaxCost), cmp.Or(given.TaskMaxTokens, o.TaskMaxTokens)
+	o.TaskTimeout = cmp.Or(given.TaskTimeout, o.TaskTimeout)
+	o.Push, o.PR, o.DryRun, o.NoPreflight = given.Push, given.PR, given.DryRun, given.NoPreflight
+	o.Retry, o.Note = given.Retry, given.Note
+	return o, nil
+}
+
+func (f *workFlags) check(set *pflag.FlagSet) error {
+	switch given := f.given; {
+	case set.Changed("jobs") && given.Jobs < 1:
+		return errors.New("--jobs must be at least 1")
+	case set.Changed("task-max-cost") && !(given.TaskMaxCost > 0):
+		return aboveZero("task-max-cost", given.TaskMaxCost)
+	case set.Changed("task-max-tokens") && given.TaskMaxTokens <= 0:
+		return aboveZero("task-max-tokens", float64(given.TaskMaxTokens))
+	case set.Changed("name"):
+		return errors.New("each run is named after its task: drop --name")
+	}
+	return nil
+}
+
+// repeated picks from a command's flags those that a retry of one of its tasks needs too.
+// Where a value may be a secret, the person has to fill it in.
+func repeated(set *pflag.FlagSet) (words []string) {
+	set.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		switch name := "--" + flag.Name; {
+		case slices.Contains([]string{"jobs", "detach", "json", "note", "notify", "until"}, flag.Name):
+		case flag.Value.Type() == "bool":
+			words = append(words, strings.TrimSuffix(name+"="+values[0], "=true"))
+		default:
+			for _, value := range values {
+				if key, _, _ := strings.Cut(value, "="); flag.Name == "env" || strings.HasSuffix(flag.Name, "-opt") {
+					value = key + "=…"
+				}
+				words = append(words, name, value)
+			}
+		}
+	})
+	return words
+}

@@ -1,0 +1,101 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/allowance"
+	"github.com/sandcastle-go/sandcastle/core/internal/attempt"
+	"github.com/sandcastle-go/sandcastle/core/internal/destination"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+)
+
+// maxLosses is how often a task goes on at once after its sandbox or a plugin has died.
+const maxLosses = 2
+
+// work has the agent do the task and takes that through the gate, and remembers how it went.
+func (t *assignment) work(ctx context.Context) error {
+	n, memory := t.night, &t.attempt.Memory
+	if text := attempt.Digest(t.Title, t.Body); text != memory.Text || n.Retry == t.ID {
+		memory.Text, memory.Finished, memory.Approved, memory.Refusals = text, "", "", 0
+	}
+	if note := strings.TrimSpace(n.Note); note != "" && !slices.Contains(memory.Notes, note) {
+		memory.Notes = append(memory.Notes, note)
+	}
+	memory.Waits = false
+	if err := t.attempt.Save(); err != nil {
+		return err
+	}
+	target, err := n.destination.Aim(n.usingGit(ctx), t.parcel())
+	if errors.Is(err, destination.ErrConflict) {
+		t.result.Outcome, t.result.Reason = OutcomeConflict, err.Error()
+		return nil
+	} else if err != nil {
+		return err
+	}
+	allowed := allowance.New(allowance.Limits{MaxCost: n.TaskMaxCost, MaxTokens: n.TaskMaxTokens, Timeout: n.TaskTimeout}, n.allowance)
+	for losses := 0; ; losses++ {
+		err = (&taskRun{assignment: t, target: target, allowed: allowed}).run(ctx)
+		if lost := pluginhost.Lost(err) || errors.As(err, new(*SandboxError)); !lost || losses == maxLosses || n.stopped(ctx) != nil {
+			return t.remember(ctx, target, err)
+		}
+		t.warn(fmt.Errorf("it went on after a failure: %w", err))
+	}
+}
+
+// remember notes the end of an attempt for the next one, and returns its error for people.
+func (t *assignment) remember(ctx context.Context, target string, err error) error {
+	n, memory, result := t.night, &t.attempt.Memory, &t.result
+	if result.Resolved = memory.Resolved; result.Commit != "" { // Then err is from cleaning up.
+		t.warn(err)
+		result.Outcome, result.Reason = OutcomeLanded, ""
+		return nil
+	}
+	cutOff, local := t.cutOff(ctx, err), n.usingGit(context.WithoutCancel(ctx))
+	var changeErr error
+	if result.Base, result.Tip, changeErr = t.change(local, target); result.Tip == "" && result.PreservedWorktreePath == "" {
+		t.warn(t.dropBranch(local))
+	}
+	t.warn(errors.Join(changeErr, n.destination.Forget(local, t.parcel())))
+
+	if limited, ok := errors.AsType[*LimitError](err); ok && !cutOff {
+		err = fmt.Errorf("stopped by --task-%s %s: %s", limited.Name, limited.Setting, limited.Reason)
+	}
+	if err != nil {
+		result.Outcome, result.Reason = OutcomeFailed, err.Error()
+	}
+	if !cutOff && (!result.Done() || t.unconfirmed) {
+		memory.Last = attempt.Ending{Outcome: string(result.Outcome), Reason: result.Reason, Tip: result.Tip, At: time.Now()}
+		if result.Outcome == OutcomeCheckFailed && result.Check != nil {
+			memory.Last.Output = result.Check.Output
+		}
+		if isVerdict(result.Outcome) && result.Outcome != OutcomeHeld {
+			memory.Finished, memory.Refusals = "", memory.Refusals+1
+		}
+		memory.Waits = t.unconfirmed || result.Outcome == OutcomeBlocked || isVerdict(result.Outcome) && memory.Refusals >= maxRefusals
+		if result.Outcome != OutcomeBlocked { // The session may be what has failed.
+			memory.Session = ""
+		}
+	}
+	t.warn(t.attempt.Save())
+	return err
+}
+
+// change returns the ends of what the task's branch would bring to target, if anything.
+func (t *assignment) change(ctx context.Context, target string) (base, tip string, err error) {
+	if tip, err = t.tip(ctx); err != nil || tip == "" {
+		return "", "", err
+	}
+	if base, err = t.repo.ForkPoint(t.night.usingGit(ctx), git.BranchRef(target), tip); err != nil || base == tip {
+		return "", "", err
+	}
+	if base == "" {
+		return "", "", fmt.Errorf("%s has no commit in common with %s: delete it, or choose another --into", t.Branch, target)
+	}
+	return base, tip, nil
+}

@@ -1,0 +1,242 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+// worked is a `sandcastle work` that has ended.
+type worked struct {
+	*outcome
+	core.WorkResult
+}
+
+// backlog writes a task for each "ID" or "ID:NEEDED,NEEDED".
+func (w *world) backlog(tasks ...string) *world {
+	for _, task := range tasks {
+		id, needs, _ := strings.Cut(task, ":")
+		w.write(".sandcastle/tasks/"+id+".md", fmt.Sprintf("---\ndepends_on: [%s]\n---\n# Title of %s\n\nBody of %[2]s.\n", needs, id))
+	}
+	w.sh("echo .sandcastle/tasks >> .git/info/exclude")
+	return w
+}
+
+// workFlags make a script the agent, which has its task's id in $T and its prompt in $P.
+func (w *world) workFlags(script string, flags ...string) []string {
+	script = prelude + "T=$SANDCASTLE_TASK_ID; P=$(cat)\n" + script
+	return slices.Concat([]string{"--json", "--network-mode", "none", "--agent", "command", "--agent-opt", "run=" + script}, w.sandbox, flags)
+}
+
+func (w *world) startWork(script string, flags ...string) *process {
+	w.t.Helper()
+	return w.launch("", append([]string{"work"}, w.workFlags(script, flags...)...)...)
+}
+
+func (w *world) work(script string, flags ...string) *worked {
+	w.t.Helper()
+	return w.startWork(script, flags...).worked()
+}
+
+func (w *world) retry(id, script string, flags ...string) *worked {
+	w.t.Helper()
+	return w.launch("", append([]string{"retry", id}, w.workFlags(script, flags...)...)...).worked()
+}
+
+func (p *process) worked() *worked {
+	p.t.Helper()
+	o := &worked{outcome: p.wait()}
+	if o.exit >= 0 {
+		must(p.t, json.Unmarshal([]byte(o.stdout), &o.WorkResult))
+	}
+	return o
+}
+
+// ended checks the exit code and each task's outcome. A star marks one of an earlier work.
+func (o *worked) ended(exit int, want string) *worked {
+	o.t.Helper()
+	var got []string
+	for _, task := range o.Tasks {
+		if got = append(got, task.ID+":"+string(task.Outcome)); task.Earlier {
+			got[len(got)-1] += "*"
+		}
+	}
+	if strings.Join(got, " ") != want || o.exit != exit {
+		o.t.Fatalf("exit %d with %q, want %d with %q\n%s", o.exit, got, exit, want, o.stderr[max(0, len(o.stderr)-5000):])
+	}
+	return o
+}
+
+func (o *worked) task(id string) core.TaskResult {
+	return o.Tasks[slices.IndexFunc(o.Tasks, func(task core.TaskResult) bool { return task.ID == id })]
+}
+
+const landedTasks = "git log --first-parent --format='%(trailers:key=Sandcastle-Task,valueonly)' sandcastle/work | sort | xargs"
+
+func TestWorkLandsEachTaskAsOneMergeAndRepeatsNothing(t *testing.T) {
+	w := newWorld(t).backlog("a", "b:a", "c", "d")
+	const agent = `case $T in b) test -f a || exit 1;; d) DONE; exit;; esac; echo "$P" > $T; C $T; C $T; DONE`
+	flags := []string{"--jobs", "3", "--check", "test -f a.txt", "--secret", "KEY=echo x >> ../asked; echo long-enough-value"}
+	planned := w.work(agent, append(flags[:4:4], "--dry-run")...).ended(0, "a:not-started b:not-started c:not-started d:not-started")
+	contains(t, planned.task("b").Reason, "waits for a")
+	w.expectTidy("main")
+
+	first := w.work(agent, flags...).ended(0, "a:landed b:landed c:landed d:no-change")
+	w.expect("cat ../asked", "x")
+	w.expect(landedTasks, "a b c")
+	w.expect("git rev-list --first-parent --count main..sandcastle/work; git rev-list --count main", "3\n1")
+	a := first.task("a")
+	contains(t, w.sh("git show -s "+a.Commit), "Merge task a: Title of a", "Sandcastle-Run: "+a.RunIDs[0], "Sandcastle-Agent: command", "Sandcastle-Model: ", "Sandcastle-Cost: ", "Sandcastle-Check: test -f a.txt")
+	contains(t, w.sh("git show sandcastle/work:a"), "Title of a", "Body of a.", "test -f a.txt")
+	w.expectTidy("main", "sandcastle/work", "tasks/files-a", "tasks/files-b", "tasks/files-c", "tasks/files-d")
+
+	// The merge commits alone are enough of a record.
+	w.sh("rm -rf .git/sandcastle; git update-ref -d refs/sandcastle/tasks/files-a")
+	w.work("exit 1").ended(0, "a:landed* b:landed* c:landed* d:no-change*")
+	w.retry("c", `echo "$P" | grep -q 'once more' && C again`, "--note", "once more").ended(0, "c:landed")
+	w.expect(landedTasks, "a b c c")
+}
+
+func TestEachOutcomeStopsOnlyItsDependants(t *testing.T) {
+	w := newWorld(t).backlog("after:asks", "asks", "bad", "crash", "edits", "good", "held", "loop1:loop2", "loop2:loop1", "silent")
+	const agent = `case $T in
+		asks) C half; echo '<blocked>Which database?</blocked>'; exit;;
+		bad) C broken;; crash) exit 7;; edits) echo x > loose;; held) C .sandcastle/config.toml;; silent) exit;;
+		*) C $T;; esac; DONE`
+	flags := []string{"--jobs", "4", "--check", "! ls broken"}
+	o := w.work(agent, append(flags, "--notify", `cat > ../told; echo "$SANDCASTLE_DONE $SANDCASTLE_NOT_DONE" >> ../told`)...).
+		ended(1, "after:not-started asks:blocked bad:check-failed crash:failed edits:failed good:landed held:held loop1:not-started loop2:not-started silent:no-change")
+	equal(t, "the question", o.task("asks").Reason, "Which database?")
+	contains(t, o.task("after").Reason, "asks (blocked)")
+	contains(t, o.task("loop1").Reason, "loop2")
+	equal(t, "the leftovers", o.task("edits").Leftovers, true)
+	contains(t, w.read("../told"), "1 landed", "blocked asks · Title of asks · Which database?", "\n2 8\n")
+	w.expectTasks("after:waiting asks:ready bad:ready crash:ready edits:ready good:done held:ready loop1:stuck loop2:stuck silent:ready")
+	w.expect(landedTasks, "good")
+
+	// What waits for a person costs nothing, and the rest learns what went wrong.
+	const mender = `case $T in
+		bad) echo "$P" | grep -q check-failed && git rm -q broken && C mended;; edits) C loose;; crash) C crash;; *) exit 1;; esac`
+	w.work(mender, flags...).ended(3, "after:not-started asks:blocked* bad:landed crash:landed edits:landed good:landed* held:held loop1:not-started loop2:not-started silent:no-change*")
+	w.retry("asks", `test -f half && echo "$P" | grep -q SQLite && C whole`, "--note", "SQLite").ended(0, "asks:landed")
+	w.retry("ask", "true").refused(`no task "ask"`, "asks")
+	w.expect(landedTasks, "asks bad crash edits good")
+}
+
+func TestAConflictWithATaskThatLandedFirst(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	w.sh("git switch -qc sandcastle/task/files-b; echo b > f; C f; git switch -q main")
+	const agent = `case $T in a) C f;; b) if [ -n "$(git ls-files -u)" ]; then echo both > f; git add f; fi;; esac; DONE`
+	w.work(agent).ended(3, "a:landed b:conflict")
+	equal(t, "resolved", w.work(agent, "--resolve").ended(0, "a:landed* b:landed").task("b").Resolved, true)
+	w.expect("git show sandcastle/work:f", "both")
+}
+
+func TestAReviewSeesOnlyTheTasksChange(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c")
+	w.sh("git switch -qc dev; C mine")
+	const reviewer = `run=seen=$(sed -n 's,^+++ b/,,p' | xargs); touch scribble
+		echo "<review>{\"approved\": $([ "$seen" = b ] && echo false || echo true), \"feedback\": \"saw $seen\"}</review>"`
+	o := w.work("C $T", "--review-agent-opt", reviewer).ended(3, "a:landed b:rejected c:landed")
+	equal(t, "the reason", o.task("b").Reason, "saw b")
+	w.expect("git ls-tree --name-only sandcastle/work | xargs", "a a.txt c mine")
+	w.expectTidy("dev", "main", "sandcastle/task/files-b", "sandcastle/work", "tasks/files-a", "tasks/files-c")
+}
+
+func TestTwoWorksAtOnceShareTheBacklog(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c:a,b", "d", "e:d")
+	one, two := w.startWork("C $T", "--jobs", "2"), w.startWork("C $T", "--jobs", "2")
+	runs := 0
+	for _, o := range []*worked{one.worked(), two.worked()} {
+		o.done()
+		for _, task := range o.Tasks {
+			runs += len(task.RunIDs)
+		}
+	}
+	equal(t, "the number of runs", runs, 5)
+	w.expect(landedTasks, "a b c d e")
+}
+
+func TestWorkChecksFirstWhatWouldFailEveryTask(t *testing.T) {
+	w := newWorld(t).backlog("a")
+	w.work("C $T", "--check", "echo red; false").refused("the check fails on sandcastle/work before any task", "red", "--no-preflight")
+	w.sandcastle("work", "--network-mode", "none").refused("has no login", "ANTHROPIC_API_KEY")
+	for says, flags := range map[string][]string{
+		"no remote": {"--push"}, "give only one": {"--push", "--pr"}, "at least 1": {"--jobs", "0"}, "its own prompt": {"--prompt", "x"},
+		"in the way": {"--into", "sandcastle"}, "reports no cost": {"--task-max-cost", "1"}, "{{TASK}}": {"--prompt-file", "a.txt"},
+	} {
+		w.work("C $T", flags...).refused(says)
+	}
+	w.expectTidy("main")
+	w.configure("notify = 'touch ../told'")
+	w.work("C $T").refused("touch ../told")
+	w.sandcastle("trust").done()
+	w.work("C $T", "--into", "main").ended(0, "a:landed")
+	w.expect("ls a ../told", "../told\na")
+}
+
+func TestLimitsOfTheNightAndOfATask(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c", "d")
+	const agent = `C $T; SPEND() { echo "::sandcastle usage cost=$1" >&2; }
+		case $T in a) SPEND 3; sleep 600;; b) SPEND 1;; c) SPEND 1.5; sleep 600;; esac; DONE`
+	o := w.work(agent, "--agent-opt", "reports_usage=true", "--task-max-cost", "2", "--max-cost", "5").ended(1, "a:failed b:landed c:failed d:not-started")
+	contains(t, o.task("a").Reason, "--task-max-cost 2")
+	contains(t, o.task("d").Reason, "--max-cost 5")
+	equal(t, "the status", o.WorkResult.Status, core.StatusLimited)
+	w.work("DONE").ended(0, "a:landed b:landed* c:landed d:no-change")
+	contains(t, w.sh("git log sandcastle/work"), "Sandcastle-Cost: $3.0000")
+}
+
+func TestWorkThatIsCutOffGoesOnFromItsCommits(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			w := newWorld(t).backlog("1", "2", "3")
+			w.startWork(`if [ $T = 2 ]; then C half; echo edit > loose; PAUSE; fi; C $T`).paused().signal(signal).wait()
+			w.work(`if [ $T = 2 ]; then test -f half && echo "$P" | grep -q earlier-work && git add loose || exit 1; fi; C $T`).ended(0, "1:landed* 2:landed 3:landed")
+			w.expect("git log --no-merges --format=%s main..sandcastle/work | sort | xargs; git show sandcastle/work:loose", "1 2 3 half\nedit")
+			w.expectTidy("main", "sandcastle/work", "tasks/files-1", "tasks/files-2", "tasks/files-3")
+		})
+	}
+}
+
+func TestDetachedWorkOutlivesItsCommand(t *testing.T) {
+	w := newWorld(t).backlog("a")
+	w.work("C $T", "--detach", "--check", "false").refused("the check fails")
+	o := w.work("PAUSE; C $T", "--detach", "--notify", "echo $SANDCASTLE_STATUS > ../told").ended(0, "a:not-started")
+	var started struct{ PID int }
+	must(t, json.Unmarshal([]byte(o.stdout), &started))
+	t.Cleanup(func() {
+		if t.Failed() && w.processes()[started.PID] != "" {
+			_ = syscall.Kill(started.PID, syscall.SIGKILL)
+		}
+	})
+	w.expect(fmt.Sprintf("cut -d' ' -f6 /proc/%d/stat", started.PID), fmt.Sprint(started.PID))
+	w.eventually("the agent", func() bool { return w.sh("grep -rs '| paused' .sandcastle/logs || true") != "" })
+	w.sh(`for tree in .sandcastle/worktrees/*/; do touch "$tree/.go-on"; done`)
+	w.eventually("the end", func() bool { return len(w.processes()) == 0 })
+	w.expect("cat ../told; "+landedTasks, "completed\na")
+	contains(t, w.read(o.WorkResult.LogFilePath), "landed a", "1 of 1 task landed")
+}
+
+func TestWorkThroughTheLibrary(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	w.write("../prompt.md", "Do {{TASK_ID}} for {{TARGET_BRANCH}}: {{TASK}}")
+	result, err := core.Work(t.Context(), core.WorkOptions{Jobs: 2, Run: core.RunOptions{
+		Dir: w.repo, NetworkMode: core.NetworkNone, PromptFile: "../prompt.md",
+		Agent:   core.NamedAgent("command", map[string]string{"run": prelude + "cat > $SANDCASTLE_TASK_ID; C $SANDCASTLE_TASK_ID"}),
+		Secrets: map[string]string{"KEY": "echo x >> ../asked; echo long-enough-value"},
+	}})
+	must(t, err)
+	equal(t, "done", result.Done(), true)
+	contains(t, w.sh("git show sandcastle/work:b"), "Do b for sandcastle/work", "Body of b.", "<blocked>")
+	w.expect("cat ../asked", "x")
+	loaded, err := core.LoadWork(t.Context(), w.repo, "")
+	must(t, err)
+	equal(t, "the recorded commit", loaded.Tasks[1].Commit, result.Tasks[1].Commit)
+}
