@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -59,7 +60,9 @@ func TestTheCLIAndTheLibraryLinkNoProvider(t *testing.T) {
 		out, err := list.Output()
 		must(t, err)
 		contains(t, string(out), "sandcastle/plugins/sdk\n")
-		lacks(t, strings.ReplaceAll(string(out), "sandcastle/plugins/sdk\n", ""), "sandcastle/plugins/", "internal/manual",
+		// The tools and checkpoints need only the SDK.
+		allowed := regexp.MustCompile(`sandcastle/plugins/(sdk|agents/builtin/(tools|checkpoint|internal/inside))\n`)
+		lacks(t, allowed.ReplaceAllString(string(out), ""), "sandcastle/plugins/", "internal/manual",
 			"docker", "moby", "containerd", "opencontainers", "podman", "k8s.io", "kubernetes",
 			"anthropic", "openai", "genai", "generative-ai", "cloud.google.com", "aws-sdk", "azure-sdk", "ollama",
 			"vercel", "daytona", "e2b")

@@ -79,5 +79,5 @@ type Event struct {
 type NotFoundError struct{ Name string }
 
 func (e *NotFoundError) Error() string {
-	return fmt.Sprintf("there is no checkpoint %.80q: it was pruned, or made in another sandbox", e.Name)
+	return fmt.Sprintf("there is no checkpoint %.80q: list them to see which this sandbox has", e.Name)
 }
