@@ -60,6 +60,11 @@ linters:
           deny:
             - {pkg: github.com/sandcastle-go/sandcastle/core, desc: a plugin takes the road that a third party has}
             - {pkg: github.com/sandcastle-go/sandcastle/cmd, desc: a plugin takes the road that a third party has}
+        models:
+          files: ["$all", "!${base-path}/plugins/agents/builtin/internal/model/**"]
+          deny:
+            - {pkg: github.com/anthropics, desc: only the built-in agent links a model's SDK}
+            - {pkg: github.com/openai, desc: only the built-in agent links a model's SDK}
         protocol:
           files: ["${base-path}/proto/**", "${base-path}/internal/wire/**"]
           deny:

@@ -54,14 +54,15 @@ type Script struct {
 	Expect string
 }
 
-// Handler serves the script over Anthropic's Messages, OpenAI's Responses and
-// Google's Gemini protocols. A conversation's place in the script is read from
-// the request, so many may run at once.
+// Handler serves the script over Anthropic's Messages, OpenAI's Responses and Chat
+// Completions, and Google's Gemini protocols. A conversation's place in the script
+// is read from the request, so many may run at once.
 func Handler(script Script) http.Handler {
 	m := &model{Script: script}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/messages", m.serveAnthropic)
 	mux.HandleFunc("POST /v1/responses", m.serveOpenAI)
+	mux.HandleFunc("POST /v1/chat/completions", m.serveChat)
 	mux.HandleFunc("GET /v1/responses", declineWebSocket)
 	mux.HandleFunc("POST /v1beta/models/{call}", m.serveGemini)
 	return http.MaxBytesHandler(mux, maxRequest)

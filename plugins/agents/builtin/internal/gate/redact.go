@@ -1,0 +1,30 @@
+package gate
+
+import (
+	"regexp"
+	"strings"
+)
+
+const value = `("[^"]*"|'[^']*'|[^\s"']+)`
+
+// credentials match the usual ways to write one. The first group stays.
+var credentials = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)(\b(?:bearer|basic) +)[\w.~+/=-]{8,}`),
+	regexp.MustCompile(`(?i)((?:key|token|secret|passw(?:or)?d|credentials?)\w*["']?\s*[=:]\s*)` + value),
+	regexp.MustCompile(`(?i)(--[\w-]*(?:key|token|secret|password) +)` + value),
+	regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+(?P<after>@)`),
+	regexp.MustCompile(`()\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|AKIA)[\w-]{12,}`),
+}
+
+// Redact hides the secrets in a text, and whatever is written like one.
+func Redact(text string, secrets []string) string {
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	for _, credential := range credentials {
+		text = credential.ReplaceAllString(text, "${1}[redacted]${after}")
+	}
+	return text
+}

@@ -1,0 +1,119 @@
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sandcastle-go/sandcastle/internal/suggest"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+)
+
+const (
+	defaultMaxSteps = 1000
+	maxPromptBytes  = 16 << 20
+)
+
+// Model chooses a model and its endpoint.
+type Model = model.Config
+
+// Protocol is how an endpoint is spoken to.
+type Protocol = model.Protocol
+
+// Anthropic is that vendor's Messages protocol. OpenAI is Chat Completions, which most
+// other servers speak too.
+const (
+	Anthropic = model.Anthropic
+	OpenAI    = model.OpenAI
+)
+
+// Options describe an [Agent]. All may be left out.
+type Options struct {
+	Model Model
+	// Getenv is where the Model's defaults come from: [os.Getenv] if nil.
+	Getenv func(name string) string
+	// Instructions end the system prompt.
+	Instructions string
+
+	// Sandbox is where the sandbox tools work, and without one there are none. Workspace
+	// is the absolute path at which its commands start, for one that has no such method.
+	Sandbox   sdk.Executor
+	Workspace string
+	// Tools are the program's own, which run in this process. See [tools.New].
+	Tools []tools.Tool
+	// OnlyTools names the tools to offer, of any kind. Nil means all.
+	OnlyTools []string
+	// AnswerSchema is the JSON Schema that [Result.Answer] must fit. See [SchemaOf].
+	AnswerSchema json.RawMessage
+	// MaxSteps bounds the model's replies in one turn: 1,000 if 0.
+	MaxSteps int
+
+	Permissions Permissions
+	// Approve decides on the calls whose verdict is [Ask], one at a time. Without it they are denied.
+	Approve func(context.Context, Approval) (bool, error)
+	// AskUser answers the model's questions, one at a time. Without it there is no tool ask_user.
+	AskUser func(ctx context.Context, question string, choices []string) (string, error)
+	// Secrets are kept out of the audit, as the model's key is.
+	Secrets []string
+
+	// Storage keeps the sessions: by default a temporary folder, until [Agent.Close].
+	Storage Storage
+	// Sinks get each event that is stored, and Audit those of [KindDecision] alone.
+	Sinks []Sink
+	Audit Sink
+	// Checkpoints says when to make one: before-turn (the default), before-tool or after-turn.
+	Checkpoints []checkpoint.Reason
+
+	Disable []Feature
+}
+
+// Feature is something that is on unless [Options.Disable] names it.
+type Feature string
+
+// The features.
+const (
+	FeatureCaching     Feature = "caching"
+	FeatureCompaction  Feature = "compaction"
+	FeatureSpill       Feature = "spill"
+	FeatureCheckpoints Feature = "checkpoints"
+	FeatureAskUser     Feature = "ask-user"
+	FeatureTracks      Feature = "tracks"
+	FeatureTasks       Feature = "tasks"
+	FeatureSubagents   Feature = "subagents"
+)
+
+var features = []Feature{
+	FeatureCaching, FeatureCompaction, FeatureSpill, FeatureCheckpoints, FeatureAskUser, FeatureTracks, FeatureTasks, FeatureSubagents,
+}
+
+func (o *Options) has(feature Feature) bool { return !slices.Contains(o.Disable, feature) }
+
+// Validate judges the options that are given. It reads no variable and reaches no sandbox.
+func (o Options) Validate() error {
+	if o.MaxSteps < 0 {
+		return errors.New("the most steps in a turn cannot be negative")
+	}
+	return errors.Join(
+		o.Model.Check(), o.Permissions.Check(), checkTools(o.Tools),
+		checkNames("feature", o.Disable, features),
+		checkNames("time for a checkpoint", o.Checkpoints, []checkpoint.Reason{checkpoint.BeforeTurn, checkpoint.BeforeTool, checkpoint.AfterTurn}),
+	)
+}
+
+func checkNames[S ~string](what string, given, known []S) error {
+	var names []string
+	for _, name := range known {
+		names = append(names, string(name))
+	}
+	for _, name := range given {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("there is no %s %.100q; %s", what, name, suggest.Hint(string(name), names))
+		}
+	}
+	return nil
+}
