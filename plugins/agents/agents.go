@@ -1,5 +1,5 @@
-// Package agents chooses the coding agents that the plugin
-// sandcastle-plugin-agents serves. It holds none of their code.
+// Package agents chooses the coding agents that the plugins sandcastle-plugin-agents
+// and sandcastle-plugin-builtin serve. It holds none of their code.
 package agents
 
 import (
@@ -87,6 +87,7 @@ type settings struct {
 	Env    map[string]string `json:"env,omitempty"`
 
 	ReportsUsage bool `json:"reports_usage,omitempty"`
+	builtinSettings
 }
 
 func spec(name string, s settings, options []Option) sdk.AgentSpec {
