@@ -31,7 +31,8 @@ const (
 	KindTurnEnd    Kind = "turn-end"
 	KindCompaction Kind = "compaction"
 	KindCheckpoint Kind = "checkpoint"
-	// KindRestore takes the session back to where it was at the event numbered To.
+	// KindRestore takes the session back to where it was at the event numbered To. Its
+	// Checkpoint is nil if only a prompt that could not fit was taken back.
 	KindRestore Kind = "restore"
 	KindClear   Kind = "clear"
 	// KindState is a feature's own State, with its name in Text.

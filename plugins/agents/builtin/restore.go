@@ -108,8 +108,24 @@ func (s *Session) restore(ctx context.Context, name string) (undo checkpoint.Che
 	if err != nil {
 		return undo, err
 	}
+	return undo, s.rewind(ctx, events[:target.Seq], target.Checkpoint)
+}
+
+// rewind makes the conversation what the session's first events add up to.
+func (s *Session) rewind(ctx context.Context, first []Event, files *checkpoint.Checkpoint) error {
 	s.mu.Lock()
-	s.history = replay(events[:target.Seq])
+	s.history = replay(first)
 	s.mu.Unlock()
-	return undo, s.record(ctx, Event{Kind: KindRestore, To: target.Seq, Checkpoint: target.Checkpoint})
+	return s.record(ctx, Event{Kind: KindRestore, To: len(first), Checkpoint: files})
+}
+
+// withdrawPrompt takes back the last prompt, and the compactions that were tried for it.
+func (s *Session) withdrawPrompt(ctx context.Context) error {
+	events, err := s.agent.load(ctx, s.id)
+	for i, event := range slices.Backward(events) {
+		if event.Kind == KindPrompt {
+			return s.rewind(ctx, events[:i], nil)
+		}
+	}
+	return err
 }

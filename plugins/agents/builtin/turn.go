@@ -48,6 +48,10 @@ func (s *Session) runTurn(ctx context.Context, prompt string) (Result, error) {
 	if err == nil {
 		err = t.loop(ctx)
 	}
+	// It would be sent with each later prompt, and fail that too.
+	if errors.Is(err, ErrOverflow) && t.result.Steps == 0 {
+		err = errors.Join(err, s.withdrawPrompt(ctx))
+	}
 	if err == nil {
 		err = s.autoCheckpoint(ctx, checkpoint.Details{Reason: checkpoint.AfterTurn, Summary: oneLine(t.result.Text, 200)})
 	}

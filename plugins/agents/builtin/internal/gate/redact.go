@@ -16,11 +16,14 @@ var credentials = []*regexp.Regexp{
 	regexp.MustCompile(`()\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|AKIA)[\w-]{12,}`),
 }
 
+// inJSON spells a text as a call's arguments have it.
+var inJSON = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+
 // Redact hides the secrets in a text, and whatever is written like one.
 func Redact(text string, secrets []string) string {
 	for _, secret := range secrets {
 		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
+			text = strings.NewReplacer(inJSON.Replace(secret), "[redacted]", secret, "[redacted]").Replace(text)
 		}
 	}
 	for _, credential := range credentials {
