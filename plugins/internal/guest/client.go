@@ -14,10 +14,11 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// Client runs commands through one guest. It is safe for concurrent use.
+// Client runs commands and carries connections through one guest. It is safe for concurrent use.
 type Client struct {
 	out         *frame.Writer
 	closeStream func() error
+	hasTunnels  bool
 
 	mu         sync.Mutex
 	calls      map[uint32]*call
@@ -35,7 +36,7 @@ func Connect(ctx context.Context, stream io.ReadWriteCloser) (*Client, error) {
 		in := frame.NewReader(stream, frame.MaxData)
 		hello, err := in.Next()
 		if err == nil {
-			err = frame.CheckGreeting(hello)
+			err, c.hasTunnels = frame.CheckGreeting(hello), frame.OffersTunnels(hello)
 		}
 		greeted <- err
 		for err == nil {
@@ -76,8 +77,11 @@ func (c *Client) receive(in *frame.Reader) error {
 		return nil // Credit can cross an Exit.
 	}
 	switch f.Type {
-	case frame.Stdout, frame.StdoutPart, frame.Stderr:
+	case frame.Stdout, frame.StdoutPart, frame.StdoutEnd, frame.Stderr, frame.Opened:
 		return call.output.Put(f)
+	case frame.Shortage:
+		call.shortage, err = f.Number()
+		return err
 	case frame.Credit:
 		return call.input.Grant(f)
 	case frame.Exit:
@@ -86,7 +90,9 @@ func (c *Client) receive(in *frame.Reader) error {
 			return fmt.Errorf("the guest gave %.8x as an exit code", f.Payload)
 		}
 		delete(c.calls, f.Stream)
-		call.finish(sdk.Exit{Code: int(code)}, nil)
+		call.finish(sdk.Exit{
+			Code: int(code), OutOfMemory: call.shortage&frame.OutOfMemory != 0, OutOfProcesses: call.shortage&frame.OutOfProcesses != 0,
+		}, nil)
 	}
 	return nil
 }

@@ -19,13 +19,15 @@ const linuxSIGINT, linuxSIGKILL, linuxSIGTERM = 2, 9, 15
 
 var signalNumbers = map[sdk.Signal]uint32{sdk.SignalInterrupt: linuxSIGINT, sdk.SignalTerminate: linuxSIGTERM}
 
-// call is one command in flight.
+// call is one stream in flight.
 type call struct {
 	client *Client
 	stream uint32
 	input  *frame.Window
 	output *frame.Inbox
 	parts  Parts
+	// shortage is guarded by the client's lock.
+	shortage uint32
 
 	done chan struct{} // closed once exit and err are set
 	exit sdk.Exit

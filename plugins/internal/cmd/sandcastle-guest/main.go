@@ -1,6 +1,7 @@
 // Command sandcastle-guest runs inside a sandbox, and serves the commands of a
 // sandbox provider on its standard input and output. With the arguments `lines
-// PATIENCE` it does so in lines of text.
+// PATIENCE` it does so in lines of text, and with `watch BYTES PROCESSES` it also
+// holds them to those limits.
 //
 // It must run in any image, so it is static even when built with cgo enabled.
 package main
@@ -17,8 +18,9 @@ import (
 )
 
 func main() {
-	in, out := stream(os.Args[1:])
-	if err := server.Serve(in, out); err != nil && !errors.Is(err, io.ErrClosedPipe) {
+	watched, args := server.CutWatched(os.Args[1:])
+	in, out := stream(args)
+	if err := server.Serve(in, out, watched); err != nil && !errors.Is(err, io.ErrClosedPipe) {
 		fmt.Fprintln(os.Stderr, "sandcastle-guest:", err)
 		os.Exit(1)
 	}

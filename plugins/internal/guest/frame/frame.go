@@ -43,6 +43,16 @@ const (
 	StdoutPart Type = 12
 )
 
+// Shortage comes from the guest before a command's Exit, and is a number: the sum of
+// what the sandbox ran out of meanwhile.
+const Shortage Type = 19
+
+// What a sandbox can run out of.
+const (
+	OutOfMemory = 1 << iota
+	OutOfProcesses
+)
+
 const (
 	// MaxPart bounds a part.
 	MaxPart = 4 << 20

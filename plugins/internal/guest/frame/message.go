@@ -13,10 +13,19 @@ const Version = 1
 
 const magic = "sandcastle-guest"
 
-// Greeting returns the guest's first frame. What a later guest can do beyond
-// this one is declared in bytes after the version, which this host skips.
+// featureTunnels is a bit of the byte after the version.
+const featureTunnels = 1
+
+// Greeting returns the guest's first frame. What it can do beyond running commands
+// is declared in bytes after the version, and a host skips those that it does not know.
 func Greeting() Frame {
-	return Frame{Type: Hello, Payload: binary.BigEndian.AppendUint32([]byte(magic), Version)}
+	return Frame{Type: Hello, Payload: append(binary.BigEndian.AppendUint32([]byte(magic), Version), featureTunnels)}
+}
+
+// OffersTunnels reads a greeting.
+func OffersTunnels(f Frame) bool {
+	const at = len(magic) + 4
+	return len(f.Payload) > at && f.Payload[at]&featureTunnels != 0
 }
 
 // CheckGreeting fails unless f comes from a guest that this host can work with.

@@ -74,7 +74,7 @@ func offer[T any](queue chan<- T, value T) {
 }
 
 // run returns the exit code, once the command's own output has been sent.
-func (c *command) run(family *family) int {
+func (c *command) run(family *family, watch *watch) int {
 	defer c.input.Close()
 	frames, emit := c.input.Frames(c.send), c.emit
 	if c.spec.Parts != "" {
@@ -82,8 +82,15 @@ func (c *command) run(family *family) int {
 		defer parts.finish()
 		frames, emit = parts.unpack(frames), parts.pack
 	}
+	before := countShortages(watch)
+	reportShortage := func() {
+		if flags := countShortages(watch).since(before); flags != 0 {
+			c.send(frame.Number(frame.Shortage, c.stream, flags))
+		}
+	}
 	streams, child, err := c.start(family)
 	if err != nil {
+		reportShortage()
 		return c.refuse(err)
 	}
 	go streams.feed(frames)
@@ -93,6 +100,7 @@ func (c *command) run(family *family) int {
 	}
 
 	status := c.supervise(family, child, streams)
+	reportShortage()
 	if !c.spec.KeepChildren {
 		family.kill(child)
 	}

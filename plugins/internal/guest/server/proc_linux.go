@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-type process struct{ pid, parent, group, session int }
+type process struct{ pid, parent, group, session, threads int }
 
 // descendants lists the guest's chosen children, and everything below them.
 func descendants(chosen func(process) bool) []process {
@@ -45,13 +45,14 @@ func readProcess(name string) (p process, ok bool) {
 	}
 	// "pid (name) state parent group session …", where the name can hold anything.
 	stat := readProc(p.pid, "stat")
-	fields := strings.SplitN(stat[strings.LastIndexByte(stat, ')')+1:], " ", 6)
-	if len(fields) < 6 {
+	fields := strings.SplitN(stat[strings.LastIndexByte(stat, ')')+1:], " ", 20)
+	if len(fields) < 20 {
 		return p, false
 	}
 	p.parent, _ = strconv.Atoi(fields[2])
 	p.group, _ = strconv.Atoi(fields[3])
 	p.session, _ = strconv.Atoi(fields[4])
+	p.threads, _ = strconv.Atoi(fields[18])
 	return p, true
 }
 
@@ -65,7 +66,11 @@ func markOf(pid int) uint64 {
 
 // readProc returns the start of a file, or nothing if the process has gone.
 func readProc(pid int, name string) string {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return readStart("/proc/" + strconv.Itoa(pid) + "/" + name)
+}
+
+func readStart(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}

@@ -8,6 +8,6 @@ import (
 )
 
 // Serve fails, since the guest runs only inside Linux sandboxes.
-func Serve(io.Reader, io.Writer) error {
+func Serve(io.Reader, io.Writer, Watched) error {
 	return errors.New("the guest runs only on Linux: build it with GOOS=linux")
 }
