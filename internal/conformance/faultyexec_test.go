@@ -22,11 +22,12 @@ import (
 type connection struct {
 	fault
 	record
-	native *pluginhost.Provider
-	inner  *pluginhost.Box
-	token  string
-	forget func()
-	turn   sync.Mutex
+	native   *pluginhost.Provider
+	inner    *pluginhost.Box
+	innerRef *pb.SandboxRef
+	token    string
+	forget   func()
+	turn     sync.Mutex
 }
 
 func (c *connection) Info() sdk.SandboxInfo {
@@ -41,8 +42,11 @@ func (c *connection) Close() error {
 	if c.is("ends-with-connection") {
 		c.forget()
 	}
-	c.native.Close()
-	return nil
+	defer c.native.Close()
+	if c.Limits == (sdk.Limits{}) {
+		return nil
+	}
+	return c.native.Destroy(context.Background(), nil, c.innerRef) // It may have cgroups.
 }
 
 func (c *connection) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {

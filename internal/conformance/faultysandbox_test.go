@@ -40,6 +40,7 @@ type record struct {
 	Workspace string
 	Mounts    []sdk.Mount
 	Network   sdk.NetworkMode
+	Limits    sdk.Limits
 	EndsAt    time.Time
 }
 
@@ -47,6 +48,7 @@ func (s service) provider(name string) sdk.Provider {
 	return sdk.SandboxProvider[serviceOptions]{
 		Name: name, Summary: s.pick("summary-of-two-lines", "one\ntwo", "one"), HostEnv: []string{"SERVICE_TOKEN"},
 		Isolation: s.isolation, Root: s.is("root-ignored"), Terminal: true, NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+		Tunnels: true, Limits: true,
 		Validate: func(serviceConfig) ([]string, error) { return []string{s.pick("powers-change", unique(), "none")}, nil },
 		Explain: func(context.Context, serviceConfig) ([]string, error) {
 			return []string{s.pick("fact-of-two-lines", "one\ntwo", "one")}, nil
@@ -82,7 +84,7 @@ func (s service) load(id string) (r record, err error) {
 func (s service) create(ctx context.Context, c serviceConfig, request sdk.CreateRequest) (sdk.Sandbox, error) {
 	r := record{
 		Workspace: cmp.Or(request.Workspace, s.file(s.pick("one-workspace", "", request.ID), "workspace")),
-		Mounts:    request.Mounts, Network: request.NetworkMode, EndsAt: time.Now().Add(request.Lifetime),
+		Mounts:    request.Mounts, Network: request.NetworkMode, Limits: request.Limits, EndsAt: time.Now().Add(request.Lifetime),
 	}
 	for i := range r.Mounts {
 		r.Mounts[i].ReadOnly = r.Mounts[i].ReadOnly && !s.is("mounts-writable")
@@ -92,6 +94,8 @@ func (s service) create(ctx context.Context, c serviceConfig, request sdk.Create
 		r.Mounts = nil
 	case "network-mode-ignored":
 		r.Network = sdk.NetworkOpen
+	case "tmp-unbounded":
+		r.Limits.TmpBytes = 0
 	case "open-is-none":
 		if r.Network == sdk.NetworkOpen {
 			r.Network = sdk.NetworkNone
@@ -135,6 +139,7 @@ func (s service) connect(ctx context.Context, c serviceConfig, id string, r reco
 		return nil, err
 	}
 	request := &pb.CreateRequest{Id: unique(), Workspace: []byte(r.Workspace), NetworkMode: r.Network, StateDir: []byte(state)}
+	request.Limits = &pb.Limits{MemoryBytes: uint64(r.Limits.MemoryBytes), Processes: uint32(r.Limits.Processes), TmpBytes: uint64(r.Limits.TmpBytes)}
 	for _, m := range slices.Concat(r.Mounts, []sdk.Mount{{Host: s.file(id, "home"), Sandbox: keptHome}}) {
 		request.Mounts = append(request.Mounts, &pb.Mount{Host: []byte(m.Host), Sandbox: []byte(m.Sandbox), ReadOnly: m.ReadOnly})
 	}
@@ -142,7 +147,7 @@ func (s service) connect(ctx context.Context, c serviceConfig, id string, r reco
 	if err != nil {
 		return nil, err
 	}
-	return &connection{fault: s.fault, native: native, inner: inner, record: r, token: c.HostEnv["SERVICE_TOKEN"], forget: func() {
+	return &connection{fault: s.fault, native: native, innerRef: &pb.SandboxRef{Id: request.GetId(), StateDir: request.GetStateDir()}, inner: inner, record: r, token: c.HostEnv["SERVICE_TOKEN"], forget: func() {
 		_ = os.Remove(s.file(id, "record"))
 	}}, nil
 }

@@ -68,7 +68,7 @@ type reach struct {
 }
 
 func (s *Suite) reachWith(ctx context.Context, mode sdk.NetworkMode) (reach, error) {
-	b, err := s.create(&pb.CreateRequest{NetworkMode: mode})
+	b, err := s.createIfEnforced(&pb.CreateRequest{NetworkMode: mode})
 	if err != nil {
 		return reach{}, err
 	}

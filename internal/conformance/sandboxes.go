@@ -117,6 +117,15 @@ func (s *Suite) create(request *pb.CreateRequest) (*box, error) {
 	return b, nil
 }
 
+// createIfEnforced skips the case if the provider refuses, as it must what it cannot enforce here.
+func (s *Suite) createIfEnforced(request *pb.CreateRequest) (*box, error) {
+	b, err := s.create(request)
+	if pluginhost.Class(err) == sdk.FailureUnavailable && request.GetNetworkMode() != sdk.NetworkOpen {
+		return nil, skip(err.Error())
+	}
+	return b, err
+}
+
 // attach connects a process of the plugin to a sandbox.
 func (s *Suite) attach(provider *pluginhost.Provider, b *box) (*box, error) {
 	defer s.offTheClock()()

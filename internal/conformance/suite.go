@@ -171,7 +171,7 @@ func (s *Suite) Cases() []Case {
 		return slices.Concat(pluginCases, runCases, offerCases)
 	}
 	return slices.Concat(pluginCases, placeCases, commandCases, streamCases, signalCases, terminalCases,
-		mountCases, networkCases, serviceCases, endCases, attachCases)
+		mountCases, networkCases, tunnelCases, limitCases, serviceCases, endCases, attachCases)
 }
 
 // Run runs one case.

@@ -13,6 +13,11 @@ type Options struct {
 	Env map[string]string `json:"env,omitempty" jsonschema:"variables for every command"`
 	// Mounts share more of the host, up to 256 files and folders.
 	Mounts []Mount `json:"mounts,omitempty" jsonschema:"host files and folders to share"`
+
+	CPUs float64 `json:"cpus,omitempty" jsonschema:"how many processors it may use, such as 1.5"`
+	// Memory is a size such as "512m" or "4g".
+	Memory string `json:"memory,omitempty" jsonschema:"how much memory it may use, such as 4g"`
+	Pids   int    `json:"pids,omitempty" jsonschema:"how many processes and threads it may have"`
 }
 
 // Mount shares the file or folder Host at the path Sandbox, writable unless

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
@@ -28,7 +29,12 @@ func (p SandboxProvider[O]) bind() (*provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound.create = erase(true, p.Create)
+	bound.create = erase(true, func(ctx context.Context, config Config[O], request CreateRequest) (Sandbox, error) {
+		if err := p.canEnforce(request); err != nil {
+			return nil, err
+		}
+		return p.Create(ctx, config, request)
+	})
 	bound.destroy = erase(true, func(ctx context.Context, config Config[O], sandbox SandboxRef) (struct{}, error) {
 		return struct{}{}, p.Destroy(ctx, config, sandbox)
 	})
@@ -39,6 +45,17 @@ func (p SandboxProvider[O]) bind() (*provider, error) {
 		return &pb.RemoveImageResponse{Image: image, Removed: removed}, err
 	})
 	return bound, nil
+}
+
+// canEnforce keeps a provider from passing over a restriction that it has never heard of.
+func (p SandboxProvider[O]) canEnforce(request CreateRequest) error {
+	switch mode := request.NetworkMode; {
+	case mode != NetworkDefault && mode != NetworkOpen && !slices.Contains(p.NetworkModes, mode):
+		return Failf(FailureUnavailable, "the sandbox %s cannot enforce %v: choose another", p.Name, mode)
+	case request.Limits != Limits{} && !p.Limits:
+		return Failf(FailureUnavailable, "the sandbox %s cannot enforce limits: choose another", p.Name)
+	}
+	return nil
 }
 
 // sandboxServer serves SandboxService, and knows the live sandboxes.

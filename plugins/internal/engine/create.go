@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,11 @@ import (
 )
 
 func (k Kind) create(ctx context.Context, c config, request sdk.CreateRequest) (_ sdk.Sandbox, err error) {
+	c.Options.Image = cmp.Or(request.Image, c.Options.Image)
 	s, err := parse(c, request.Mounts)
+	if err == nil {
+		err = s.tighten(request.Limits)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +56,10 @@ func (k Kind) create(ctx context.Context, c config, request sdk.CreateRequest) (
 	agent, err := start(ctx, spec, request.Notify)
 	if err != nil {
 		return nil, k.explainStart(err, e.endpoint)
+	}
+	if err := e.confirmLimits(ctx, spec.name, request.Limits); err != nil {
+		agent.close()
+		return nil, err
 	}
 	box := newSandbox(e, request.ID, handle, agent, root)
 	box.owned = !request.Detached
@@ -117,9 +126,9 @@ func (k Kind) explainStart(err error, endpoint Endpoint) error {
 // handOver gives the agent folders that the engine may have made for root.
 func (s *sandbox) handOver(ctx context.Context, agent user, dirs []string) error {
 	output := tail.New(maxComplaint)
-	exit, err := s.Exec(ctx, sdk.Command{
-		Argv: append([]string{"/bin/chown", "-h", agent.String()}, dirs...),
-		Root: true, Stdout: output, Stderr: output,
+	exit, err := s.execAsRoot(ctx, sdk.Command{
+		Argv:   append([]string{"/bin/chown", "-h", agent.String()}, dirs...),
+		Stdout: output, Stderr: output,
 	})
 	if err == nil && exit.Code != 0 {
 		err = errors.New(output.String())

@@ -48,6 +48,8 @@ func (k Kind) Provider() sdk.SandboxProvider[docker.Options] {
 		Root:         true,
 		Terminal:     true,
 		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+		Tunnels:      true,
+		Limits:       true,
 		Validate:     func(c config) ([]string, error) { return powers(c, hostUser()) },
 		Check:        k.check,
 		Explain:      k.explain,

@@ -10,7 +10,6 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/go-units"
 
 	"github.com/sandcastle-go/sandcastle/plugins/docker"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
@@ -21,11 +20,6 @@ import (
 const (
 	maxList = 256
 	maxID   = 1<<31 - 1
-	maxCPUs = 4096
-	maxPids = 1 << 22
-	// Below these the guest itself cannot run.
-	minPids   = 32
-	minMemory = 16 << 20
 )
 
 var (
@@ -42,6 +36,7 @@ type settings struct {
 	docker.Options
 	bases     mounts.Bases
 	mounts    []mounts.Option
+	limits    sdk.Limits
 	resources container.Resources
 	// tmpfs maps absolute paths to their mount options.
 	tmpfs map[string][]string
@@ -94,28 +89,6 @@ func (s *settings) checkWords() error {
 func checkID(option string, id *int) error {
 	if id != nil && (*id < 0 || *id > maxID) {
 		return fmt.Errorf("%s %d: give a number from 0 to %d", option, *id, maxID)
-	}
-	return nil
-}
-
-func (s *settings) parseLimits() error {
-	if s.CPUs != 0 && (s.CPUs < 0.01 || s.CPUs > maxCPUs) {
-		return fmt.Errorf("cpus %v: give a number from 0.01 to %d", s.CPUs, maxCPUs)
-	}
-	s.resources.NanoCPUs = int64(s.CPUs * 1e9)
-	if s.Pids != 0 {
-		if s.Pids < minPids || s.Pids > maxPids {
-			return fmt.Errorf("pids %d: give a number from %d to %d", s.Pids, minPids, maxPids)
-		}
-		s.resources.PidsLimit = new(int64(s.Pids))
-	}
-	if s.Memory != "" {
-		size, err := units.RAMInBytes(s.Memory)
-		if err != nil || size < minMemory || size > units.PiB {
-			return fmt.Errorf("memory %.300q: give a size from %dm to 1p, such as 512m or 4g", s.Memory, minMemory>>20)
-		}
-		// Left alone, the engine would allow as much again in swap.
-		s.resources.Memory, s.resources.MemorySwap = size, size
 	}
 	return nil
 }

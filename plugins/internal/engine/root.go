@@ -61,6 +61,8 @@ type rootRecipe struct {
 	Config container.Config
 	Host   container.HostConfig
 	Binds  []bind
+	// Hardened keeps it from all commands but the provider's own.
+	Hardened bool `json:",omitempty"`
 }
 
 func (r rootRecipe) encode() (string, error) {
@@ -100,5 +102,5 @@ func (p plan) rootRecipe(sandboxID string, box spec, l layout) rootRecipe {
 			s.binds = append(s.binds, bind{m, p.label(m, l.Binds)})
 		}
 	}
-	return rootRecipe{Config: s.config, Host: s.host, Binds: s.binds}
+	return rootRecipe{Config: s.config, Host: s.host, Binds: s.binds, Hardened: p.limits.Hardened}
 }

@@ -13,12 +13,14 @@ const closeLimit = time.Minute
 
 // sandbox is a running container.
 type sandbox struct {
+	sdk.Tunneler
 	engine *engine
 	id     string
 	handle []byte
 	agent  *link
 	// owned is set if the container ends with this connection.
-	owned bool
+	owned    bool
+	hardened bool
 
 	// rootTurn guards root, and can be waited for under a context.
 	rootTurn chan struct{}
@@ -27,7 +29,10 @@ type sandbox struct {
 }
 
 func newSandbox(e *engine, id string, handle []byte, agent *link, root rootRecipe) *sandbox {
-	return &sandbox{engine: e, id: id, handle: handle, agent: agent, rootTurn: make(chan struct{}, 1), rootSpec: root.spec(id)}
+	return &sandbox{
+		Tunneler: agent.client, engine: e, id: id, handle: handle, agent: agent,
+		hardened: root.Hardened, rootTurn: make(chan struct{}, 1), rootSpec: root.spec(id),
+	}
 }
 
 func (s *sandbox) Info() sdk.SandboxInfo {
@@ -35,9 +40,16 @@ func (s *sandbox) Info() sdk.SandboxInfo {
 }
 
 func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
-	if !cmd.Root {
+	switch {
+	case !cmd.Root:
 		return s.agent.exec(ctx, cmd)
+	case s.hardened:
+		return sdk.Exit{}, sdk.Failf(sdk.FailureInvalid, "a hardened sandbox has no root: do without sudo")
 	}
+	return s.execAsRoot(ctx, cmd)
+}
+
+func (s *sandbox) execAsRoot(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	root, err := s.rootLink(ctx)
 	if err != nil {
 		return sdk.Exit{}, err

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,7 @@ var confinement = []string{
 }
 
 func create(ctx context.Context, c config, request sdk.CreateRequest) (_ sdk.Sandbox, err error) {
+	c.Options.Image = cmp.Or(request.Image, c.Options.Image)
 	p, err := makePlan(ctx, c)
 	if err != nil {
 		return nil, err
@@ -57,6 +59,7 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (_ sdk.San
 	if box.agent, err = box.join(ctx); err != nil {
 		return nil, err
 	}
+	box.Tunneler = box.agent.client
 	if err := verify(ctx, box, layout); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ var Apple = sdk.SandboxProvider[apple.Options]{
 	Root:         true,
 	Terminal:     true,
 	NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+	Tunnels:      true,
 	Validate:     powers,
 	Check:        check,
 	Explain:      explain,

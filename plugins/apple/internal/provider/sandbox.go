@@ -17,6 +17,7 @@ const closeLimit = time.Minute
 
 // sandbox is a running container.
 type sandbox struct {
+	sdk.Tunneler
 	program      *cli.Program
 	name         string
 	first, agent *link

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/guest/server"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
 )
 
@@ -32,6 +33,15 @@ func enter() error {
 	if err := errors.Join(gob.NewDecoder(pipe).Decode(&todo), pipe.Close()); err != nil {
 		return fmt.Errorf("reading the plan: %w", err)
 	}
+	if todo.Loopback {
+		if err := raiseLoopback(); err != nil {
+			return fmt.Errorf("bringing loopback up: %w", err)
+		}
+		// As in a container, any port can be opened. Where this is refused, low ones cannot.
+		_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
+	}
+	// Runtimes then find their limits at the top of /sys/fs/cgroup. Nothing else rests on it.
+	_ = unix.Unshare(unix.CLONE_NEWCGROUP)
 	if err := buildRoot(todo.Plan.Steps, todo.Root); err != nil {
 		return err
 	}
@@ -41,10 +51,8 @@ func enter() error {
 	if err := unix.Sethostname([]byte(view.Hostname)); err != nil {
 		return fmt.Errorf("setting the host name: %w", err)
 	}
-	if todo.Loopback {
-		if err := raiseLoopback(); err != nil {
-			return fmt.Errorf("bringing loopback up: %w", err)
-		}
+	if err := errors.Join(limitProcesses(todo.Limits.Processes), limitProcessors(todo.Limits.CPUs)); err != nil {
+		return fmt.Errorf("setting limits: %w", err)
 	}
 	if err := dropCapabilities(); err != nil {
 		return fmt.Errorf("dropping capabilities: %w", err)
@@ -57,7 +65,8 @@ func enter() error {
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
 		return fmt.Errorf("tying the sandbox to the plugin: %w", err)
 	}
-	return fmt.Errorf("starting the guest: %w", syscall.Exec(view.Guest, []string{"sandcastle-guest"}, todo.Plan.Env))
+	watched := server.Watched{MemoryBytes: todo.Limits.MemoryBytes, Processes: todo.Limits.Processes}
+	return fmt.Errorf("starting the guest: %w", syscall.Exec(view.Guest, append([]string{"sandcastle-guest"}, watched.Args()...), todo.Plan.Env))
 }
 
 func raiseLoopback() error {

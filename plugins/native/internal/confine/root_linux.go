@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -74,7 +75,7 @@ func (r *root) take(step view.Step) error {
 	case view.Pin:
 		return r.pin(step.Path)
 	case view.Scratch:
-		return r.mountNew(step.Path, "tmpfs", inert, "mode", "1777")
+		return r.mountNew(step.Path, "tmpfs", inert, "mode", "1777", "size", cmp.Or(step.From, "50%"))
 	case view.Terminals:
 		return r.mountNew(step.Path, "devpts", unix.MOUNT_ATTR_NOSUID, "ptmxmode", "666")
 	}

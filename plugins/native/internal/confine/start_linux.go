@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const (
@@ -27,6 +28,8 @@ type orders struct {
 	Plan     view.Plan
 	Root     bool
 	Loopback bool
+	// Limits are those that no cgroup enforces.
+	Limits sdk.Limits
 }
 
 // Process is a sandbox's first process. When it ends, the kernel ends the rest.
@@ -98,11 +101,15 @@ func (p *Process) run(started chan<- error) {
 	}
 }
 
-// Enter has the process carry the plan out and become the guest. A failure shows
-// as the end of its output, and in [Process.Complaint].
-func (p *Process) Enter(plan view.Plan) {
+// PID is the host's number for it.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Enter has the process carry the plan out, take on the limits as well as it can without
+// a cgroup, and become the guest. A failure shows as the end of its output, and in
+// [Process.Complaint].
+func (p *Process) Enter(plan view.Plan, limits sdk.Limits) {
 	defer p.orders.Close()
-	_ = gob.NewEncoder(p.orders).Encode(orders{Plan: plan, Root: os.Geteuid() == 0, Loopback: p.ownNetwork})
+	_ = gob.NewEncoder(p.orders).Encode(orders{Plan: plan, Root: os.Geteuid() == 0, Loopback: p.ownNetwork, Limits: limits})
 }
 
 var _ io.ReadWriteCloser = (*Process)(nil)

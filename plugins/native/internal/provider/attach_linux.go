@@ -30,6 +30,7 @@ type recipe struct {
 	Workspace   string
 	Mounts      []sdk.Mount
 	NetworkMode sdk.NetworkMode
+	Limits      sdk.Limits
 }
 
 func (s state) recipe() string { return filepath.Join(string(s), "recipe") }

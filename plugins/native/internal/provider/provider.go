@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/limits"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/native"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
@@ -17,30 +18,45 @@ type config = sdk.Config[native.Options]
 // New returns the provider.
 func New() sdk.SandboxProvider[native.Options] {
 	return sdk.SandboxProvider[native.Options]{
-		Name:         "native",
-		Summary:      "Linux namespaces around the host's own programs: no daemon, image or root",
-		HostEnv:      view.HostEnv,
-		Isolation:    sdk.BindMount,
-		Terminal:     true,
-		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
-		Validate:     validate,
-		Check:        check,
-		Explain:      explain,
-		Create:       create,
-		Destroy:      destroy,
-		Attach:       attach,
+		Name:               "native",
+		Summary:            "Linux namespaces around the host's own programs: no daemon, image or root",
+		HostEnv:            view.HostEnv,
+		Isolation:          sdk.BindMount,
+		Terminal:           true,
+		NetworkModes:       []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+		DefaultNetworkMode: sdk.NetworkPublic,
+		Tunnels:            true,
+		Limits:             true,
+		Validate:           validate,
+		Check:              check,
+		Explain:            explain,
+		Create:             create,
+		Destroy:            destroy,
+		Attach:             attach,
 	}
 }
 
 func validate(config config) ([]string, error) {
+	if _, err := limitsOf(config); err != nil {
+		return nil, err
+	}
 	return mounts.Powers(config.Options.Mounts, view.Bases(config.Repository, config.HostEnv))
+}
+
+func limitsOf(config config) (sdk.Limits, error) {
+	l, err := limits.Parse(config.Options.CPUs, config.Options.Memory, config.Options.Pids)
+	if err != nil {
+		return l, sdk.Failf(sdk.FailureInvalid, "%v", err)
+	}
+	return l, nil
 }
 
 func explain(_ context.Context, config config) ([]string, error) {
 	if runtime.GOOS != "linux" {
 		return nil, nil // It would mount nothing, and check says why.
 	}
-	return view.Explain(view.Host{Env: config.HostEnv, Root: os.Geteuid() == 0, Repository: config.Repository, Options: config.Options.Mounts})
+	facts, err := view.Explain(view.Host{Env: config.HostEnv, Root: os.Geteuid() == 0, Repository: config.Repository, Options: config.Options.Mounts})
+	return append(facts, explainLimits()...), err
 }
 
 func unavailable(why string) error {

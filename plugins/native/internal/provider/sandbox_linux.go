@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
+	"github.com/sandcastle-go/sandcastle/plugins/internal/limits"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/confine"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -37,12 +38,19 @@ func create(ctx context.Context, config config, request sdk.CreateRequest) (sdk.
 	if !filepath.IsAbs(request.Workspace) || !filepath.IsAbs(request.StateDir) {
 		return nil, sdk.Failf(sdk.FailureInvalid, "a native sandbox needs a workspace and a state folder, as absolute paths")
 	}
+	r := recipe{Workspace: request.Workspace, Mounts: request.Mounts, NetworkMode: request.NetworkMode}
+	chosen, err := limitsOf(config)
+	if err == nil {
+		r.Limits, err = limits.Tighten(chosen, request.Limits)
+	}
+	if err != nil {
+		return nil, err
+	}
 	state := state(request.StateDir)
 	lock, err := state.prepare()
 	if err != nil {
 		return nil, fmt.Errorf("preparing the sandbox's folders: %w", err)
 	}
-	r := recipe{Workspace: request.Workspace, Mounts: request.Mounts, NetworkMode: request.NetworkMode}
 	if request.Detached {
 		if err := errors.Join(state.save(r), lock.Close()); err != nil {
 			return nil, err
@@ -67,17 +75,21 @@ func enter(ctx context.Context, config config, state state, r recipe, lock *os.F
 	if err != nil {
 		return nil, err
 	}
+	groups, rest, err := state.bound(process.PID(), r.Limits)
+	if err != nil {
+		return nil, errors.Join(err, process.Close())
+	}
 	// The plan is made while the process starts up.
 	plan, err := view.Build(view.Host{
 		Env: config.HostEnv, Root: os.Geteuid() == 0,
 		Repository: config.Repository, Workspace: r.Workspace, StateDir: string(state),
-		PrivateHome: state.home(), PrivateTmp: state.tmp(), Guest: program,
+		PrivateHome: state.home(), PrivateTmp: state.tmp(), TmpBytes: r.Limits.TmpBytes, Guest: program, Cgroups: groups,
 		Required: r.Mounts, Options: config.Options.Mounts,
 	})
 	if err != nil {
 		return nil, errors.Join(err, process.Close())
 	}
-	go process.Enter(plan)
+	go process.Enter(plan, rest)
 	client, err := guest.Connect(ctx, process)
 	if err != nil {
 		if complaint := process.Complaint(); complaint != "" && ctx.Err() == nil {
@@ -129,5 +141,5 @@ func destroy(ctx context.Context, _ config, request sdk.SandboxRef) error {
 	if err := state.awaitEnd(ctx); err != nil {
 		return fmt.Errorf("sandbox %s: %w", request.ID, err)
 	}
-	return state.removeFolders()
+	return errors.Join(state.removeGroups(ctx), state.removeFolders())
 }

@@ -18,5 +18,7 @@ func attach(ctx context.Context, config config, _ sdk.AttachRequest) (sdk.Sandbo
 	return nil, check(ctx, config)
 }
 
+func explainLimits() []string { return nil }
+
 // destroy succeeds, since no sandbox can have been made.
 func destroy(context.Context, config, sdk.SandboxRef) error { return nil }

@@ -45,6 +45,6 @@ const (
 	File                  // a file that holds the text From
 	Cover                 // hides what is at Path
 	Pin                   // keeps the folder at Path from being renamed
-	Scratch               // a writable folder in memory
+	Scratch               // a writable folder in memory, of the size From if that is given
 	Terminals             // a private devpts
 )

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -77,10 +78,13 @@ func (b *builder) coverRootOnly(top string) {
 
 // ownSteps are what a sandbox has in place of the host's.
 func ownSteps(host Host) []Step {
+	tmp, varTmp := Step{Writable, "/tmp", realPath(host.PrivateTmp)}, Step{Writable, "/var/tmp", realPath(host.PrivateTmp)}
+	if host.TmpBytes > 0 {
+		tmp, varTmp = Step{Scratch, "/tmp", strconv.FormatInt(host.TmpBytes, 10)}, Step{Link, "/var/tmp", "/tmp"}
+	}
 	steps := []Step{
 		{Writable, Home, realPath(host.PrivateHome)},
-		{Writable, "/tmp", realPath(host.PrivateTmp)},
-		{Writable, "/var/tmp", realPath(host.PrivateTmp)},
+		tmp, varTmp,
 		// Through /proc/self/exe, a command could change a guest on a writable mount.
 		{ReadOnly, Guest, realPath(host.Guest)},
 

@@ -24,7 +24,11 @@ type Host struct {
 	Repository, Workspace, StateDir string
 	// PrivateHome and PrivateTmp become the sandbox's home and /tmp.
 	PrivateHome, PrivateTmp string
-	Guest                   string
+	// TmpBytes, unless it is zero, makes /tmp a folder in memory of that size instead.
+	TmpBytes int64
+	Guest    string
+	// Cgroups show the sandbox its own.
+	Cgroups []Step
 
 	// Required are the CreateRequest's mounts, and Options the user's.
 	Required []sdk.Mount
@@ -57,7 +61,7 @@ func Build(host Host) (Plan, error) {
 		return Plan{}, sdk.Failf(sdk.FailureInvalid, "%v", err)
 	}
 	b := newBuilder(host, shared)
-	plan := Plan{Steps: slices.Concat(ownSteps(host), b.hostSteps(), b.sharedSteps(shared))}
+	plan := Plan{Steps: slices.Concat(ownSteps(host), b.hostSteps(), host.Cgroups, b.sharedSteps(shared))}
 	for _, name := range slices.Sorted(maps.Keys(b.env)) {
 		plan.Env = append(plan.Env, name+"="+b.env[name])
 	}
