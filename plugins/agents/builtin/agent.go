@@ -18,6 +18,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/subagents"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -30,6 +31,7 @@ type Agent struct {
 	options Options
 	model   *model.Client
 	answer  *answerSchema
+	pool    *subagents.Pool
 	// set and checkpoints are nil without a sandbox.
 	set         *tools.Set
 	checkpoints *checkpoint.Store
@@ -60,7 +62,7 @@ func New(options Options) (*Agent, error) {
 	if options.Getenv == nil {
 		options.Getenv = os.Getenv
 	}
-	a := &Agent{options: options, answer: answer, user: newTurnstile(), open: map[string]*Session{}}
+	a := &Agent{options: options, answer: answer, pool: subagents.NewPool(options.MaxSubagents), user: newTurnstile(), open: map[string]*Session{}}
 	if a.model, err = model.New(options.Model, options.Getenv, options.has(FeatureCaching)); err != nil {
 		return nil, err
 	}

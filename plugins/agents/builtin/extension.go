@@ -24,7 +24,10 @@ type extension struct {
 // state, but not yet set it.
 func (s *Session) extenders() map[Feature]func(context.Context) (extension, error) {
 	return map[Feature]func(context.Context) (extension, error){
-		FeatureAskUser: s.askUser,
+		FeatureAskUser:   s.askUser,
+		FeatureTracks:    s.tracks,
+		FeatureTasks:     s.taskList,
+		FeatureSubagents: s.subagents,
 	}
 }
 

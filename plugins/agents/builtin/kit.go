@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/tracks"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -70,7 +71,7 @@ func (s *Session) equip(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkNames("tool", o.OnlyTools, append(s.toolNames(), askUserTool, readResultTool, answerTool)); err != nil && s.role.parent == nil {
+	if err := checkNames("tool", o.OnlyTools, append(s.toolNames(), askUserTool, readResultTool, answerTool, tracks.ToolName)); err != nil && s.role.parent == nil {
 		return sdk.Failf(sdk.FailureInvalid, "%v", err)
 	}
 	s.tools = slices.DeleteFunc(s.tools, func(tool offer) bool { return !s.mayHave(tool.Tool) })

@@ -53,6 +53,12 @@ type Options struct {
 	// MaxSteps bounds the model's replies in one turn: 1,000 if 0.
 	MaxSteps int
 
+	// UserDir is a folder on the host with the user's tracks/NAME/TRACK.md and agents/NAME.md.
+	// The project's are in the workspace's .sandcastle.
+	UserDir string
+	// MaxSubagents is how many work at once, over all sessions: 5 if 0.
+	MaxSubagents int
+
 	Permissions Permissions
 	// Approve decides on the calls whose verdict is [Ask], one at a time. Without it they are denied.
 	Approve func(context.Context, Approval) (bool, error)
@@ -97,6 +103,9 @@ func (o *Options) has(feature Feature) bool { return !slices.Contains(o.Disable,
 func (o Options) Validate() error {
 	if o.MaxSteps < 0 {
 		return errors.New("the most steps in a turn cannot be negative")
+	}
+	if o.MaxSubagents < 0 {
+		return errors.New("the most subagents at once cannot be negative: disable the feature subagents to have none")
 	}
 	return errors.Join(
 		o.Model.Check(), o.Permissions.Check(), checkTools(o.Tools),

@@ -29,6 +29,7 @@ type Options struct {
 
 	Instructions string            `json:"instructions,omitempty" jsonschema:"text that ends the system prompt"`
 	MaxSteps     int               `json:"max_steps,omitempty" jsonschema:"the most replies of the model to one prompt (default 1000)"`
+	MaxSubagents int               `json:"max_subagents,omitempty" jsonschema:"the most subagents at work at once (default 5)"`
 	OnlyTools    []string          `json:"only_tools,omitzero" jsonschema:"the tools to offer (default: all)"`
 	Disable      []builtin.Feature `json:"disable,omitempty" jsonschema:"features to switch off: caching, compaction, spill, ask-user, tracks, tasks, subagents"`
 
@@ -49,6 +50,7 @@ var Provider = sdk.AgentProvider[Options]{
 		{Name: "LLM_BASE_URL", Endpoint: true, HostOnly: true},
 		{Name: "LLM_MODEL", HostOnly: true},
 	},
+	HostEnv:       []string{"HOME", "XDG_CONFIG_HOME"},
 	ReportsTokens: sdk.ReportsLive,
 	Validate:      validate,
 	Run:           run,
@@ -87,7 +89,7 @@ func (o Options) library() (builtin.Options, error) {
 			Name: o.Model, BaseURL: o.BaseURL, Protocol: builtin.Protocol(o.Protocol), Effort: o.Effort,
 			ContextWindow: o.ContextWindow, MaxOutputTokens: o.MaxOutputTokens, Retries: o.ModelRetries, Timeout: timeout,
 		},
-		Instructions: strings.TrimSpace(commitPrompt + "\n\n" + o.Instructions), MaxSteps: o.MaxSteps, OnlyTools: o.OnlyTools,
+		Instructions: strings.TrimSpace(commitPrompt + "\n\n" + o.Instructions), MaxSteps: o.MaxSteps, MaxSubagents: o.MaxSubagents, OnlyTools: o.OnlyTools,
 		Permissions: builtin.Permissions{Allow: o.Allow, Ask: o.Ask, Deny: o.Deny, Default: o.DefaultPermission},
 		// Nothing in a run could restore one, and its branch keeps the work.
 		Disable: append([]builtin.Feature{builtin.FeatureCheckpoints}, o.Disable...),
@@ -101,6 +103,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 	}
 	storage := newStorage(iteration)
 	options.Sandbox, options.Workspace, options.Storage = iteration.Executor, iteration.Workspace, storage
+	options.UserDir = userDir(config.HostEnv)
 	options.Getenv = func(name string) string { return iteration.Env[name] }
 	if iteration.Ask != nil || iteration.Unconfined {
 		options.Permissions.Default = cmp.Or(options.Permissions.Default, builtin.Ask)
