@@ -19,6 +19,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
+  # To know whether networkpolicy.yaml closes a pod, and no other policy opens it.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
 ---
 apiVersion: v1
 kind: ServiceAccount

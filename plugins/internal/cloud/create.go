@@ -24,7 +24,7 @@ const (
 func (a account) create(ctx context.Context, request sdk.CreateRequest) (sdk.Sandbox, error) {
 	lifetime := max(min(cmp.Or(request.Lifetime, defaultLifetime), maxLifetime).Round(time.Second), time.Second)
 	box, err := a.createOne(ctx, Spec{
-		ID: request.ID, Network: request.NetworkMode,
+		ID: request.ID, Network: Asked{request.NetworkMode, request.AllowHosts}, Image: request.Image,
 		// More could pass the plan's limit, which refuses a create but only cuts a lease short.
 		Lifetime: leaseOf(min(lifetime, defaultLifetime)),
 		Labels:   map[string]string{LabelOurs: "1", LabelID: request.ID, labelLifetime: strconv.Itoa(int(lifetime.Seconds()))},

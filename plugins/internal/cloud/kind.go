@@ -16,6 +16,8 @@ type Kind[O any] struct {
 	HostEnv []string
 	// Limit says how long the service lets a sandbox last, for when one has ended.
 	Limit string
+	// Denies is set if the service can allow all but some ranges, as the mode public needs.
+	Denies bool
 	// Validate is [sdk.SandboxProvider.Validate], whose errors need no class.
 	Validate func(config sdk.Config[O]) (powers []string, err error)
 	// Open dials nothing. Without a key it is an [sdk.FailureLogin].
@@ -24,10 +26,14 @@ type Kind[O any] struct {
 
 // Provider returns the provider to serve.
 func (k Kind[O]) Provider() sdk.SandboxProvider[O] {
+	modes := []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone, sdk.NetworkAllow}
+	if k.Denies {
+		modes = append(modes, sdk.NetworkPublic)
+	}
 	return sdk.SandboxProvider[O]{
 		Name: k.Name, Summary: k.Summary, HostEnv: k.HostEnv,
 		Isolation: sdk.Isolated, Root: true, Terminal: true,
-		NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+		NetworkModes: modes,
 		Validate:     k.validate,
 		Check: func(ctx context.Context, config sdk.Config[O]) error {
 			a, err := k.open(config)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
+	"slices"
 
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -14,16 +15,29 @@ const PublicPorts = "let anyone who has the URL reach the sandbox's ports"
 
 var domain = regexp.MustCompile(`^[A-Za-z0-9*_.-]*[A-Za-z*][A-Za-z0-9-]*$`)
 
+var thisMachine = regexp.MustCompile(`^(localhost|127(\.\d+){3}|\[?::1\]?)([:/]\d+)?$`)
+
 // Network is what a sandbox may reach. Its zero value is everything.
 type Network struct {
 	None bool
+	// Public is all but Denied, and has no lists of its own.
+	Public bool
 	// Domains and Ranges, if there are any, are all that is allowed. Denied has ranges too.
 	Domains, Ranges, Denied []string
 }
 
+// Asked is what the host asks of a sandbox's network.
+type Asked struct {
+	Mode  sdk.NetworkMode
+	Hosts []string
+}
+
+// inward are the ranges that the mode public leaves out. The loopback is the sandbox's own.
+var inward = []string{"10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16"}
+
 // NetworkOf reads the options network, allow and deny, and gives the narrower of what
 // they and the host ask for.
-func NetworkOf(network string, allow, deny []string, mode sdk.NetworkMode) (n Network, err error) {
+func NetworkOf(network string, allow, deny []string, asked Asked) (n Network, err error) {
 	switch {
 	case network != "" && network != "open" && network != "none":
 		return n, fmt.Errorf("network is %.300q: give open or none, or list what may be reached in allow", network)
@@ -49,10 +63,47 @@ func NetworkOf(network string, allow, deny []string, mode sdk.NetworkMode) (n Ne
 		}
 		n.Denied = append(n.Denied, cidr)
 	}
-	if mode == sdk.NetworkNone || network == "none" {
+	switch {
+	case asked.Mode == sdk.NetworkNone || network == "none":
 		return Network{None: true}, nil
+	case asked.Mode != sdk.NetworkAllow && asked.Mode != sdk.NetworkPublic:
+		return n, nil
+	case len(allow)+len(deny) > 0:
+		return n, sdk.Failf(sdk.FailureInvalid, "the sandbox's options allow and deny cannot be joined with a network mode's list: move the hosts to [network], or pass --network-mode open")
 	}
+	return asked.network()
+}
+
+func (a Asked) network() (n Network, err error) {
+	for _, host := range a.Hosts {
+		cidr, isRange := rangeOf(host)
+		why := ""
+		switch {
+		case thisMachine.MatchString(host):
+			why = "a hosted sandbox has no way to this machine; drop it"
+		case isRange && a.Mode == sdk.NetworkPublic && overlaps(cidr, inward...):
+			why = "the service cannot exempt a private address from the mode public; use the mode allow"
+		case isRange:
+			n.Ranges = append(n.Ranges, cidr)
+		case domain.MatchString(host):
+			n.Domains = append(n.Domains, host)
+		default:
+			why = "the service cannot keep a host to one port; give it without the port"
+		}
+		if why != "" {
+			return Network{}, sdk.Failf(sdk.FailureInvalid, "%.300s cannot be allowed: %s", host, why)
+		}
+	}
+	if a.Mode == sdk.NetworkPublic {
+		return Network{Public: true, Denied: inward}, nil
+	}
+	n.None = len(a.Hosts) == 0
 	return n, nil
+}
+
+func overlaps(cidr string, others ...string) bool {
+	prefix, _ := netip.ParsePrefix(cidr) // One that is not valid overlaps nothing.
+	return slices.ContainsFunc(others, func(other string) bool { return prefix.Overlaps(netip.MustParsePrefix(other)) })
 }
 
 // rangeOf also makes a range of a lone address, which not every service takes.

@@ -44,7 +44,9 @@ type Spec struct {
 	ID       string
 	Labels   map[string]string
 	Lifetime time.Duration
-	Network  sdk.NetworkMode
+	Network  Asked
+	// Image, if it is set, takes the place of the options' image or snapshot.
+	Image string
 }
 
 // Box is one sandbox, as it was when it was made or found.

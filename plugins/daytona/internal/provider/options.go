@@ -40,11 +40,11 @@ func validate(config sdk.Config[daytona.Options]) ([]string, error) {
 	if o.PublicPorts {
 		powers = append(powers, cloud.PublicPorts)
 	}
-	_, err := settingsOf(o, sdk.NetworkDefault)
+	_, err := settingsOf(o, cloud.Asked{})
 	return powers, cmp.Or(err, endpointErr)
 }
 
-func settingsOf(o daytona.Options, mode sdk.NetworkMode) (s settings, err error) {
+func settingsOf(o daytona.Options, asked cloud.Asked) (s settings, err error) {
 	switch {
 	case o.Image != "" && o.Snapshot != "":
 		return s, errors.New("a snapshot has its own image: give image or snapshot, not both")
@@ -57,7 +57,7 @@ func settingsOf(o daytona.Options, mode sdk.NetworkMode) (s settings, err error)
 	}
 	memory, memoryErr := gigabytes("memory", o.Memory)
 	disk, diskErr := gigabytes("disk", o.Disk)
-	network, networkErr := cloud.NetworkOf(o.Network, o.Allow, nil, mode)
+	network, networkErr := cloud.NetworkOf(o.Network, o.Allow, nil, asked)
 
 	s = settings{Snapshot: o.Snapshot, CPU: o.CPUs, Memory: memory, Disk: disk, Target: o.Region, Public: o.PublicPorts}
 	if o.Image != "" {

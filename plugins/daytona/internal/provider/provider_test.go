@@ -58,9 +58,10 @@ func TestOptionsReachTheService(t *testing.T) {
 		{daytona.Options{Snapshot: "mine", Allow: []string{"*.example.com", "example.org"}}, sdk.NetworkOpen, `["" "mine" "" "*.example.com,example.org" ""] [0 0 0] false`},
 		{daytona.Options{Allow: []string{"10.0.0.0/8", "192.0.2.1/32"}}, sdk.NetworkDefault, `["" "" "" "" "10.0.0.0/8,192.0.2.1/32"] [0 0 0] false`},
 		{daytona.Options{Allow: []string{"example.org"}}, sdk.NetworkNone, `["" "" "" "" ""] [0 0 0] true`},
+		{daytona.Options{}, sdk.NetworkAllow, `["" "" "" "example.net" ""] [0 0 0] false`},
 	} {
 		s := newStandIn(t, quirks{})
-		if _, err := s.host(t, c.options).TryCreate(&pb.CreateRequest{NetworkMode: c.mode}); err != nil {
+		if _, err := s.host(t, c.options).TryCreate(&pb.CreateRequest{NetworkMode: c.mode, AllowHosts: []string{"example.net"}}); err != nil {
 			t.Fatal(err)
 		}
 		b := s.all()[0]

@@ -38,7 +38,11 @@ type sandbox struct {
 }
 
 func (s *service) Create(ctx context.Context, spec cloud.Spec) (cloud.Box, error) {
-	settings, err := settingsOf(s.options, spec.Network)
+	o := s.options
+	if spec.Image != "" {
+		o.Image, o.Snapshot = spec.Image, ""
+	}
+	settings, err := settingsOf(o, spec.Network)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func check(o options) error {
 	case len(o.Allow) > 0 && len(o.Deny) > 0:
 		return errors.New("at E2B allow beats deny, so deny would do nothing: give one or the other")
 	}
-	_, err := policyOf(o.Options, sdk.NetworkDefault)
+	_, err := policyOf(o.Options, cloud.Asked{})
 	return err
 }
 
@@ -47,8 +47,8 @@ type policy struct {
 	AllowPublicTraffic bool `json:"allowPublicTraffic"`
 }
 
-func policyOf(o e2b.Options, mode sdk.NetworkMode) (policy, error) {
-	n, err := cloud.NetworkOf(o.Network, o.Allow, o.Deny, mode)
+func policyOf(o e2b.Options, asked cloud.Asked) (policy, error) {
+	n, err := cloud.NetworkOf(o.Network, o.Allow, o.Deny, asked)
 	p := policy{AllowOut: slices.Concat(n.Domains, n.Ranges), DenyOut: n.Denied, AllowPublicTraffic: o.PublicPorts}
 	if n.None || len(p.AllowOut) > 0 {
 		p.DenyOut = []string{"0.0.0.0/0"}

@@ -21,6 +21,7 @@ var E2B = cloud.Kind[options]{
 	Name:     "e2b",
 	Summary:  "an E2B sandbox, with the work synced in and out",
 	Title:    "E2B",
+	Denies:   true,
 	HostEnv:  []string{"E2B_API_KEY", "E2B_DOMAIN", "E2B_API_URL", "E2B_SANDBOX_URL"},
 	Limit:    "E2B allows 1 hour on the Hobby plan, and 24 hours on Pro",
 	Validate: validate,

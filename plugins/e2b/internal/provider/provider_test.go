@@ -74,9 +74,11 @@ func TestOptionsReachTheService(t *testing.T) {
 		{e2b.Options{Template: "old", Deny: []string{"192.0.2.1"}}, sdk.NetworkOpen, "old [] [192.0.2.1/32] private"},
 		{e2b.Options{Allow: allow}, sdk.NetworkOpen, "base [*.example.com 192.0.2.0/24] [0.0.0.0/0] private"},
 		{e2b.Options{Allow: allow}, sdk.NetworkNone, "base [] [0.0.0.0/0] private"},
+		{e2b.Options{}, sdk.NetworkAllow, "base [example.net] [0.0.0.0/0] private"},
+		{e2b.Options{}, sdk.NetworkPublic, "base [] [10.0.0.0/8 100.64.0.0/10 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16] private"},
 	} {
 		s, h := newHost(t, c.options)
-		_, err := h.TryCreate(&pb.CreateRequest{NetworkMode: c.mode})
+		_, err := h.TryCreate(&pb.CreateRequest{NetworkMode: c.mode, AllowHosts: []string{"example.net"}})
 		must(t, err)
 		b := s.all()[0]
 		ports := map[bool]string{true: "public", false: "private"}[b.trafficToken == ""]

@@ -29,6 +29,12 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (sdk.Sandb
 	if err != nil {
 		return nil, err
 	}
+	closed := request.NetworkMode == sdk.NetworkNone
+	if closed {
+		if err := k.checkPolicies(ctx, wanted.Labels); err != nil {
+			return nil, err
+		}
+	}
 	pod, err := k.start(ctx, wanted, s.startTimeout, request.Notify)
 	// Only the node can tell which user an image has.
 	if all := wanted.Spec.SecurityContext; errors.Is(err, errImageUser) && all.RunAsUser == nil {
@@ -40,7 +46,16 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (sdk.Sandb
 	if err != nil {
 		return nil, err
 	}
-	return k.connect(ctx, pod)
+	box, err := k.connect(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	if closed {
+		if err := box.proveClosed(ctx, wanted, s.startTimeout, request.Notify); err != nil {
+			return nil, errors.Join(err, box.Close())
+		}
+	}
+	return box, nil
 }
 
 // start returns the pod even if it does not run.

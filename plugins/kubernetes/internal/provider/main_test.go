@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	// These tests mostly wait for the node.
 	_ = flag.Set("test.parallel", "8")
-	pageSize = 2
+	pageSize, dialFrom = 2, dropsIfAsked
 	guestBinary = func(goarch string) (string, error) {
 		return filepath.Join(cmp.Or(os.Getenv("SANDCASTLE_TEST_BIN"), filepath.Join(testenv.Root(), "bin")), "sandcastle-guest-linux-"+goarch), nil
 	}

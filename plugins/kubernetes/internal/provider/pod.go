@@ -39,6 +39,10 @@ func (s settings) pod(request sdk.CreateRequest) (*corev1.Pod, error) {
 		Annotations: overlay(template.Annotations, map[string]string{lifetimeAnnotation: lifetime.String()}),
 	}}
 
+	if request.NetworkMode == sdk.NetworkNone {
+		pod.Labels[networkLabel] = closedNetwork
+	}
+
 	spec := &pod.Spec
 	spec.RestartPolicy = corev1.RestartPolicyNever
 	spec.ActiveDeadlineSeconds = cmp.Or(given(seconds(s.deadline)), spec.ActiveDeadlineSeconds,
@@ -52,7 +56,7 @@ func (s settings) pod(request sdk.CreateRequest) (*corev1.Pod, error) {
 	}
 
 	c := &spec.Containers[0]
-	if c.Image = cmp.Or(s.Image, c.Image); c.Image == "" {
+	if c.Image = cmp.Or(request.Image, s.Image, c.Image); c.Image == "" {
 		return nil, sdk.Failf(sdk.FailureUnavailable, "no image is chosen: set the option image to one that the cluster can pull, with sh, git, tar, gzip and your agent in it")
 	}
 	c.Command, c.Args = shell(keeperScript), nil

@@ -17,15 +17,15 @@ import (
 
 type config = sdk.Config[kubernetes.Options]
 
-// Kubernetes is the provider. It declares no closed network, since a cluster
-// accepts a NetworkPolicy whether or not anything in it enforces one.
+// Kubernetes is the provider. It refuses a closed network in a cluster that does not enforce one.
 var Kubernetes = sdk.SandboxProvider[kubernetes.Options]{
 	Name:         "kubernetes",
 	Summary:      "a pod in a Kubernetes cluster",
 	HostEnv:      slices.Concat(clusterEnv, credentialEnv),
 	Isolation:    sdk.Isolated,
 	Terminal:     true,
-	NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen},
+	NetworkModes: []sdk.NetworkMode{sdk.NetworkOpen, sdk.NetworkNone},
+	Tunnels:      true,
 	Validate:     powers,
 	Check:        check,
 	Explain:      explain,

@@ -36,7 +36,7 @@ type sandbox struct {
 	linking chan struct{}
 }
 
-func (k *cluster) connect(ctx context.Context, pod *corev1.Pod) (sdk.Sandbox, error) {
+func (k *cluster) connect(ctx context.Context, pod *corev1.Pod) (*sandbox, error) {
 	s := &sandbox{cluster: k, pod: pod, linking: make(chan struct{}, 1)}
 	s.alive, s.stop = k.whileAlive(pod)
 	l, err := s.reach(ctx)

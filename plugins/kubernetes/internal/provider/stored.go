@@ -81,7 +81,11 @@ func attach(ctx context.Context, c config, request sdk.AttachRequest) (sdk.Sandb
 	if err != nil {
 		return nil, err
 	}
-	return found.connect(ctx, found.pod)
+	box, err := found.connect(ctx, found.pod)
+	if err != nil {
+		return nil, err
+	}
+	return box, nil
 }
 
 func extend(ctx context.Context, c config, ref sdk.SandboxRef, lifetime time.Duration) (end time.Time, err error) {

@@ -44,7 +44,7 @@ func check(o vercel.Options) error {
 			return fmt.Errorf("%d in ports is no port: give one from 1 to %d", port, math.MaxUint16)
 		}
 	}
-	_, err := policyOf(o, sdk.NetworkDefault)
+	_, err := policyOf(o, cloud.Asked{})
 	return err
 }
 
@@ -57,12 +57,14 @@ type policy struct {
 	} `json:"subnets,omitzero"`
 }
 
-func policyOf(o vercel.Options, mode sdk.NetworkMode) (p policy, err error) {
-	n, err := cloud.NetworkOf(o.Network, o.Allow, o.Deny, mode)
+func policyOf(o vercel.Options, asked cloud.Asked) (p policy, err error) {
+	n, err := cloud.NetworkOf(o.Network, o.Allow, o.Deny, asked)
 	switch {
 	case n.None:
 		p.Mode = "deny-all"
-	case len(o.Allow) == 0:
+	case n.Public: // Vercel denies what is not listed, and knows a domain only in TLS.
+		n.Domains, n.Ranges = []string{"*"}, []string{"0.0.0.0/0"}
+	case len(n.Domains)+len(n.Ranges) == 0:
 		p.Mode = "allow-all"
 	}
 	p.Allow, p.Subnets.Allow, p.Subnets.Deny = n.Domains, n.Ranges, n.Denied

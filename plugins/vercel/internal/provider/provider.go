@@ -21,6 +21,7 @@ var Vercel = cloud.Kind[vercel.Options]{
 	Name:     "vercel",
 	Summary:  "a Vercel Sandbox, with the work synced in and out",
 	Title:    "Vercel",
+	Denies:   true,
 	HostEnv:  []string{"VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "VERCEL_TEAM_ID", "VERCEL_ORG_ID", "VERCEL_PROJECT_ID"},
 	Limit:    "Vercel allows 45 minutes on the Hobby plan, and 24 hours on others",
 	Validate: validate,

@@ -49,9 +49,11 @@ func TestOptionsReachTheService(t *testing.T) {
 		{vercel.Options{Image: "mine", CPUs: 4, Region: "fra1", Ports: []int{3000}, Network: "none"}, sdk.NetworkOpen, "mine { } {4} fra1 [3000] {deny-all [] {[] []}}"},
 		{vercel.Options{Snapshot: "snap_1", Allow: allow, Deny: []string{"10.1.0.0/16"}}, sdk.NetworkOpen, " {snapshot snap_1} {0}  [] { [*.example.com] {[10.0.0.0/8] [10.1.0.0/16]}}"},
 		{vercel.Options{Allow: allow}, sdk.NetworkNone, " { } {0}  [] {deny-all [] {[] []}}"},
+		{vercel.Options{}, sdk.NetworkAllow, " { } {0}  [] { [example.net] {[] []}}"},
+		{vercel.Options{}, sdk.NetworkPublic, " { } {0}  [] { [*] {[0.0.0.0/0] [10.0.0.0/8 100.64.0.0/10 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16]}}"},
 	} {
 		s := newStandIn(t)
-		if _, err := standin.NewHost(t, subject, s.target(c.options)).TryCreate(&pb.CreateRequest{NetworkMode: c.mode}); err != nil {
+		if _, err := standin.NewHost(t, subject, s.target(c.options)).TryCreate(&pb.CreateRequest{NetworkMode: c.mode, AllowHosts: []string{"example.net"}}); err != nil {
 			t.Fatal(err)
 		}
 		a := s.all()[0].asked

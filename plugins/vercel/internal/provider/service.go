@@ -46,6 +46,9 @@ type named struct {
 
 func (s *service) Create(ctx context.Context, spec cloud.Spec) (cloud.Box, error) {
 	o := s.options
+	if spec.Image != "" {
+		o.Image, o.Snapshot = spec.Image, ""
+	}
 	network, err := policyOf(o, spec.Network)
 	if err != nil {
 		return nil, err
