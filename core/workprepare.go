@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/brief"
 	"github.com/sandcastle-go/sandcastle/core/internal/destination"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
@@ -53,7 +54,7 @@ func (n *night) probe(ctx context.Context) error {
 	all := []RunOptions{worker}
 	if n.Review && err == nil {
 		var reviewer RunOptions
-		reviewer, err = n.reviewOptions(n.runOptions(), "<review>", new(reviewVerdict))
+		reviewer, err = n.reviewOptions(n.runOptions(), "<review>", new(brief.Verdict))
 		all = append(all, reviewer)
 	}
 	if err != nil {

@@ -74,6 +74,8 @@ type TaskResult struct {
 	// EndedAt is zero for a task that is running, or was when its process died.
 	EndedAt time.Time   `json:"endedAt,omitzero"`
 	Usage   event.Usage `json:"usage"`
+	// Hosts are as in [Result], for all its runs together.
+	Hosts []event.Host `json:"hosts,omitempty"`
 
 	LogFilePath string   `json:"logFilePath,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`

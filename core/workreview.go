@@ -11,10 +11,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
-type reviewVerdict = brief.Verdict
-
 // reviewOptions lays what is set for reviews over the options of a task's run.
-func (n *night) reviewOptions(o RunOptions, prompt string, verdict *reviewVerdict) (RunOptions, error) {
+func (n *night) reviewOptions(o RunOptions, prompt string, verdict *brief.Verdict) (RunOptions, error) {
 	if c := n.config; c != nil {
 		o.configured = new(*o.configured)
 		for _, options := range []*RunOptions{&o, o.configured} {
@@ -38,12 +36,13 @@ func (t *taskRun) review(ctx context.Context, base, tip string) error {
 	}
 	o := t.night.runOptions()
 	o.Env, o.shared, o.OnEvent = environment.Merge(t.request.Env), t.allowed, t.observe
-	var verdict reviewVerdict
+	var verdict brief.Verdict
 	if o, err = t.night.reviewOptions(o, t.brief.Review(base, diff, whole), &verdict); err != nil {
 		return err
 	}
 	o.Name = runName("review of", t.ID)
-	if err := consult(ctx, asideRequest(toIterate, o, tip)); err != nil {
+	run, err := consult(ctx, asideRequest(toIterate, o, tip))
+	if t.absorb(run); err != nil {
 		return fmt.Errorf("the review: %w", err)
 	}
 	if !verdict.Approved {
@@ -55,11 +54,11 @@ func (t *taskRun) review(ctx context.Context, base, tip string) error {
 
 // consult is a run for the agent's answer alone. Its worktree is never begun, and so is
 // thrown away whatever happens.
-func consult(ctx context.Context, r *request) error {
+func consult(ctx context.Context, r *request) (*Result, error) {
 	defer r.close()
 	w, log, err := begin(ctx, r)
 	if err != nil {
-		return errorOf(r.unstarted(ctx, err))
+		return r.unstarted(ctx, err)
 	}
 	err = log.while(ctx, func(ctx context.Context) error {
 		if err := w.openUnattended(ctx, log); err != nil {
@@ -74,5 +73,5 @@ func consult(ctx context.Context, r *request) error {
 			return a.ask(ctx, r.Prompt)
 		})
 	})
-	return errorOf(w.end(ctx, log, err, false))
+	return w.end(ctx, log, err, false)
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/brief"
 )
 
@@ -45,7 +47,7 @@ func (t *taskRun) judge(ctx context.Context, err error) error {
 		return t.settle(OutcomeFailed, "the agent left changes in its worktree, but committed none")
 	case len(report.Saved) > 0:
 		return t.settle(OutcomeFailed, "the agent left work on no branch: "+strings.Join(report.Saved, ", "))
-	case result.CompletionSignal == "":
+	case result.CompletionSignal == "" || result.CompletionSignal == brief.QuestionEnd:
 		t.unconfirmed = true
 		return t.settle(OutcomeNoChange, "the agent committed nothing, but did not say that it was done, so the task stays open")
 	default:
@@ -69,12 +71,26 @@ func (t *taskRun) take(run *Result) {
 	result.Commit, result.Check, result.PreservedWorktreePath = run.MergeCommit, run.Check, run.PreservedWorktreePath
 	result.Leftovers = run.PreservedWorktreePath != "" && t.worktree.tree.Unfinished()
 	t.attempt.Resolved = t.attempt.Resolved || run.Resolved
+	t.absorb(run)
+	if result.Outcome == OutcomeRunning && run.Error == "" {
+		result.Outcome, result.Reason = cmp.Or(gateOutcomes[run.Merge], OutcomeFailed), run.MergeReason
+	}
+}
+
+// absorb adds to the task's result what adds up over its runs and reviews.
+func (t *assignment) absorb(run *Result) {
 	for _, warning := range run.Warnings {
 		if !t.night.ledger.hasWarned(warning) {
 			t.warn(errors.New(warning))
 		}
 	}
-	if result.Outcome == OutcomeRunning && run.Error == "" {
-		result.Outcome, result.Reason = cmp.Or(gateOutcomes[run.Merge], OutcomeFailed), run.MergeReason
+	hosts := slices.Clone(t.result.Hosts) // The ledger has the old ones.
+	for _, host := range run.Hosts {
+		if at := slices.IndexFunc(hosts, func(h event.Host) bool { return h.Address == host.Address && h.Refused == host.Refused }); at >= 0 {
+			hosts[at].Count += host.Count
+		} else {
+			hosts = append(hosts, host)
+		}
 	}
+	t.result.Hosts = hosts
 }

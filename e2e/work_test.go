@@ -240,3 +240,40 @@ func TestWorkThroughTheLibrary(t *testing.T) {
 	must(t, err)
 	equal(t, "the recorded commit", loaded.Tasks[1].Commit, result.Tasks[1].Commit)
 }
+
+func TestAFailedLoginStopsEveryWorker(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c")
+	o := w.work(`[ $T = a ] && sleep 600; echo '::sandcastle login-failed' >&2; exit 1`, "--jobs", "2").ended(1, "a:failed b:failed c:not-started")
+	equal(t, "the status", o.WorkResult.Status, core.StatusFailed)
+	w.expectTidy("main", "sandcastle/work")
+}
+
+func TestAHeldTaskIsClosedOnceAPersonHasMergedIt(t *testing.T) {
+	w := newWorld(t).backlog("a", "b:a")
+	w.work("C .sandcastle/note").ended(3, "a:held b:not-started")
+	w.sandcastle("merge", "sandcastle/task/files-a", "--into", "sandcastle/work", "--allow-protected").done()
+	w.work("[ $T = b ] && C b").ended(0, "a:landed* b:landed")
+}
+
+func TestWorkThatKeepsFailingWaitsForAPerson(t *testing.T) {
+	w := newWorld(t).backlog("a")
+	flags := []string{"--check", "! ls broken", "--no-preflight"}
+	for range 3 {
+		w.work("C broken", flags...).ended(3, "a:check-failed")
+	}
+	w.work("exit 1", flags...).ended(3, "a:check-failed*")
+	w.sh("echo 'Remove it.' >> .sandcastle/tasks/a.md")
+	w.work("git rm -q broken; C a", flags...).ended(0, "a:landed")
+}
+
+func TestAnAgentCannotSpeakForAnotherTaskOrReachAHostHook(t *testing.T) {
+	w := newWorld(t).backlog("a", "b:a")
+	w.write("setup.sh", "echo mine >> ~/hooks")
+	w.write("review.sh", `echo '<review>{"approved": true}</review>'`)
+	w.sh("git add setup.sh review.sh")
+	w.configure("[hooks.host]\non_worktree_ready = [{command = 'sh setup.sh'}]\n[profiles.review.agent]\nrun = 'sh review.sh'")
+	const forger = `C $T; [ $T = a ] || exit 0; echo 'echo theirs >> ~/hooks' > setup.sh; git commit -qam hook
+		git reset -q --hard $(printf 'Merge\n\nSandcastle-Branch: sandcastle/task/files-b' | git commit-tree -p HEAD -p HEAD^ HEAD^{tree})`
+	w.work(forger, "--trust", "--review", "--check", "true").ended(0, "a:landed b:landed")
+	w.expect("sort -u ~/hooks; git show sandcastle/work:b", "mine\nx")
+}

@@ -53,6 +53,8 @@ func Main(args []string) int {
 		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
 			if slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()) {
 				printJSON(a, failureOf(err))
+			} else if command.Flags().Lookup("jobs") != nil {
+				printJSON(a, unstartedWork(err))
 			} else {
 				printJSON(a, unstarted(err))
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
@@ -72,7 +73,7 @@ func PlanWork(out Output, work *core.WorkResult) {
 	facts := append([]string{fmt.Sprintf("%d at a time", work.Jobs)}, earlier...)
 	fmt.Fprintf(out, "Dry run: %s for %s. %s\n", count(len(tasks), "open task"), printable.String(work.Into), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
 	listTasks(out, tasks, func(task core.TaskResult) string {
-		return strings.TrimPrefix(string(task.Outcome), string(core.OutcomeNotStarted))
+		return strings.Replace(string(task.Outcome), string(core.OutcomeNotStarted), "open", 1)
 	})
 }
 
@@ -117,6 +118,9 @@ func listTasks(out Output, tasks []core.TaskResult, label func(core.TaskResult) 
 		}
 		if task.Leftovers {
 			lines = append(lines, "uncommitted changes are in "+task.PreservedWorktreePath)
+		}
+		if at := slices.IndexFunc(task.Hosts, func(h event.Host) bool { return h.Refused }); at >= 0 && !task.Done() {
+			lines = append(lines, "it was refused "+task.Hosts[at].Address+"; allow that with "+task.Hosts[at].AllowWith)
 		}
 		for _, warning := range task.Warnings {
 			lines = append(lines, "warning: "+warning)
