@@ -41,12 +41,14 @@ func (t *assignment) work(ctx context.Context) error {
 	allowed := allowance.New(allowance.Limits{MaxCost: n.TaskMaxCost, MaxTokens: n.TaskMaxTokens, Timeout: n.TaskTimeout}, n.allowance)
 	for losses := 0; ; losses++ {
 		err = (&taskRun{assignment: t, target: target, allowed: allowed}).run(ctx)
-		if lost := pluginhost.Lost(err) || errors.As(err, new(*SandboxError)); !lost || losses == maxLosses || n.stopped(ctx) != nil {
+		if !wasLost(err) || losses == maxLosses || n.stopped(ctx) != nil {
 			return t.remember(ctx, target, err)
 		}
 		t.warn(fmt.Errorf("it went on after a failure: %w", err))
 	}
 }
+
+func wasLost(err error) bool { return pluginhost.Lost(err) || errors.As(err, new(*SandboxError)) }
 
 // remember notes the end of an attempt for the next one, and returns its error for people.
 func (t *assignment) remember(ctx context.Context, target string, err error) error {
@@ -58,7 +60,8 @@ func (t *assignment) remember(ctx context.Context, target string, err error) err
 	}
 	cutOff, local := t.cutOff(ctx, err), n.usingGit(context.WithoutCancel(ctx))
 	var changeErr error
-	if result.Base, result.Tip, changeErr = t.change(local, target); result.Tip == "" && result.PreservedWorktreePath == "" {
+	// Or a fault that fails each task at once would leave a checkout for each.
+	if result.Base, result.Tip, changeErr = t.change(local, target); result.Tip == "" && !result.Leftovers && !wasLost(err) {
 		t.warn(t.dropBranch(local))
 	}
 	t.warn(errors.Join(changeErr, n.destination.Forget(local, t.parcel())))
