@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
@@ -59,6 +60,14 @@ func (a *agent) chat(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// progress is empty in a chat, which has no set number of messages.
+func (a *agent) progress() string {
+	if a.request.chats() {
+		return ""
+	}
+	return fmt.Sprintf("iteration %d of %d", a.number, max(a.number, a.request.MaxIterations))
 }
 
 // answerer is nil unless a person is there to answer the agent's questions.

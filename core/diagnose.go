@@ -14,6 +14,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // Finding is one thing that [Diagnose] looked at.
@@ -196,7 +197,11 @@ func (d *diagnosis) findKey(p *pluginhost.Provider, options pluginhost.Options, 
 			}
 		}
 	}
+	// An agent that calls its model from the host may call one that takes no key.
+	local := slices.IndexFunc(declared, func(v *pb.Variable) bool { return v.GetEndpoint() && v.GetHostOnly() && env[v.GetName()] != "" })
 	switch {
+	case len(present) == 0 && local >= 0:
+		finding.Facts = append(finding.Facts, "no key for the endpoint in "+declared[local].GetName())
 	case len(present) > 0:
 		finding.Facts = append(finding.Facts, "key: "+strings.Join(present, ", "))
 	case finding.InUse && len(d.request.agent.asked) > 0:

@@ -34,7 +34,7 @@ func (a *agent) persist(ctx context.Context, prompt string) (*listener, error) {
 		if err := a.awaitTurn(ctx); err != nil {
 			return nil, err
 		}
-		a.log.phase(event.PhaseAgent, fmt.Sprintf("iteration %d of %d", a.number, max(a.number, r.MaxIterations)))
+		a.log.phase(event.PhaseAgent, a.progress())
 		heard, err := a.invoke(ctx, prompt)
 		failure, _ := errors.AsType[*AgentError](err)
 		paused := failure != nil && a.tellOthers(failure)

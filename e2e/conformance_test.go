@@ -45,5 +45,6 @@ func TestAgentProvidersConform(t *testing.T) {
 	for _, name := range []string{"claude-code", "codex", "copilot", "cursor", "gemini", "opencode", "pi"} {
 		t.Run(name, func(t *testing.T) { conforms(t, "agents", name, nil) })
 	}
+	t.Run("builtin", func(t *testing.T) { conforms(t, "builtin", "builtin", map[string]string{"model": "scripted"}) })
 	t.Run("command", func(t *testing.T) { conforms(t, "agents", "command", map[string]string{"run": "./agent.sh"}) })
 }

@@ -48,10 +48,6 @@ func (r *relay) hear(e builtin.Event) {
 			delete(r.shown, key)
 			r.emit(sdk.ToolResult{ID: e.Tool.ID, Output: e.Tool.Output, Failed: e.Tool.Failed})
 		}
-	case builtin.KindDecision:
-		if d := e.Decision; d.Verdict == builtin.Deny {
-			r.emit(sdk.Notice{Text: fmt.Sprintf("denied %s %s: %s", d.Tool, d.Input, d.Reason)})
-		}
 	case builtin.KindUsage:
 		u := e.Usage
 		r.emit(sdk.Usage{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, CacheReadTokens: u.CacheReadTokens, CacheWriteTokens: u.CacheWriteTokens})

@@ -1,7 +1,6 @@
 package builtinagent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,8 +15,8 @@ import (
 const (
 	yes, no, always = "yes", "no", "always"
 
-	maxShownCommand   = 60 << 10
-	maxShownArguments = 2000
+	maxShownCommand = 60 << 10
+	maxShownText    = 4000
 )
 
 // granted has what the user has always allowed. It outlives a Run, which is one line of a
@@ -57,13 +56,36 @@ func describe(a builtin.Approval) string {
 	case a.Command != "":
 		return a.Command + "\nRun this?"
 	}
-	var arguments bytes.Buffer
-	_ = json.Indent(&arguments, a.Arguments, "", "  ") // They are known to be JSON.
-	shown := arguments.String()
-	if len(shown) > maxShownArguments {
-		shown = fmt.Sprintf("%s… and %d more bytes", shown[:maxShownArguments], len(shown)-maxShownArguments)
+	return fmt.Sprintf("%s\nAllow %.300s?", change(a.Arguments), strings.TrimSpace(a.Tool+" "+place))
+}
+
+// change shows a file tool's arguments as the lines of a diff, and any others as they are.
+func change(arguments json.RawMessage) string {
+	var edit struct {
+		Content    string `json:"content"`
+		Old        string `json:"old_string"`
+		New        string `json:"new_string"`
+		Everywhere bool   `json:"replace_all"`
 	}
-	return fmt.Sprintf("%s\nAllow %.300s?", shown, strings.TrimSpace(a.Tool+" "+place))
+	if json.Unmarshal(arguments, &edit) != nil || edit.Content+edit.Old == "" {
+		return marked("", string(arguments))
+	}
+	shown := strings.TrimSpace(marked("- ", edit.Old) + "\n" + marked("+ ", edit.New+edit.Content))
+	if edit.Everywhere {
+		shown += "\n(wherever it occurs)"
+	}
+	return shown
+}
+
+// marked puts a mark before each line of a text's start.
+func marked(mark, text string) string {
+	if text == "" {
+		return ""
+	}
+	if len(text) > maxShownText {
+		text = fmt.Sprintf("%s… and %d more bytes", text[:maxShownText], len(text)-maxShownText)
+	}
+	return mark + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+mark)
 }
 
 func (u user) answer(ctx context.Context, question string, choices []string) (string, error) {
