@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -42,8 +41,7 @@ func (a *acquisition) prepare(ctx context.Context, choose func(context.Context) 
 	r := a.request
 	err := choose(ctx)
 	if untrusted, ok := errors.AsType[*UntrustedError](err); ok && r.project.Repo.Dir == "" {
-		return refusal.Errorf("%s wants to:\n  - %s\nOnly a repository remembers that you agree. If you do, pass --trust or set SANDCASTLE_TRUST=1",
-			untrusted.Folder, strings.Join(untrusted.Powers, "\n  - "))
+		return untrusted.outsideRepository()
 	} else if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (r *request) openProviders(ctx context.Context) error {
 }
 
 func (r *request) openAgent(ctx context.Context) (err error) {
-	r.agent, err = openProvider(ctx, r.project, pluginhost.Agent, r.Agent.Name, r.Agent.Options, r.configured.Agent.Options)
+	r.agent, err = openProvider(ctx, cmp.Or(r.home, r.project), pluginhost.Agent, r.Agent.Name, r.Agent.Options, r.configured.Agent.Options)
 	return err
 }
 
@@ -37,7 +37,7 @@ func (r *request) openNextSandbox(ctx context.Context) (err error) {
 	r.sandbox.close()
 	name := r.fallbacks[0]
 	r.fallbacks = r.fallbacks[1:]
-	if r.sandbox, err = openProvider(ctx, r.project, pluginhost.Sandbox, name, r.Sandbox.Options, r.configured.Sandbox.Options); err != nil {
+	if r.sandbox, err = openProvider(ctx, cmp.Or(r.home, r.project), pluginhost.Sandbox, name, r.Sandbox.Options, r.configured.Sandbox.Options); err != nil {
 		return err
 	}
 	r.Sandbox.Name = name

@@ -2,10 +2,13 @@ package core
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 // This file is the only one in core that names providers.
@@ -20,15 +23,35 @@ var impliedSandboxes = []struct{ file, sandbox string }{{"Dockerfile", "docker"}
 
 // sandboxCandidates lists the providers to try, given the name that the user chose, if any.
 func sandboxCandidates(p project.Project, chosen string) []string {
-	if chosen != "" {
+	if chosen = cmp.Or(chosen, impliedSandbox(p)); chosen != "" {
 		return []string{chosen}
 	}
+	return fallbackSandboxes
+}
+
+func impliedSandbox(p project.Project) string {
 	for _, implied := range impliedSandboxes {
 		if files.Exists(p.Path(implied.file)) {
-			return []string{implied.sandbox}
+			return implied.sandbox
 		}
 	}
-	return fallbackSandboxes
+	return ""
+}
+
+const (
+	// imageOption is what the providers that have images call theirs.
+	imageOption        = "image"
+	defaultScriptImage = "python:3.12-slim"
+)
+
+// solvingAgent gives the built-in agent no tools unless asked, since it has only to answer.
+func solvingAgent(chosen sdk.AgentSpec) sdk.AgentSpec {
+	if chosen.Name = cmp.Or(chosen.Name, "builtin"); chosen.Name == "builtin" {
+		options := sdk.Options{"only_tools": json.RawMessage("[]")}
+		maps.Copy(options, chosen.Options)
+		chosen.Options = options
+	}
+	return chosen
 }
 
 func (o RunOptions) withDefaults() RunOptions {

@@ -23,6 +23,8 @@ type request struct {
 	id      string
 	purpose purpose
 	project project.Project
+	// home is the project that the providers' options are about, if that is another.
+	home project.Project
 	// inSandbox is set if the sandbox exists already, as plan is if the worktree does.
 	inSandbox bool
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
@@ -111,4 +112,10 @@ func withoutTrusted(ctx context.Context, p project.Project, powers []string) ([]
 	defer db.Close()
 	trusted, err := db.Trusted(p.Path())
 	return slices.DeleteFunc(powers, func(power string) bool { return slices.Contains(trusted, power) }), err
+}
+
+// outsideRepository is the refusal for a place where no agreement could be recorded.
+func (e *UntrustedError) outsideRepository() error {
+	return refusal.Errorf("%s wants to:\n  - %s\nOnly a repository remembers that you agree. If you do, pass --trust or set SANDCASTLE_TRUST=1",
+		e.Folder, strings.Join(e.Powers, "\n  - "))
 }

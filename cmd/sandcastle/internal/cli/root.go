@@ -55,6 +55,8 @@ func Main(args []string) int {
 				printJSON(a, failureOf(err))
 			} else if command.Flags().Lookup("jobs") != nil {
 				printJSON(a, unstartedWork(err))
+			} else if command.Name() == "solve" {
+				printJSON(a, unsolved(err))
 			} else {
 				printJSON(a, unstarted(err))
 			}
@@ -78,7 +80,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("sandcastle {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
-	root.AddCommand(a.initCommand(), a.runCommand(), a.workCommand(), a.retryCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.pipelineCommand(), a.validateCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
+	root.AddCommand(a.initCommand(), a.runCommand(), a.workCommand(), a.retryCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.solveCommand(), a.pipelineCommand(), a.validateCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
 	return root
 }
 
