@@ -80,7 +80,9 @@ func (b *builder) coverRootOnly(top string) {
 func ownSteps(host Host) []Step {
 	tmp, varTmp := Step{Writable, "/tmp", realPath(host.PrivateTmp)}, Step{Writable, "/var/tmp", realPath(host.PrivateTmp)}
 	if host.TmpBytes > 0 {
-		tmp, varTmp = Step{Scratch, "/tmp", strconv.FormatInt(host.TmpBytes, 10)}, Step{Link, "/var/tmp", "/tmp"}
+		// A link for the second would be in the way of a program on the PATH that is under it.
+		size := strconv.FormatInt(host.TmpBytes, 10)
+		tmp, varTmp = Step{Scratch, "/tmp", size}, Step{Scratch, "/var/tmp", size}
 	}
 	steps := []Step{
 		{Writable, Home, realPath(host.PrivateHome)},
