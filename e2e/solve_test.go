@@ -111,6 +111,9 @@ func (s *solving) solve(exit int, flags ...string) (result core.SolveResult) {
 	o := s.start(append(flags, "--json")...).wait().exited(exit)
 	must(s.t, json.Unmarshal([]byte(o.stdout), &result))
 	equal(s.t, "the success", result.Success, exit == 0)
+	if len(result.Trace) == 0 {
+		s.t.Fatal("no step was taken:", result.Error)
+	}
 	s.expect("ls ../.cache/sandcastle/scratch-1", "")
 	return result
 }
