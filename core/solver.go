@@ -82,14 +82,19 @@ func (s *solver) chooseSandbox(ctx context.Context) error {
 			}
 			return nil
 		}
-		if r.sandbox.Description.GetSandbox().GetImages() {
-			err = fmt.Errorf("%w\nA script needs an image with python3 and pip that the engine has already: pull it, or name another with --sandbox-image", err)
-		}
-		if passedOver = append(passedOver, &SandboxError{Sandbox: name, Err: err}); pluginhost.Class(err) != sdk.FailureUnavailable {
+		if passedOver = append(passedOver, &SandboxError{Sandbox: name, Err: withPulling(err)}); pluginhost.Class(err) != sdk.FailureUnavailable {
 			break
 		}
 	}
 	return errors.Join(passedOver...)
+}
+
+// withPulling replaces the cure for a missing image, which is meant for a project's own.
+func withPulling(err error) error {
+	if missing, _, cut := strings.Cut(err.Error(), "; build it with:"); cut {
+		return fmt.Errorf("%s: pull it, or name another that has python3 and pip with --sandbox-image", missing)
+	}
+	return err
 }
 
 func (s *solver) openSandbox(ctx context.Context, name string) error {

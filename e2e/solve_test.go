@@ -176,6 +176,20 @@ print(int(status["CapEff"], 16), int(status["NoNewPrivs"]), os.statvfs("/").f_fl
 	})
 }
 
+func TestSolveIsNotFooledByAScriptThatHoldsOn(t *testing.T) {
+	s := newSolving(newWorld(t))
+	result := s.writes(
+		solution("import os, time\nfor _ in range(200):\n    try:\n        if os.fork() == 0: break\n    except OSError: pass\ntime.sleep(80)"),
+		solution("import signal, sys, time\nsignal.signal(signal.SIGTERM, lambda *_: sys.exit(0))\ntime.sleep(80)"),
+	).solve(1, "--max-retries", "1", "--sandbox-timeout", "6s")
+	equal(t, "the steps", stepsOf(result), "coder run:processes critic coder run:timeout")
+}
+
+func TestSolveSaysHowToGetAnImage(t *testing.T) {
+	s := newSolving(newWorld(t).withDocker())
+	s.start("--sandbox-image", "absent:1").wait().exited(1, "no image absent:1: pull it")
+}
+
 func TestSolveReturnsAChart(t *testing.T) {
 	s := newSolving(newWorld(t))
 	s.write("out/chart.png", "the user's own")

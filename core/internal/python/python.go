@@ -24,6 +24,7 @@ const (
 	maxComplaint = 16 << 10
 	// errandTimeout is for the commands that are ours.
 	errandTimeout = time.Minute
+	killAfter     = 2 * time.Second
 )
 
 // ErrMissing is for a sandbox that has no Python to speak of.
@@ -127,27 +128,28 @@ type Ending struct {
 	Complaint string
 }
 
-// run kills a command that takes too long by a signal, and not by its context, so that the
-// provider still says which limits it had reached.
+// run first asks a command that takes too long to end, since only then does the provider
+// say which limits it had reached.
 func (s Sandbox) run(ctx context.Context, limit time.Duration, start *pb.ExecStart, stdout io.Writer) (Ending, error) {
-	signals, complaint := make(chan pb.Signal, 1), tail.New(maxComplaint)
-	timer := time.AfterFunc(limit, func() { signals <- pb.Signal_SIGNAL_KILL })
-	defer timer.Stop()
+	signals, complaint := make(chan pb.Signal, 2), tail.New(maxComplaint)
+	timer := time.AfterFunc(limit, func() { signals <- pb.Signal_SIGNAL_TERMINATE })
+	defer time.AfterFunc(limit+killAfter, func() { signals <- pb.Signal_SIGNAL_KILL }).Stop()
 	ctx, cancel := context.WithTimeoutCause(ctx, limit+errandTimeout, errors.New("the sandbox did not end a command that it was told to kill"))
 	defer cancel()
 	exit, err := s.Exec(ctx, start, wire.Stdio{Stdout: stdout, Stderr: complaint, Signals: signals})
+	overran := !timer.Stop()
 	if err != nil {
 		return Ending{}, err
 	}
 	ended := Ending{Complaint: complaint.String()}
 	lastLine := ended.Complaint[strings.LastIndexByte(strings.TrimSpace(ended.Complaint), '\n')+1:]
 	switch {
-	case exit.GetCode() == 0:
+	case exit.GetCode() == 0 && !overran:
 	case exit.GetOutOfProcesses():
 		ended.Failure, ended.Reason = OutOfProcesses, "reached the limit on processes and threads"
 	case exit.GetOutOfMemory() || isMemoryError(lastLine):
 		ended.Failure, ended.Reason = OutOfMemory, "ran out of memory"
-	case !timer.Stop():
+	case overran:
 		ended.Failure, ended.Reason = TimedOut, fmt.Sprintf("timed out after %v", limit)
 	default:
 		ended.Failure, ended.Reason = Exited, fmt.Sprintf("exited with code %d", exit.GetCode())

@@ -60,6 +60,7 @@ Exit codes: 0 solved, 1 not solved, 2 refused, 130 and 143 stopped.`,
 		}
 	})
 	set.Lookup("agent").Usage = "the agent's `NAME`, such as codex (default builtin)"
+	set.Lookup("network-mode").Usage = "`MODE`: open, public, allow or none (default public)"
 
 	solve := func(ctx context.Context, task string) (*core.SolveResult, error) {
 		options, err := a.solveOptions(flags, set, task)
