@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
@@ -44,15 +43,8 @@ const (
 	defaultScriptImage = "python:3.12-slim"
 )
 
-// solvingAgent gives the built-in agent no tools unless asked, since it has only to answer.
-func solvingAgent(chosen sdk.AgentSpec) sdk.AgentSpec {
-	if chosen.Name = cmp.Or(chosen.Name, "builtin"); chosen.Name == "builtin" {
-		options := sdk.Options{"only_tools": json.RawMessage("[]")}
-		maps.Copy(options, chosen.Options)
-		chosen.Options = options
-	}
-	return chosen
-}
+// defaultSolvingAgent has no tools, since it has only to answer.
+var defaultSolvingAgent = sdk.AgentSpec{Name: "builtin", Options: sdk.Options{"only_tools": json.RawMessage("[]")}}
 
 func (o RunOptions) withDefaults() RunOptions {
 	o.Dir = cmp.Or(o.Dir, ".")

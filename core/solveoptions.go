@@ -67,13 +67,14 @@ func (o RunOptions) ForSolve(task string) SolveOptions {
 	}
 }
 
-func (o SolveOptions) run() RunOptions {
+func (o SolveOptions) run() (RunOptions, error) {
 	run := RunOptions{
-		Prompt: o.Task, Dir: o.Dir, Agent: solvingAgent(o.Agent), Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, Env: o.Env, Secrets: o.Secrets,
+		Prompt: o.Task, Dir: o.Dir, Agent: defaultSolvingAgent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, Env: o.Env, Secrets: o.Secrets,
 		KeyBroker: o.KeyBroker, Retries: o.Retries, IdleTimeout: o.IdleTimeout, Trust: o.Trust, configured: o.configured,
 	}
 	run.NetworkMode = cmp.Or(run.chosenNetworkMode(), NetworkPublic)
-	return run
+	err := run.OverrideAgent(o.Agent)
+	return run, err
 }
 
 // complete takes what is not set from the environment, and checks what only Solve has.

@@ -40,10 +40,11 @@ type solver struct {
 
 // prepare finds all that can be found wrong before a model is paid.
 func (s *solver) prepare(ctx context.Context) error {
-	if err := s.complete(); err != nil {
+	options, err := s.run()
+	if err = cmp.Or(err, s.complete()); err != nil {
 		return refusal.Of(err)
 	}
-	r := newRequest(toIterate, s.run())
+	r := newRequest(toIterate, options)
 	s.request = r
 	for _, step := range []func(context.Context) error{s.locate, r.validate, r.openAgent, s.chooseSandbox, r.checkAgent, s.gatherAgentEnv, s.findPython} {
 		if err := step(ctx); err != nil {
