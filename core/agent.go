@@ -150,7 +150,9 @@ func (a *agent) gather(ctx context.Context) error {
 func (a *agent) env() environment.Vars { return a.sandbox.agentEnv(a.request, a.number) }
 
 func (a *agent) exec(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
-	return a.sandbox.exec(ctx, a.env(), start, stdio)
+	exit, err := a.sandbox.exec(ctx, a.env(), start, stdio)
+	nameShortages(exit, a.log.warn)
+	return exit, err
 }
 
 // errand runs a command of ours, not the agent's, that must succeed.

@@ -26,6 +26,7 @@ func (d *delivery) check(ctx context.Context, commit string) (failure string, er
 		defer watch.Stop()
 		output := log.commandOutput(maxCheckOutput)
 		exit, err := s.exec(ctx, s.env(r, 0), &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", r.Check})}, wire.Stdio{Stdout: output, Stderr: output})
+		nameShortages(exit, log.warn)
 		if said = output.finish(); err != nil || exit.GetCode() != 0 {
 			return &CommandError{Role: RoleCheck, Command: log.redact(r.Check), Err: err, ExitCode: int(exit.GetCode()), Output: said}
 		}

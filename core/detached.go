@@ -58,7 +58,7 @@ func (s *DetachedSandbox) Home() string { return string(s.hold.GetHome()) }
 // running by KeepChildren lasts until this process has closed its last connection.
 func (s *DetachedSandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	exit, err := s.exec(ctx, execStartOf(cmd), wire.Stdio{Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, Signals: cmd.Signals, Resizes: cmd.Resizes})
-	return sdk.Exit{Code: int(exit.GetCode())}, err
+	return exitOf(exit), err
 }
 
 // Interactive is Exec with a person's terminal, by default the process's own, in place
@@ -72,7 +72,7 @@ func (s *DetachedSandbox) Interactive(ctx context.Context, cmd sdk.Command, at *
 		stdio.Signals = cmd.Signals
 		return s.exec(ctx, start, stdio)
 	})
-	return sdk.Exit{Code: int(exit.GetCode())}, err
+	return exitOf(exit), err
 }
 
 func execStartOf(cmd sdk.Command) *pb.ExecStart {
@@ -91,6 +91,7 @@ func (s *DetachedSandbox) exec(ctx context.Context, start *pb.ExecStart, stdio w
 	start.Env = append(wire.Bytes(s.acquired.env.List()), start.GetEnv()...)
 	stdio.Stdout, stdio.Stderr = gate.Writer(ctx, stdio.Stdout), gate.Writer(ctx, stdio.Stderr)
 	exit, err := s.hold.Exec(ctx, start, stdio)
+	nameShortages(exit, s.acquired.notify)
 	if pluginhost.Lost(err) {
 		err = &SandboxError{Sandbox: s.Provider(), Err: err}
 	}

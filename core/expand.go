@@ -23,6 +23,7 @@ func (s *liveSandbox) expandPrompt(ctx context.Context, r *request, log *runLog,
 		stdout, stderr := &promptPart{used: &used}, log.commandOutput(outputInError)
 		start := &pb.ExecStart{Argv: wire.Bytes(expression.Argv), Env: wire.Bytes(expression.Env)}
 		exit, err := s.exec(ctx, env, start, wire.Stdio{Stdout: stdout, Stderr: stderr})
+		nameShortages(exit, log.warn)
 		if said := stderr.finish(); err != nil || exit.GetCode() != 0 {
 			return "", &CommandError{Role: RoleExpression, Command: log.redact(expression.Source), Err: err, ExitCode: int(exit.GetCode()), Output: said}
 		}

@@ -38,11 +38,12 @@ func (w *heldWorktree) vetScripts(hook Hook) error {
 	return fmt.Errorf("its script on the branch %s is not the one in your checkout, and an agent may have written it: merge or undo that change, or make this a sandbox hook", w.tree.Branch())
 }
 
-func (s *liveSandbox) shell() shell {
+func (s *liveSandbox) shell(log *runLog) shell {
 	return shell{RoleSandboxHook, func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
 		// A hook may start a server for the agent to use.
 		start := &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", hook.Command}), Root: hook.Sudo, KeepChildren: true}
 		exit, err := s.exec(ctx, s.env(s.request, 0), start, wire.Stdio{Stdout: output, Stderr: output})
+		nameShortages(exit, log.warn)
 		return int(exit.GetCode()), err
 	}}
 }

@@ -191,7 +191,7 @@ func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	}
 	defer leave()
 	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), execStartOf(cmd), wire.Stdio{Stdin: cmd.Stdin, Stdout: gate.Writer(ctx, cmd.Stdout), Stderr: gate.Writer(ctx, cmd.Stderr), Signals: cmd.Signals, Resizes: cmd.Resizes})
-	return sdk.Exit{Code: int(exit.GetCode())}, err
+	return exitOf(exit), err
 }
 
 // Close stops what is running, removes the sandbox, and collects the last commits.
