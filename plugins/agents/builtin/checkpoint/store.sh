@@ -231,7 +231,8 @@ do_export() {
 }
 
 do_import() {
-	read -r kind version log && [ "$kind" = sandcastle-checkpoints ] || fail "this is no export of checkpoints"
+	read -r kind version log || :
+	[ "$kind" = sandcastle-checkpoints ] || fail "this is no export of checkpoints"
 	[ "$version" = 1 ] || fail "they were exported by a later Sandcastle: upgrade this one"
 	open
 	ours unpack-objects -q
