@@ -123,7 +123,7 @@ func (t *taskRun) message(soFar *Result) mergeMessage {
 	r, memory := t.request, &t.attempt.Memory
 	memory.Resolved = memory.Resolved || soFar.Resolved
 	var options struct{ Model string }
-	_ = json.Unmarshal([]byte(r.agent.options.JSON), &options) // An agent need have no model.
+	_ = json.Unmarshal(r.agent.options.JSON, &options) // An agent need have no model.
 	cost := "unknown"
 	if memory.CostUSD != nil {
 		cost = fmt.Sprintf("$%.4f", *memory.CostUSD)

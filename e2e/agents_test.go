@@ -56,6 +56,14 @@ func deadEnd(t testing.TB) string {
 // is all the network that it has.
 func (w *world) runReal(agent realAgent, modelFlags string, flags ...string) *outcome {
 	w.t.Helper()
+	if !slices.Contains(flags, "--prompt") {
+		flags = append(flags, "--prompt", "Add a greeting.")
+	}
+	return w.sandcastle(append([]string{"run"}, w.realFlags(agent, modelFlags, flags...)...)...)
+}
+
+func (w *world) realFlags(agent realAgent, modelFlags string, flags ...string) []string {
+	w.t.Helper()
 	type mount struct {
 		Host     string `json:"host"`
 		Sandbox  string `json:"sandbox"`
@@ -72,12 +80,9 @@ func (w *world) runReal(agent realAgent, modelFlags string, flags ...string) *ou
 	must(w.t, err)
 	w.write(".git/info/exclude", ".sandcastle\n")
 	w.write(".sandcastle/config.toml", "[[hooks.sandbox.on_sandbox_ready]]\ncommand = '''/tools/scripted-model -background -listen "+modelAddress+" "+modelFlags+" '''")
-	if !slices.Contains(flags, "--prompt") {
-		flags = append(flags, "--prompt", "Add a greeting.")
-	}
-	return w.sandcastle(slices.Concat(
-		[]string{"run", "--json", "--agent", agent.name, "--env", agent.endpoint, "--env", "ALL_PROXY=" + deadEnd(w.t), "--key-broker=false", "--network-mode", "none", "--sandbox-opt", "mounts=" + string(encoded)},
-		agent.flags, w.sandbox, flags)...)
+	return slices.Concat(
+		[]string{"--json", "--agent", agent.name, "--env", agent.endpoint, "--env", "ALL_PROXY=" + deadEnd(w.t), "--key-broker=false", "--network-mode", "none", "--sandbox-opt", "mounts=" + string(encoded)},
+		agent.flags, w.sandbox, flags)
 }
 
 func committing(file string) string {

@@ -187,7 +187,7 @@ func TestLimitsOfTheNightAndOfATask(t *testing.T) {
 	o := w.work(agent, "--agent-opt", "reports_usage=true", "--task-max-cost", "2", "--max-cost", "5").ended(1, "a:failed b:landed c:failed d:not-started")
 	contains(t, o.task("a").Reason, "--task-max-cost 2")
 	contains(t, o.task("d").Reason, "--max-cost 5")
-	equal(t, "the status", o.WorkResult.Status, core.StatusLimited)
+	equal(t, "the status", o.Status, core.StatusLimited)
 	w.work("DONE").ended(0, "a:landed b:landed* c:landed d:no-change")
 	contains(t, w.sh("git log sandcastle/work"), "Sandcastle-Cost: $3.0000")
 }
@@ -221,7 +221,7 @@ func TestDetachedWorkOutlivesItsCommand(t *testing.T) {
 	w.sh(`for tree in .sandcastle/worktrees/*/; do touch "$tree/.go-on"; done`)
 	w.eventually("the end", func() bool { return len(w.processes()) == 0 })
 	w.expect("cat ../told; "+landedTasks, "completed\na")
-	contains(t, w.read(o.WorkResult.LogFilePath), "landed a", "1 of 1 task landed")
+	contains(t, w.read(o.LogFilePath), "landed a", "1 of 1 task landed")
 }
 
 func TestWorkThroughTheLibrary(t *testing.T) {
@@ -244,7 +244,7 @@ func TestWorkThroughTheLibrary(t *testing.T) {
 func TestAFailedLoginStopsEveryWorker(t *testing.T) {
 	w := newWorld(t).backlog("a", "b", "c")
 	o := w.work(`[ $T = a ] && sleep 600; echo '::sandcastle login-failed' >&2; exit 1`, "--jobs", "2").ended(1, "a:failed b:failed c:not-started")
-	equal(t, "the status", o.WorkResult.Status, core.StatusFailed)
+	equal(t, "the status", o.Status, core.StatusFailed)
 	w.expectTidy("main", "sandcastle/work")
 }
 
@@ -276,4 +276,21 @@ func TestAnAgentCannotSpeakForAnotherTaskOrReachAHostHook(t *testing.T) {
 		git reset -q --hard $(printf 'Merge\n\nSandcastle-Branch: sandcastle/task/files-b' | git commit-tree -p HEAD -p HEAD^ HEAD^{tree})`
 	w.work(forger, "--trust", "--review", "--check", "true").ended(0, "a:landed b:landed")
 	w.expect("sort -u ~/hooks; git show sandcastle/work:b", "mine\nx")
+}
+
+func TestClaudeCodeGetsItsAnswerInTheSessionThatAsked(t *testing.T) {
+	w := newWorld(t).backlog("a")
+	w.env = append(w.env, claudeCode.key+"="+dummyKey)
+	asking := w.realFlags(claudeCode, "-command 'echo xyz$((1+1))zy' -words '<blocked>Which one?</blocked>'")
+	equal(t, "the question", w.launch("", append([]string{"work"}, asking...)...).worked().ended(3, "a:blocked").task("a").Reason, "Which one?")
+	answered := w.realFlags(claudeCode, committing("f")+"-expect xyz2zy", "--note", "That one.")
+	w.launch("", append([]string{"retry", "a"}, answered...)...).worked().ended(0, "a:landed").done("Remembered.")
+	contains(t, w.sh("git show -s sandcastle/work"), "Sandcastle-Agent: claude-code", "Sandcastle-Cost: $0.")
+}
+
+func TestWorkLooksForTheAgentsProgramFirst(t *testing.T) {
+	w := newWorld(t).withDocker().backlog("a")
+	w.env = append(w.env, claudeCode.key+"="+dummyKey, claudeCode.endpoint, "ALL_PROXY="+deadEnd(t))
+	w.sandcastle(append([]string{"work", "--network-mode", "none"}, w.sandbox...)...).refused("has no program claude", "install")
+	w.expectTidy("main")
 }

@@ -102,7 +102,7 @@ func Recall(repo *git.Repo, branch string) (Memory, error) {
 	case memory.Version > version:
 		return Memory{}, fmt.Errorf("%s has version %d, and this Sandcastle reads up to %d: upgrade Sandcastle", path, memory.Version, version)
 	case damaged:
-		return Memory{}, nil
+		return Memory{}, nil //nolint:nilerr // Losing it loses no work.
 	}
 	return memory, nil
 }

@@ -51,13 +51,14 @@ func Main(args []string) int {
 	if !a.started {
 		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
 		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
-			if slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()) {
+			switch {
+			case slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()):
 				printJSON(a, failureOf(err))
-			} else if command.Flags().Lookup("jobs") != nil {
+			case command.Name() == "work" || command.Name() == "retry":
 				printJSON(a, unstartedWork(err))
-			} else if command.Name() == "solve" {
+			case command.Name() == "solve":
 				printJSON(a, unsolved(err))
-			} else {
+			default:
 				printJSON(a, unstarted(err))
 			}
 		}
