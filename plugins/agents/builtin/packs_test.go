@@ -25,7 +25,7 @@ func TestTracksAreLoadedOnDemand(t *testing.T) {
 		s.turn()
 		s.has(string(s.last().Body), "- release: How to ship", "- review: Reviewing")
 		lacks(t, string(s.last().Body), "Tag it first", "Read twice", "The old way")
-		s.has(s.turn(`load_track {"name": "release"}`, `load_track {"name": "review"}`, `load_track {"name": "reveiw"}`),
+		s.has(s.turn(`load_track {"name": "release"}`, `load_track {"name": "review"}`, `load_track {"name": "reviw"}`),
 			"Tag it first.", "files are in .sandcastle/tracks/release", "Read twice.", `did you mean "review"`)
 		s.has(s.notices(), "empty/TRACK.md is left out: it has no instructions", "over 256 KiB", "symbolic link", "no closing line")
 	})

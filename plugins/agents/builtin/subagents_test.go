@@ -34,9 +34,9 @@ func (s *stage) report() (report groupReport) {
 	s.t.Helper()
 	_, err := s.session.Wait(s.t.Context())
 	must(s.t, err)
-	words := s.last().Last().Words
-	s.has(words, `{"group"`)
-	must(s.t, json.NewDecoder(strings.NewReader(words[strings.Index(words, `{"group"`):])).Decode(&report))
+	const start = `{"group"`
+	_, rest, _ := strings.Cut(s.last().Last().Words, start)
+	must(s.t, json.NewDecoder(strings.NewReader(start+rest)).Decode(&report))
 	return report
 }
 

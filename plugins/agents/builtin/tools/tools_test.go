@@ -23,10 +23,10 @@ type lab struct {
 	set *tools.Set
 }
 
-func newLab(t *testing.T, options tools.Options) lab {
+func newLab(t *testing.T) lab {
 	t.Parallel()
 	box := hostbox.New(t)
-	return lab{box, t, newSet(t, box, options)}
+	return lab{box, t, newSet(t, box, tools.Options{})}
 }
 
 func inEachUserland(t *testing.T, test func(*testing.T, lab)) {
@@ -65,7 +65,7 @@ func (l lab) gives(pairs ...string) {
 }
 
 func TestBadArgumentsSayHowToRepairThem(t *testing.T) {
-	newLab(t, tools.Options{}).gives(
+	newLab(t).gives(
 		`bash {"comand": "ls"}`, `error: bad arguments for bash: there is no argument "comand"; did you mean "command"?…`,
 		`bash {"command": "ls"`, "error: bad arguments for bash: they are not valid JSON…",
 		`bash ["ls"]`, "error: bad arguments for bash: they must be one JSON object…",
@@ -94,7 +94,7 @@ func TestBash(t *testing.T) {
 }
 
 func TestBackgroundCommands(t *testing.T) {
-	l := newLab(t, tools.Options{})
+	l := newLab(t)
 	l.Sh("mkfifo gate up")
 	start := func(command string) string {
 		text := l.call(fmt.Sprintf(`bash {"command": %q, "run_in_background": true}`, command))
@@ -152,7 +152,7 @@ func TestFiles(t *testing.T) {
 }
 
 func TestAWriteThatIsCutShortChangesNothing(t *testing.T) {
-	l := newLab(t, tools.Options{})
+	l := newLab(t)
 	l.Sh("echo old >a")
 	l.set = newSet(t, tools.RunFunc(func(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 		cmd.Stdin = iotest.DataErrReader(strings.NewReader("ne"))
@@ -163,7 +163,7 @@ func TestAWriteThatIsCutShortChangesNothing(t *testing.T) {
 }
 
 func TestEditsAtOnceAllCount(t *testing.T) {
-	l := newLab(t, tools.Options{})
+	l := newLab(t)
 	l.Sh("echo a b c d >f")
 	var all sync.WaitGroup
 	for _, letter := range []string{"a", "b", "c", "d"} {
@@ -235,7 +235,7 @@ func (connection) Reference() string             { return "ref" }
 func (c connection) Close(context.Context) error { *c.closed++; return nil }
 
 func TestTheFirstApprovedCallOpensTheSandbox(t *testing.T) {
-	l := newLab(t, tools.Options{})
+	l := newLab(t)
 	l.Sh("touch .env; ln -s .env alias")
 	var opened, closed int
 	var events []string
@@ -283,7 +283,7 @@ func TestTheFirstApprovedCallOpensTheSandbox(t *testing.T) {
 }
 
 func TestWhatTheToolsSayOfThemselves(t *testing.T) {
-	l := newLab(t, tools.Options{})
+	l := newLab(t)
 	var parallel, changing []string
 	for _, tool := range l.set.Tools() {
 		var schema struct {
