@@ -34,7 +34,7 @@ type ledger struct {
 func newLedger(o WorkOptions) *ledger {
 	now := time.Now()
 	return &ledger{options: o, began: now, position: map[string]int{}, result: &WorkResult{
-		Status: workRunning, Into: o.Run.Into, Jobs: o.Jobs, StartedAt: now, Tasks: []TaskResult{},
+		Status: workRunning, Into: o.Run.Into, Jobs: o.Jobs, Flags: o.Flags, StartedAt: now, Tasks: []TaskResult{},
 	}}
 }
 
@@ -81,7 +81,7 @@ func (l *ledger) open(p project.Project) error {
 func (l *ledger) heading() workEntry {
 	work := *l.result
 	work.Tasks = nil
-	return workEntry{Work: &work}
+	return workEntry{Work: &work, Flags: work.Flags}
 }
 
 func (l *ledger) put(task TaskResult) {

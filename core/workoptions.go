@@ -53,6 +53,9 @@ type WorkOptions struct {
 	// Note is advice on it, which is kept until it lands.
 	Retry, Note string
 
+	// Flags are only recorded, for [LoadWork]. The CLI keeps there what a retry inherits.
+	Flags []string
+
 	// Notify is a shell command that the host runs at the end, with a summary on its input.
 	Notify string
 	// NoPreflight leaves out the look at the agent's login, the disk, and the check on the base.

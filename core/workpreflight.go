@@ -36,7 +36,7 @@ func (n *night) preflight(ctx context.Context, workers int) error {
 func (r *request) checkLogin() error {
 	file, _ := environment.Read(r.project.Path(project.EnvFile)) // A fault in it has been refused.
 	vars, _ := file.Resolve()
-	env := environment.Merge(environment.Inherited(r.declared()), vars, r.sandbox.options.Env, r.agent.options.Env, r.Env)
+	env := environment.Merge(environment.Inherited(r.declared()), vars, r.fetched, r.sandbox.options.Env, r.agent.options.Env, r.Env)
 	var keys []string
 	for _, variable := range r.declared() {
 		if env[variable.GetName()] != "" && (variable.GetSecret() || variable.GetEndpoint()) {
@@ -49,7 +49,7 @@ func (r *request) checkLogin() error {
 	if len(keys) == 0 || len(r.agent.asked)+len(r.sandbox.asked)+len(r.Hooks.Host.OnWorktreeReady) > 0 {
 		return nil
 	}
-	return refusal.Errorf("the agent %s has no login: set %s, in your environment or in .sandcastle/.env", r.agent.Name(), strings.Join(keys[:min(len(keys), 3)], " or "))
+	return refusal.Errorf("the agent %s has no login: set %s, in your environment, in .sandcastle/.env or under [secrets] in the config", r.agent.Name(), strings.Join(keys[:min(len(keys), 3)], " or "))
 }
 
 // tryBase sets up a sandbox on the commit that the tasks start from, looks for the agent

@@ -20,8 +20,9 @@ const workRunning Status = "running"
 // workEntry is a line of a work's record. It replaces what earlier lines said of the
 // work, less its tasks, or of that task.
 type workEntry struct {
-	Work *WorkResult `json:"work,omitempty"`
-	Task *TaskResult `json:"task,omitempty"`
+	Work  *WorkResult `json:"work,omitempty"`
+	Flags []string    `json:"flags,omitempty"`
+	Task  *TaskResult `json:"task,omitempty"`
 }
 
 // LoadWork returns the record of the [Work] in dir's repository whose id starts with id,
@@ -51,7 +52,9 @@ func readWork(record worklog.Record) (*WorkResult, error) {
 	alive := record.Alive() // Asked later, one that has just ended would look dead.
 	result, tasks, position := &WorkResult{WorkID: record.ID, Status: workRunning}, []TaskResult{}, map[string]int{}
 	err := worklog.Read(record, func(entry workEntry) {
-		result = cmp.Or(entry.Work, result)
+		if entry.Work != nil {
+			result, entry.Work.Flags = entry.Work, entry.Flags
+		}
 		if entry.Task == nil {
 			return
 		}

@@ -21,6 +21,8 @@ type WorkResult struct {
 	Into string `json:"into"`
 	Base string `json:"base,omitempty"`
 	Jobs int    `json:"jobs"`
+	// Flags are those of the [WorkOptions].
+	Flags []string `json:"-"`
 
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`

@@ -166,6 +166,7 @@ func TestWorkChecksFirstWhatWouldFailEveryTask(t *testing.T) {
 	w := newWorld(t).backlog("a")
 	w.work("C $T", "--check", "echo red; false").refused("the check fails on sandcastle/work before any task", "red", "--no-preflight")
 	w.sandcastle("work", "--network-mode", "none").refused("has no login", "ANTHROPIC_API_KEY")
+	w.sandcastle("work", "--network-mode", "none", "--dry-run", "--secret", "ANTHROPIC_API_KEY=echo "+dummyKey).done()
 	for says, flags := range map[string][]string{
 		"no remote": {"--push"}, "give only one": {"--push", "--pr"}, "at least 1": {"--jobs", "0"}, "its own prompt": {"--prompt", "x"},
 		"in the way": {"--into", "sandcastle"}, "reports no cost": {"--task-max-cost", "1"}, "{{TASK}}": {"--prompt-file", "a.txt"},
@@ -293,4 +294,19 @@ func TestWorkLooksForTheAgentsProgramFirst(t *testing.T) {
 	w.env = append(w.env, claudeCode.key+"="+dummyKey, claudeCode.endpoint, "ALL_PROXY="+deadEnd(t))
 	w.sandcastle(append([]string{"work", "--network-mode", "none"}, w.sandbox...)...).refused("has no program claude", "install")
 	w.expectTidy("main")
+}
+
+func TestARetryInheritsTheFlagsOfTheLastWork(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	w.work(`C broken; echo "$WORD" >> $T; C $T`, "--into", "night", "--check", "! ls broken", "--env", "WORD=never-stored").ended(3, "a:check-failed b:check-failed")
+	w.expect("grep -rl never-stored .git/sandcastle/work || true", "")
+	w.sandcastle("retry", "a").refused("--env WORD=…")
+	retry := func(args ...string) *worked {
+		return w.launch("", append([]string{"retry", "--json", "--env", "WORD=again"}, args...)...).worked()
+	}
+	retry("a").ended(3, "a:check-failed").exited(3, "--check=! ls broken")
+	retry("a", "--no-check").ended(0, "a:landed")
+	w.expect("git show night:a | tail -n 2", "again\nx")
+	retry("b").refused("the check fails on night")
+	retry("b", "--no-inherit").refused("claude-code has no login")
 }

@@ -47,8 +47,8 @@ func (a *app) retryCommand() *cobra.Command {
 		Long: `Work on one task again, with your advice or your answer.
 
 The agent goes on from the task's commits, and learns how the last attempt ended. A task
-that is done starts anew. The flags of the earlier ` + "`work`" + ` are not remembered, so give
-them again, or put them in the config.
+that is done starts anew. It has the flags of the last ` + "`work`" + `, beneath those that you
+give here.
 
 ` + workExitCodes,
 		Example: `  sandcastle retry 42 --note "Use the existing parser in internal/csv"`,
@@ -61,6 +61,7 @@ them again, or put them in the config.
 		},
 	}
 	command.Flags().StringVar(&flags.given.Note, "note", "", "`TEXT` for the agent, which it gets until the task lands")
+	command.Flags().BoolVar(&flags.noInherit, "no-inherit", false, "leave out the flags of the last work")
 	a.backlogCommand(flags, command).Flags().Lookup("jobs").Hidden = true
 	return command
 }
@@ -75,13 +76,13 @@ func (a *app) backlogCommand(flags *workFlags, command *cobra.Command) *cobra.Co
 				return startDetached()
 			}
 		}
-		options, err := flags.options(a, command.Flags())
+		options, err := flags.options(command.Context(), a, command.Flags())
 		result := unstartedWork(err)
 		if err == nil {
 			a.recoverDead(command.Context())
 			result, err = job.run(command.Context(), options)
 		}
-		return job.report(result, err, options.DryRun, view.WorkFlags{Retry: repeated(command.Flags()), Merge: mergeFlags(command.Flags(), options.Run), PR: options.PR})
+		return job.report(result, err, options.DryRun, view.WorkFlags{Merge: mergeFlags(command.Flags(), options.Run), PR: options.PR})
 	}
 	return command
 }

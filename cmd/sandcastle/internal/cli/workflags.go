@@ -2,9 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -16,11 +15,11 @@ import (
 type workFlags struct {
 	run runFlags
 	// given has the values of the flags that are not a run's.
-	given                    core.WorkOptions
-	tracker                  string
-	reviewAgent, reviewModel string
-	reviewOpts               []string
-	detach, asJSON           bool
+	given                     core.WorkOptions
+	tracker                   string
+	reviewAgent, reviewModel  string
+	reviewOpts                []string
+	detach, asJSON, noInherit bool
 }
 
 // reworded are a run's flags that mean something else for a backlog.
@@ -63,13 +62,21 @@ func (f *workFlags) register(a *app, command *cobra.Command) {
 }
 
 // options lays the flags that were given over the config.
-func (f *workFlags) options(a *app, set *pflag.FlagSet) (core.WorkOptions, error) {
+func (f *workFlags) options(ctx context.Context, a *app, set *pflag.FlagSet) (o core.WorkOptions, err error) {
+	flags := bequeathed(set)
+	if f.given.Retry != "" { // What is given for one task is not passed on to the next.
+		if flags, err = a.lastFlags(ctx); err == nil && !f.noInherit {
+			err = a.inherit(set, flags)
+		}
+		if err != nil {
+			return o, err
+		}
+	}
 	config, err := core.LoadConfig(a.dir)
 	if err != nil {
-		return core.WorkOptions{}, err
+		return o, err
 	}
-	o, err := config.WorkOptions(f.run.profile)
-	if err != nil {
+	if o, err = config.WorkOptions(f.run.profile); err != nil {
 		return o, err
 	}
 	o.Run.Trust = trustedByEnv()
@@ -93,7 +100,7 @@ func (f *workFlags) options(a *app, set *pflag.FlagSet) (core.WorkOptions, error
 	o.TaskMaxCost, o.TaskMaxTokens = cmp.Or(given.TaskMaxCost, o.TaskMaxCost), cmp.Or(given.TaskMaxTokens, o.TaskMaxTokens)
 	o.TaskTimeout = cmp.Or(given.TaskTimeout, o.TaskTimeout)
 	o.Push, o.PR, o.DryRun, o.NoPreflight = given.Push, given.PR, given.DryRun, given.NoPreflight
-	o.Retry, o.Note = given.Retry, given.Note
+	o.Retry, o.Note, o.Flags = given.Retry, given.Note, flags
 	return o, nil
 }
 
@@ -109,28 +116,4 @@ func (f *workFlags) check(set *pflag.FlagSet) error {
 		return errors.New("each run is named after its task: drop --name")
 	}
 	return nil
-}
-
-// repeated picks from a command's flags those that a retry of one of its tasks needs too.
-// Where a value may be a secret, the person has to fill it in.
-func repeated(set *pflag.FlagSet) (words []string) {
-	set.Visit(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		switch name := "--" + flag.Name; {
-		case slices.Contains([]string{"jobs", "detach", "json", "note", "notify", "until"}, flag.Name):
-		case flag.Value.Type() == "bool":
-			words = append(words, strings.TrimSuffix(name+"="+values[0], "=true"))
-		default:
-			for _, value := range values {
-				if key, _, _ := strings.Cut(value, "="); flag.Name == "env" || strings.HasSuffix(flag.Name, "-opt") {
-					value = key + "=…"
-				}
-				words = append(words, name, value)
-			}
-		}
-	})
-	return words
 }

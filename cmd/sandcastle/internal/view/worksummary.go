@@ -19,7 +19,6 @@ const (
 
 // WorkFlags are those of a `work` that the commands after it need.
 type WorkFlags struct {
-	Retry []string
 	Merge MergeFlags
 	PR    bool
 }
@@ -153,11 +152,7 @@ func stepsAfterWork(work *core.WorkResult, tasks []core.TaskResult, landed bool,
 		return ""
 	}
 	if id := cmp.Or(first(core.OutcomeBlocked), first(core.OutcomeCheckFailed, core.OutcomeConflict, core.OutcomeRejected, core.OutcomeFailed)); id != "" {
-		step := "sandcastle retry " + quote(id) + " --note '…'"
-		for _, word := range flags.Retry {
-			step += " " + quote(word)
-		}
-		steps = append(steps, step)
+		steps = append(steps, "sandcastle retry "+quote(id)+" --note '…'   # with your answer or advice")
 	}
 	return steps
 }
