@@ -55,7 +55,7 @@ type Gateway struct {
 	report   func(Decision)
 	pool     *http.Transport
 
-	lookUp       func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	lookUp       lookUp
 	ownAddresses func() ([]netip.Addr, error)
 	dial         func(ctx context.Context, network, address string) (net.Conn, error)
 }
@@ -64,7 +64,7 @@ type Gateway struct {
 func New(policy Policy, upstream Upstream, report func(Decision)) *Gateway {
 	g := &Gateway{
 		policy: policy, upstream: upstream, report: report,
-		lookUp: net.DefaultResolver.LookupNetIP, ownAddresses: interfaceAddresses, dial: new(net.Dialer).DialContext,
+		lookUp: rememberingLast(net.DefaultResolver.LookupNetIP), ownAddresses: interfaceAddresses, dial: new(net.Dialer).DialContext,
 	}
 	g.granted.Store(&policy.Allow)
 	g.pool = g.newPool()

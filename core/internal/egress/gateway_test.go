@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // paper is a gateway with no network: its names are a table, and it only notes what it would dial.
@@ -118,6 +120,18 @@ func TestRebindingGainsNothing(t *testing.T) {
 	if len(p.decisions) != 2 || p.decisions[0].Refusal != nil || p.decisions[1].Refusal == nil {
 		t.Errorf("the decisions are %v", p.decisions)
 	}
+}
+
+func TestAnAnswerIsRememberedBriefly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := onPaper(Policy{Public: true}, Upstream{}, "1.1.1.1", "8.8.8.8", "9.9.9.9")
+		p.lookUp = rememberingLast(p.lookUp)
+		got := p.try(t, "a.test:80") + p.try(t, "a.test:81")
+		time.Sleep(memoLifetime)
+		if got += p.try(t, "a.test:80") + p.try(t, "b.test:80"); got != "dialled 1.1.1.1:80.dialled 1.1.1.1:81.dialled 8.8.8.8:80.dialled 9.9.9.9:80." {
+			t.Error(got)
+		}
+	})
 }
 
 func TestARefusedNameIsNotLookedUp(t *testing.T) {
