@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/egress"
@@ -15,6 +16,9 @@ func (s *DetachedSandbox) openNetwork(ctx context.Context) error {
 	s.network.plan = a.request.networkPlan()
 	if a.recorded {
 		s.network.plan = planNetwork(NetworkMode(a.record.NetworkMode), a.record.AllowHosts, a.traits())
+		if a.NetworkMode != "" && a.NetworkMode != s.network.plan.mode || len(a.AllowHosts) > 0 && !slices.Equal(a.request.AllowHosts, a.record.AllowHosts) {
+			a.notify("the sandbox keeps the network mode and the allowed hosts that it was made with: for others, make a new one")
+		}
 	}
 	var refused []event.Host
 	s.network.reportTo(func(decision egress.Decision) {
