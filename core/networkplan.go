@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/egress"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -67,7 +68,7 @@ func planNetwork(mode NetworkMode, hosts []string, traits *pb.SandboxTraits) net
 	if mode.hasList() {
 		plan.allow, _ = egress.ParseList(hosts)
 	}
-	plan.proxied = (mode.hasList() || mode == NetworkNone) && traits.GetTunnels() && slices.Contains(traits.GetNetworkModes(), networkModes[NetworkNone])
+	plan.proxied = (mode.hasList() || mode == NetworkNone) && pluginhost.CanBeProxied(traits)
 	return plan
 }
 
@@ -79,7 +80,7 @@ func (r *request) networkPlan() networkPlan {
 // checkNetwork refuses a sandbox that could only pretend.
 func (r *request) checkNetwork() error {
 	plan := r.networkPlan()
-	if plan.mode == "" || plan.proxied || slices.Contains(r.sandbox.Description.GetSandbox().GetNetworkModes(), networkModes[plan.mode]) {
+	if plan.mode == "" || slices.Contains(pluginhost.NetworkModes(r.sandbox.Description.GetSandbox()), networkModes[plan.mode]) {
 		return nil
 	}
 	return refusal.Errorf("the sandbox %s cannot enforce the network mode %s: choose another sandbox, or pass --network-mode open", r.sandbox.Name(), plan.mode)

@@ -73,7 +73,7 @@ func Full(p pluginhost.Plugin) Plugin {
 		out.HostEnv = description.GetHostEnv()
 		if traits := description.GetSandbox(); traits != nil {
 			out.Isolation, out.Capabilities = word(traits.GetIsolation().String(), "ISOLATION_"), declared(traits.ProtoReflect())
-			for _, mode := range traits.GetNetworkModes() {
+			for _, mode := range pluginhost.NetworkModes(traits) {
 				out.NetworkModes = append(out.NetworkModes, word(mode.String(), "NETWORK_MODE_"))
 			}
 		}
