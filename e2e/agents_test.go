@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,6 +46,23 @@ func scriptedModel(t testing.TB) string {
 	return built(t, "./internal/scriptedmodel/cmd/scripted-model")
 }
 
+// startModel starts the scripted model on the host's loopback, and returns its URL.
+func (w *world) startModel(modelFlags string) string {
+	w.t.Helper()
+	cmd := exec.Command("sh", "-c", "exec "+scriptedModel(w.t)+" "+modelFlags)
+	cmd.Env = []string{}
+	out, err := cmd.StdoutPipe()
+	must(w.t, err)
+	must(w.t, cmd.Start())
+	w.t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	url, err := bufio.NewReader(out).ReadString('\n')
+	must(w.t, err)
+	return strings.TrimSpace(url)
+}
+
 // deadEnd is a proxy that refuses all. An agent's own hosts are allowed in every mode, and
 // as the host's proxy it keeps a test from them.
 func deadEnd(t testing.TB) string {
@@ -52,8 +71,8 @@ func deadEnd(t testing.TB) string {
 	return server.URL
 }
 
-// runReal runs a real agent, with a scripted model on the sandbox's loopback, which
-// is all the network that it has.
+// runReal runs a real agent, with a scripted model on the host's loopback, which is all
+// that it can reach.
 func (w *world) runReal(agent realAgent, modelFlags string, flags ...string) *outcome {
 	w.t.Helper()
 	if !slices.Contains(flags, "--prompt") {
@@ -69,7 +88,7 @@ func (w *world) realFlags(agent realAgent, modelFlags string, flags ...string) [
 		Sandbox  string `json:"sandbox"`
 		ReadOnly bool   `json:"readonly"`
 	}
-	mounts := []mount{{scriptedModel(w.t), "/tools/scripted-model", true}}
+	mounts := []mount{}
 	if w.container == "" {
 		w.env = append(w.env, "PATH="+filepath.Join(agentPrograms(w.t), "bin")+":/usr/bin:/bin")
 	} else {
@@ -79,9 +98,9 @@ func (w *world) realFlags(agent realAgent, modelFlags string, flags ...string) [
 	encoded, err := json.Marshal(mounts)
 	must(w.t, err)
 	w.write(".git/info/exclude", ".sandcastle\n")
-	w.write(".sandcastle/config.toml", "[[hooks.sandbox.on_sandbox_ready]]\ncommand = '''/tools/scripted-model -background -listen "+modelAddress+" "+modelFlags+" '''")
+	endpoint := strings.Replace(agent.endpoint, modelURL, w.startModel(modelFlags), 1)
 	return slices.Concat(
-		[]string{"--json", "--agent", agent.name, "--env", agent.endpoint, "--env", "ALL_PROXY=" + deadEnd(w.t), "--key-broker=false", "--network-mode", "none", "--sandbox-opt", "mounts=" + string(encoded)},
+		[]string{"--json", "--agent", agent.name, "--env", endpoint, "--env", "ALL_PROXY=" + deadEnd(w.t), "--network-mode", "none", "--sandbox-opt", "mounts=" + string(encoded)},
 		agent.flags, w.sandbox, flags)
 }
 
@@ -99,7 +118,7 @@ func TestClaudeCodeEditsAndCommits(t *testing.T) {
 		if usage := o.Iterations[0].Usage; usage.OutputTokens == 0 || usage.CostUSD == nil {
 			t.Errorf("the iteration lacks its usage: %+v", usage)
 		}
-		contains(t, w.read(o.LogFilePath), "tool result: [redacted]")
+		contains(t, w.read(o.LogFilePath), "tool result: sandcastle-placeholder-")
 		w.expect("cat hello; grep -rl "+dummyKey+" .git .sandcastle/logs ../.claude || true", "hello")
 		w.expectTidy("main")
 	})

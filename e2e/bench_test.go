@@ -60,7 +60,7 @@ func peer(b *testing.B) func(script string, iterations int) {
 
 func BenchmarkNativeRunBesideTheTypeScriptTool(b *testing.B) {
 	w, other := newSerialWorld(b), peer(b)
-	compare(b, func() { w.run(oneCommit, append(merge, "--network-mode", "open")...).done() }, func() { other(oneCommit, 1) })
+	compare(b, func() { w.run(oneCommit, append(merge, "--network-mode", "public")...).done() }, func() { other(oneCommit, 1) })
 	w.expect("git rev-list --count main", strconv.Itoa(b.N+1))
 }
 

@@ -60,5 +60,6 @@ func TestTheNetworkModes(t *testing.T) {
 	hosts := w.sh(which) + "\n"
 	equal(t, "with none, the network is the host's", w.run(which).done().Stdout == hosts, false)
 	o := w.sandcastle("run", "--json", "--agent", "command", "--agent-opt", "run="+which, "--prompt", "p")
-	equal(t, "the default network", o.done().Stdout, hosts)
+	equal(t, "by default, the network is the host's", o.done().Stdout == hosts, false)
+	equal(t, "the open network", w.run(which, "--network-mode", "open").done().Stdout, hosts)
 }
