@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pipeline"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 // hostsShown is how many hosts of each kind a summary names.
@@ -24,6 +26,34 @@ func hostRows(hosts []event.Host, row func(label, text string)) {
 	for _, text := range firstHosts(refused) {
 		row("refused", text)
 	}
+}
+
+// listPipelineHosts names each host of all the runs once.
+func listPipelineHosts(out Output, runs []pipeline.Run) {
+	var hosts []event.Host
+	seen := map[event.Host]bool{}
+	for _, run := range runs {
+		for _, host := range run.Hosts {
+			if host = (event.Host{Address: host.Address, Refused: host.Refused, AllowWith: asSettings(host.AllowWith)}); !seen[host] {
+				hosts, seen[host] = append(hosts, host), true
+			}
+		}
+	}
+	hostRows(hosts, func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.String(text))
+		}
+	})
+}
+
+// asSettings says the flags that would allow a host as a config does, since a pipeline takes none.
+func asSettings(flags string) string {
+	mode, entry, _ := strings.Cut(flags, "--allow-host ")
+	settings := fmt.Sprintf("%q in network.allow", strings.Trim(entry, "'"))
+	if mode, given := strings.CutPrefix(strings.TrimSpace(mode), "--network-mode "); given {
+		settings += fmt.Sprintf(", and network.mode = %q", mode)
+	}
+	return settings
 }
 
 func firstHosts(all []string) []string {

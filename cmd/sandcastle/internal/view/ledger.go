@@ -38,6 +38,7 @@ func SummarizePipeline(out Output, status core.Status, all []pipeline.Run, took 
 		fmt.Fprintf(out, "  %-*s  %s %s\n", width, printable.Line(run.Label, maxLabel), out.Paint(style, verdict), printable.String(where))
 		detail(out, run)
 	}
+	listPipelineHosts(out, all)
 }
 
 // detail adds what a person needs to take up a run's work.
