@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -40,12 +41,12 @@ type report struct {
 	TotalCents int `json:"totalCents"`
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context) (err error) {
 	box, err := core.Acquire(ctx, core.AcquireOptions{NetworkMode: core.NetworkNone})
 	if err != nil {
 		return err
 	}
-	defer box.Destroy(context.WithoutCancel(ctx))
+	defer func() { err = errors.Join(err, box.Destroy(context.WithoutCancel(ctx))) }()
 
 	options := builtin.Options{
 		Sandbox:      box,

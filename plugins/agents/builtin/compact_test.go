@@ -119,7 +119,7 @@ func TestCompactionCanBeSwitchedOff(t *testing.T) {
 	r := newRig(t, builtin.OpenAI)
 	r.tolerant, r.dialogue.Window, r.Disable = true, 4000, []builtin.Feature{builtin.FeatureCompaction}
 	r.Tools, r.OnlyTools = []tools.Tool{echo}, []string{"echo"}
-	is(t, r.says(script.Use("echo", `{"text":"word ","times":500}`)).fails(), builtin.ErrOverflow)
+	is(t, r.says(script.Use("echo", `{"text":"word ","times":500}`)).failure(), builtin.ErrOverflow)
 	equal(t, "the compactions", len(r.heard(builtin.KindCompaction)), 0)
 }
 
@@ -153,7 +153,8 @@ func TestTheModelPagesThroughASpilledResult(t *testing.T) {
 			read += strings.TrimSuffix(page, "\n[the end]")
 			return script.Say("Done.")
 		}
-		id, read = id+note[1], read+page[:strings.Index(page, note[0])]
+		start, _, _ := strings.Cut(page, note[0])
+		id, read = id+note[1], read+start
 		return script.Use("read_result", fmt.Sprintf(`{"id":%q,"offset":%s}`, id, note[2]))
 	}).run()
 	equal(t, "the pages make the whole", read == long.String(), true)

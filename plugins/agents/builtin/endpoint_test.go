@@ -83,7 +83,7 @@ func TestEachFailureHasItsClass(t *testing.T) {
 			{failing(307, "", "Location", r.Model.BaseURL+"/elsewhere"), sdk.FailureOther, "answered 307", 1},
 		} {
 			before := len(r.asked())
-			err := r.says(c.reply).fails(c.says)
+			err := r.says(c.reply).failure(c.says)
 			equal(t, "the class of "+c.says, failureOf(t, err).Class, c.class)
 			equal(t, "the requests for "+c.says, len(r.asked())-before, c.requests)
 			lacks(t, err.Error(), dummyKey, "\x1b")
@@ -98,7 +98,7 @@ func TestALongWaitIsTheCallersToDecideOn(t *testing.T) {
 			{"Retry-After", at.UTC().Format(http.TimeFormat)},
 			{"Anthropic-Ratelimit-Tokens-Remaining", "0", "Anthropic-Ratelimit-Tokens-Reset", at.Format(time.RFC3339)},
 		} {
-			failure := failureOf(t, r.says(failing(429, "{}", header...)).fails("limit"))
+			failure := failureOf(t, r.says(failing(429, "{}", header...)).failure("limit"))
 			equal(t, "the class", failure.Class, sdk.FailureRateLimit)
 			equal(t, "the time to try again", failure.RetryAt.Unix(), at.Unix())
 		}
@@ -116,7 +116,7 @@ func TestASilentEndpointIsGivenUp(t *testing.T) {
 		}))
 		defer silent.Close()
 		r.Model.BaseURL, r.Model.Timeout, r.Model.Retries = silent.URL, 100*time.Millisecond, new(0)
-		equal(t, "the class", failureOf(t, r.fails("sent nothing for 100ms")).Class, sdk.FailureTransient)
+		equal(t, "the class", failureOf(t, r.failure("sent nothing for 100ms")).Class, sdk.FailureTransient)
 	})
 }
 

@@ -110,8 +110,13 @@ func (r *rig) run() builtin.Result {
 	return r.send(r.session(), "Do the task.")
 }
 
-// fails has one turn in a new session, whose error must say these things.
-func (r *rig) fails(says ...string) error {
+func (r *rig) fails(says ...string) {
+	r.t.Helper()
+	_ = r.failure(says...)
+}
+
+// failure has one turn in a new session, whose error must say these things.
+func (r *rig) failure(says ...string) error {
 	r.t.Helper()
 	_, err := r.session().Send(r.t.Context(), "Do the task.")
 	refused(r.t, err, says...)

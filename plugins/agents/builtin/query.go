@@ -20,7 +20,7 @@ func Query(ctx context.Context, options Options, prompt string) iter.Seq2[Event,
 		}()
 		defer func() {
 			cancel()
-			for range events { //nolint:revive // The agent waits for each to be taken.
+			for range events { // The agent waits for each to be taken.
 			}
 		}()
 		for event := range events {

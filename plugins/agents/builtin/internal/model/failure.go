@@ -28,7 +28,7 @@ var (
 	overflowWords = regexp.MustCompile(`(?i)(prompt|input) (is )?too long|context[ _](length|window)[ _]exceeded|` +
 		`(maximum|max) (context|model|prompt) length|context length is only|greater than the context length|` +
 		`exceeds? (the )?(available )?context (size|window|limit|length)|exceed_context_size|input token count.*exceeds`)
-	staleWords   = regexp.MustCompile("(?i)signature.*thinking|thinking.* blocks? .*cannot be modified|reasoning(_content)?\\b.*(unsupported|not permitted)")
+	staleWords   = regexp.MustCompile(`(?i)signature.*thinking|thinking.* blocks? .*cannot be modified|reasoning(_content)?\b.*(unsupported|not permitted)`)
 	unpaidWords  = regexp.MustCompile(`insufficient_quota|credit balance is too low|billing_error`)
 	limitWords   = regexp.MustCompile(`rate_limit|usage_limit`)
 	invalidWords = regexp.MustCompile(`invalid_request_error|BadRequestError`)
