@@ -45,7 +45,7 @@ func (r *request) named(values []string) []leak.Secret {
 	}
 	file, _ := environment.Read(r.project.Path(project.EnvFile))
 	names := map[string]string{}
-	for _, vars := range []environment.Vars{environment.Host(), file.Given(), r.Env} {
+	for _, vars := range []environment.Vars{environment.Host(), file.Given(), r.fetched, r.Env} {
 		for _, name := range slices.Sorted(maps.Keys(vars)) {
 			names[vars[name]] = name
 		}

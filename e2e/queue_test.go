@@ -81,6 +81,11 @@ func TestACommitWithASecretIsHeld(t *testing.T) {
 	}
 }
 
+func TestASecretFromACommandIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.run(`echo "$DB" > f; C f`, append(merge, "--secret", "DB=echo from-a-vault-0123")...).unmerged(core.MergeHeld, "the value of DB in f")
+}
+
 func TestASecretIsHeldUnderHeadAndByMergeUntilItIsTheUsersOwn(t *testing.T) {
 	w := newWorld(t)
 	w.write(".sandcastle/.env", "DB=shop_development_1\n")

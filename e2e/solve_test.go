@@ -49,7 +49,10 @@ func newSolving(w *world) *solving {
 }
 
 func solution(script string, requirements ...string) string {
-	text, _ := json.Marshal(map[string]any{"script": script, "requirements": append([]string{}, requirements...)})
+	text, _ := json.Marshal(struct {
+		Script       string   `json:"script"`
+		Requirements []string `json:"requirements,omitempty"`
+	}{script, requirements})
 	return "<solution>" + string(text) + "</solution>"
 }
 
@@ -183,6 +186,14 @@ func TestSolveIsNotFooledByAScriptThatHoldsOn(t *testing.T) {
 		solution("import signal, sys, time\nsignal.signal(signal.SIGTERM, lambda *_: sys.exit(0))\ntime.sleep(80)"),
 	).solve(1, "--max-retries", "1", "--sandbox-timeout", "6s")
 	equal(t, "the steps", stepsOf(result), "coder run:processes critic coder run:timeout")
+}
+
+func TestSolvesThatRunAtOnceShareTheCache(t *testing.T) {
+	s := newSolving(newWorld(t)).writes(solution("import greeting; print(greeting.text)", "greeting"))
+	for _, p := range []*process{s.start(), s.start()} {
+		equal(t, "stdout", p.wait().done().stdout, "hello from the index\n")
+	}
+	s.expect("ls ../.cache/sandcastle/python-1 | wc -l; ls ../.cache/sandcastle/scratch-1", "1")
 }
 
 func TestSolveSaysHowToGetAnImage(t *testing.T) {

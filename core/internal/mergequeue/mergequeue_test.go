@@ -177,35 +177,40 @@ func TestSideBySideGivesWhatInTurnWould(t *testing.T) {
 			}
 			turn.Release()
 
-			statuses, landed := inTurn(files)
-			target, history := f.start, []string{}
-			for i, wait := range waits {
-				outcome, err := wait()
-				if errors.Is(err, context.Canceled) {
-					outcome.Status, err = cancelled, nil
-				}
-				if f.must(err); outcome.Status != statuses[i] {
-					t.Fatalf("of %v, number %d is %s, want %s", files, i, outcome.Status, statuses[i])
-				}
-				if outcome.Status != Merged && outcome.Status != CheckFailed {
-					if len(verdicts[i]) > 0 || outcome.Status == Conflict && outcome.Against != target {
-						t.Errorf("number %d was judged on a guess: %+v, %v", i, outcome, verdicts[i])
-					}
-					continue
-				}
-				if len(verdicts[i]) != 1 {
-					t.Fatalf("number %d has the verdicts %v", i, verdicts[i])
-				}
-				f.expect("git rev-parse "+verdicts[i][0]+"^", target)
-				if outcome.Status == Merged {
-					target, history = verdicts[i][0], append(history, outcome.Commit)
-				}
-			}
-			f.expect("git rev-parse target", target)
-			f.expect("git rev-list --reverse --first-parent "+f.start+"..target", strings.Join(history, "\n"))
-			f.expect("git ls-tree --name-only target", strings.Join(slices.Sorted(slices.Values(landed)), "\n"))
+			f.expectAsInTurn(files, waits, verdicts)
 		})
 	}
+}
+
+// expectAsInTurn also holds each verdict to be on the target as it then was.
+func (f *fixture) expectAsInTurn(files []string, waits []func() (Outcome, error), verdicts [][]string) {
+	statuses, landed := inTurn(files)
+	target, history := f.start, []string{}
+	for i, wait := range waits {
+		outcome, err := wait()
+		if errors.Is(err, context.Canceled) {
+			outcome.Status, err = cancelled, nil
+		}
+		if f.must(err); outcome.Status != statuses[i] {
+			f.Fatalf("of %v, number %d is %s, want %s", files, i, outcome.Status, statuses[i])
+		}
+		if outcome.Status != Merged && outcome.Status != CheckFailed {
+			if len(verdicts[i]) > 0 || outcome.Status == Conflict && outcome.Against != target {
+				f.Errorf("number %d was judged on a guess: %+v, %v", i, outcome, verdicts[i])
+			}
+			continue
+		}
+		if len(verdicts[i]) != 1 {
+			f.Fatalf("number %d has the verdicts %v", i, verdicts[i])
+		}
+		f.expect("git rev-parse "+verdicts[i][0]+"^", target)
+		if outcome.Status == Merged {
+			target, history = verdicts[i][0], append(history, outcome.Commit)
+		}
+	}
+	f.expect("git rev-parse target", target)
+	f.expect("git rev-list --reverse --first-parent "+f.start+"..target", strings.Join(history, "\n"))
+	f.expect("git ls-tree --name-only target", strings.Join(slices.Sorted(slices.Values(landed)), "\n"))
 }
 
 func TestACheckOnAFailedMergeIsStoppedAndMadeAgain(t *testing.T) {
