@@ -55,7 +55,7 @@ func (w *watch) look() {
 	all := descendants(everyone)
 	if w.Processes > 0 {
 		threads := threadsOf(all)
-		if threads >= w.Processes {
+		if threads+1 >= w.Processes { // The one that was refused may have left.
 			w.seen.processes++
 		}
 		// RLIMIT_NPROC stops anyone but the host's root before this. The margin is for
