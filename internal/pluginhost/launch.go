@@ -92,7 +92,8 @@ func launch(ctx context.Context, path string, env []string) (*process, error) {
 			return processRunner{p}, nil
 		},
 		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)),
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage), grpc.ForceCodecV2(wire.Codec{})),
+			grpc.WithReadBufferSize(wire.Buffer), grpc.WithWriteBufferSize(wire.Buffer),
 			grpc.WithStaticStreamWindowSize(wire.Window),
 			grpc.WithStaticConnWindowSize(4 * wire.Window),
 			grpc.WithIdleTimeout(0), // There is no socket to come back to.

@@ -1,7 +1,6 @@
 package pluginhost
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -27,8 +26,10 @@ type tunnelConn struct {
 	readErr      error // set before received is closed
 	readDeadline deadline
 
-	writing       sync.Mutex
-	writesEnded   bool
+	writing     sync.Mutex
+	writesEnded bool
+	// spare and handed take turns: once send has taken a message, it is done with the last.
+	spare, handed []byte
 	sending       chan *pb.TunnelRequest
 	writeDeadline deadline
 
@@ -128,9 +129,11 @@ func (c *tunnelConn) Write(p []byte) (written int, err error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	for chunk := range slices.Chunk(p, wire.Chunk) {
-		if err := c.put(&pb.TunnelRequest{Request: &pb.TunnelRequest_Data{Data: bytes.Clone(chunk)}}); err != nil {
+		c.spare = append(c.spare[:0], chunk...)
+		if err := c.put(&pb.TunnelRequest{Request: &pb.TunnelRequest_Data{Data: c.spare}}); err != nil {
 			return written, err
 		}
+		c.spare, c.handed = c.handed, c.spare
 		written += len(chunk)
 	}
 	return written, nil

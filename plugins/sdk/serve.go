@@ -76,7 +76,8 @@ func serveConfig(all providers, sandboxes *sandboxServer) *goplugin.ServeConfig 
 		}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options,
-				grpc.MaxRecvMsgSize(wire.MaxMessage),
+				grpc.MaxRecvMsgSize(wire.MaxMessage), grpc.ForceServerCodecV2(wire.Codec{}),
+				grpc.ReadBufferSize(wire.Buffer), grpc.WriteBufferSize(wire.Buffer),
 				grpc.StaticStreamWindowSize(wire.Window),
 				grpc.StaticConnWindowSize(4*wire.Window),
 			)...)

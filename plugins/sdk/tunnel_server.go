@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -160,7 +159,7 @@ func carryOut(stream pb.SandboxService_TunnelServer, conn Conn) error {
 	for {
 		n, err := conn.Read(buffer)
 		if n > 0 {
-			if err := stream.Send(&pb.TunnelResponse{Response: &pb.TunnelResponse_Data{Data: bytes.Clone(buffer[:n])}}); err != nil {
+			if err := stream.Send(&pb.TunnelResponse{Response: &pb.TunnelResponse_Data{Data: buffer[:n]}}); err != nil {
 				return err
 			}
 		}
