@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,11 +13,15 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 )
 
 // header is the first line of an event log.
 const header = `{"format":"sandcastle-events","version":1}` + "\n"
+
+// Path is where a run's events are.
+func Path(repo *git.Repo, runID string) string { return repo.StatePath("events", runID+".jsonl") }
 
 // Journal is the record of one run. It is safe for concurrent use.
 type Journal struct {
@@ -26,9 +31,12 @@ type Journal struct {
 
 	mu          sync.Mutex
 	events, log *os.File
+	line        bytes.Buffer
 	encoder     *json.Encoder
 	printer     *event.Printer
 	iteration   int
+	// torn is set if the last event may have been written in part.
+	torn bool
 	observe     func(event.Event)
 	failed      func(error)
 }
@@ -41,13 +49,13 @@ func Open(p project.Project, runID string, observe func(event.Event), failed fun
 		return nil, err
 	}
 	j := &Journal{runID: runID, LogPath: filepath.Join(logs, runID+".log"), observe: observe, failed: failed}
-	if j.events, err = openEvents(p.Repo.StatePath("events", runID+".jsonl")); err != nil {
+	if j.events, err = openEvents(Path(p.Repo, runID)); err != nil {
 		return nil, err
 	}
 	if j.log, err = os.OpenFile(j.LogPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return nil, errors.Join(err, j.events.Close())
 	}
-	j.encoder, j.printer = json.NewEncoder(j.events), event.NewPrinter(j.log)
+	j.encoder, j.printer = json.NewEncoder(&j.line), event.NewPrinter(j.log)
 	j.encoder.SetEscapeHTML(false)
 	j.printer.Verbose = true
 	return j, nil
@@ -62,8 +70,10 @@ func openEvents(path string) (*os.File, error) {
 		return nil, err
 	}
 	info, err := file.Stat()
-	if err == nil && info.Size() == 0 {
-		_, err = file.WriteString(header)
+	if err == nil && info.Size() < int64(len(header)) {
+		if err = file.Truncate(0); err == nil {
+			_, err = file.WriteString(header)
+		}
 	} else if last := []byte{0}; err == nil {
 		// A process that was killed may have left half a line.
 		if _, err = file.ReadAt(last, info.Size()-1); err == nil && last[0] != '\n' {
@@ -85,14 +95,28 @@ func (j *Journal) SetIteration(iteration int) {
 
 // Record stamps an event and writes it. There is no queue: a slow disk or
 // observer slows the agent down instead of filling memory.
-func (j *Journal) Record(e event.Event) {
+func (j *Journal) Record(e event.Event) event.Event {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e.Time, e.RunID, e.Iteration = time.Now(), j.runID, j.iteration
-	if err := errors.Join(j.encoder.Encode(e), j.printer.Print(e)); err != nil {
+	if err := errors.Join(j.write(e), j.printer.Print(e)); err != nil {
 		j.failed(fmt.Errorf("writing the run's log: %w", err))
 	}
 	j.observe(e)
+	return e
+}
+
+// write goes on once a disk that was full has room again, which an Encoder on the file would not.
+func (j *Journal) write(e event.Event) error {
+	if j.line.Reset(); j.torn {
+		j.line.WriteByte('\n')
+	}
+	if err := j.encoder.Encode(e); err != nil {
+		return err
+	}
+	_, err := j.events.Write(j.line.Bytes())
+	j.torn = err != nil
+	return err
 }
 
 // Close closes the files.

@@ -1,5 +1,7 @@
 package store
 
+import "time"
+
 // Sandbox is the record of a sandbox that may exist.
 type Sandbox struct {
 	ID, WorktreeID, Provider string
@@ -29,5 +31,23 @@ func (s *Store) Sandboxes(worktreeID string) ([]Sandbox, error) {
 // DisownSandboxes deletes the records of all a worktree's sandboxes.
 func (s *Store) DisownSandboxes(worktreeID string) error {
 	_, err := s.db.Exec(`DELETE FROM sandboxes WHERE worktree_id = ?`, worktreeID)
+	return err
+}
+
+// DoubtSandbox notes a sandbox that may yet appear, though it has been destroyed.
+func (s *Store) DoubtSandbox(b Sandbox) error {
+	_, err := s.db.Exec(`REPLACE INTO unsure_sandboxes (id, provider, options, since) VALUES (?, ?, ?, ?)`, b.ID, b.Provider, b.Options, time.Now().UnixMilli())
+	return err
+}
+
+// UnsureSandboxes lists those.
+func (s *Store) UnsureSandboxes() ([]Sandbox, error) {
+	rows, err := s.db.Query(`SELECT id, provider, options FROM unsure_sandboxes`)
+	return collect(rows, err, func(b *Sandbox) error { return rows.Scan(&b.ID, &b.Provider, &b.Options) })
+}
+
+// EndDoubt deletes that note, if it was made before a time.
+func (s *Store) EndDoubt(id string, before time.Time) error {
+	_, err := s.db.Exec(`DELETE FROM unsure_sandboxes WHERE id = ? AND since < ?`, id, before.UnixMilli())
 	return err
 }

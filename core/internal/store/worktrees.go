@@ -115,6 +115,14 @@ func (s *Store) InUse() ([]string, error) {
 	return collect(rows, err, func(id *string) error { return rows.Scan(id) })
 }
 
+// Unheld lists the ids of the preserved worktrees, and of those that have gone and
+// left a sandbox behind.
+func (s *Store) Unheld() ([]string, error) {
+	rows, err := s.db.Query(`SELECT id FROM worktrees WHERE state = 'preserved'
+		UNION SELECT worktree_id FROM sandboxes WHERE worktree_id NOT IN (SELECT id FROM worktrees)`)
+	return collect(rows, err, func(id *string) error { return rows.Scan(id) })
+}
+
 // Worktree returns a record by its id, or nil.
 func (s *Store) Worktree(id string) (*Worktree, error) {
 	return s.worktree(s.db.QueryRow(`SELECT `+worktreeColumns+` FROM worktrees WHERE id = ?`, id))

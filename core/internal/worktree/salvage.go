@@ -4,39 +4,56 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 )
 
-// Abandoned takes over a worktree whose holder has died, and whose Liveness
-// the caller holds. It returns nil if the holder got as far as closing it.
-func Abandoned(p project.Project, db *store.Store, id string) (*Worktree, error) {
+// Unheld takes over the worktree that a Hold is for, whose holder has died or has
+// preserved it. It returns nil if there is none.
+func Unheld(hold *Hold, db *store.Store, id string) (*Worktree, error) {
 	record, err := db.Worktree(id)
-	if err != nil || record == nil || record.State == store.Preserved {
+	if err != nil {
 		return nil, err
 	}
-	if record, err = relocate(p.Repo, db, record); err != nil || record == nil {
+	if record, err = relocate(hold.Project.Repo, db, record); err != nil || record == nil {
 		return nil, err
 	}
-	return &Worktree{project: p, store: db, record: record, begun: record.State == store.Working}, nil
+	return &Worktree{project: hold.Project, store: db, record: record, warn: func(string) {}, begun: record.State != store.Disposable}, nil
 }
 
-// Salvage does for an abandoned worktree what a failed run would have done. It
+// Preserved reports whether the worktree's last holder got as far as preserving it.
+func (w *Worktree) Preserved() bool { return w.record.State == store.Preserved }
+
+// Salvage does for an Unheld worktree what a failed run would have done. It
 // calls endSandboxes once the worktree can take in what they have.
 func (w *Worktree) Salvage(ctx context.Context, endSandboxes func(loadErr error) error) error {
+	err := w.TakeStock(ctx, endSandboxes)
+	return errors.Join(err, w.Close(ctx, true))
+}
+
+// TakeStock is Salvage without the closing.
+func (w *Worktree) TakeStock(ctx context.Context, endSandboxes func(loadErr error) error) error {
 	loadErr := w.reload(ctx)
-	err := endSandboxes(loadErr)
+	errs := []error{loadErr, w.unjam(ctx), w.followOwnBranch(ctx), endSandboxes(loadErr)}
 	if loadErr != nil {
 		// Keeping it all, unclaimed, loses nothing and holds nobody up.
 		w.uncollected = true
-		return errors.Join(loadErr, err, w.Close(ctx, true))
+		return errors.Join(errs...)
 	}
 	w.abandoned = true
-	return errors.Join(err, w.Settle(ctx), w.Close(ctx, true))
+	errs = append(errs, w.Settle(ctx))
+	// A sandbox that could not be reached may have more for the private git directories.
+	if left, err := w.store.Sandboxes(w.record.ID); err != nil || len(left) > 0 {
+		w.uncollected = w.uncollected || w.begun
+		return errors.Join(append(errs, err)...)
+	}
+	for _, p := range w.parts {
+		errs = append(errs, p.private.Unlock())
+	}
+	return errors.Join(errs...)
 }
 
 func (w *Worktree) reload(ctx context.Context) error {
-	if err := w.load(ctx); err != nil {
+	if err := w.load(ctx); err != nil || w.Preserved() {
 		return err
 	}
 	for _, p := range w.parts {

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+)
+
+const (
+	selectRuns = `SELECT id, name, worktree_id, kind, status, agent, sandbox, strategy, source, target, started_at, ended_at,
+		phase, iteration, commits, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost, merge_status, fate FROM runs `
+	// isOpen is spelled as in the index open_runs.
+	isOpen = `status IN ('running', 'interrupted') AND fate = ''`
+)
+
+func runsOf(rows *sql.Rows, err error) ([]Run, error) {
+	var r Run
+	var started int64
+	var ended sql.NullInt64
+	var cost sql.NullFloat64
+	return collect(rows, err, func(run *Run) error {
+		u := &r.Usage
+		err := rows.Scan(&r.ID, &r.Name, &r.WorktreeID, &r.Kind, &r.Status, &r.Agent, &r.Sandbox, &r.Strategy, &r.Source, &r.Target, &started, &ended,
+			&r.Phase, &r.Iteration, &r.Commits, &u.InputTokens, &u.OutputTokens, &u.CacheReadTokens, &u.CacheWriteTokens, &cost, &r.Merge, (*string)(&r.Fate))
+		*run = r
+		if run.StartedAt = time.UnixMilli(started); ended.Valid {
+			run.EndedAt = time.UnixMilli(ended.Int64)
+		}
+		if cost.Valid {
+			run.Usage.CostUSD = new(cost.Float64)
+		}
+		return err
+	})
+}
+
+// Runs lists the newest runs first: up to limit, or all if that is 0.
+func (s *Store) Runs(limit int) ([]Run, error) {
+	if limit == 0 {
+		limit = -1
+	}
+	return runsOf(s.db.Query(selectRuns+`ORDER BY rowid DESC LIMIT ?`, limit))
+}
+
+// OpenRuns lists those that have not ended, and the interrupted ones that have no Fate.
+func (s *Store) OpenRuns() ([]Run, error) {
+	return runsOf(s.db.Query(selectRuns + `INDEXED BY open_runs WHERE ` + isOpen + ` ORDER BY rowid DESC`))
+}
+
+// RunsByPrefix lists up to limit of the runs whose ids begin so.
+func (s *Store) RunsByPrefix(prefix string, limit int) ([]Run, error) {
+	return runsOf(s.db.Query(selectRuns+`WHERE id >= ? AND id < ? ORDER BY rowid DESC LIMIT ?`, prefix, prefix+"~", limit))
+}
+
+// RunsEndedBefore lists the runs that had ended by then.
+func (s *Store) RunsEndedBefore(then time.Time) ([]Run, error) {
+	return runsOf(s.db.Query(selectRuns+`WHERE ended_at <= ?`, then.UnixMilli()))
+}
+
+// Run returns a run by its id, or nil.
+func (s *Store) Run(id string) (*Run, error) {
+	return first(runsOf(s.db.Query(selectRuns+`WHERE id = ?`, id)))
+}
+
+// LastRunIn returns the run that was last in a worktree, or nil.
+func (s *Store) LastRunIn(worktreeID string) (*Run, error) {
+	return first(runsOf(s.db.Query(selectRuns+`WHERE worktree_id = ? ORDER BY ended_at IS NULL DESC, ended_at DESC, rowid DESC LIMIT 1`, worktreeID)))
+}
+
+func first(runs []Run, err error) (*Run, error) {
+	if len(runs) == 0 {
+		return nil, err
+	}
+	return &runs[0], nil
+}
+
+// Details reads the rest of a run's record.
+func (s *Store) Details(id string) (d Details, err error) {
+	err = s.db.QueryRow(`SELECT progress, result FROM runs WHERE id = ?`, id).Scan(&d.Progress, &d.Result)
+	return d, orNone(err)
+}
+
+// Options returns a run's options, or nil if they are not kept.
+func (s *Store) Options(id string) ([]byte, error) {
+	var options []byte
+	err := s.db.QueryRow(`SELECT options FROM run_options WHERE run_id = ?`, id).Scan(&options)
+	return options, orNone(err)
+}
+
+func orNone(err error) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	return err
+}
