@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -25,6 +26,8 @@ type Repo struct {
 	// GitDir has that tree's HEAD and index, and CommonDir the objects and refs.
 	GitDir, CommonDir string
 	Config            Config
+	// Bequest, unless nil, is a file that each git inherits, with its lock.
+	Bequest *os.File
 
 	program string
 	env     []string

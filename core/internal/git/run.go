@@ -77,6 +77,9 @@ func (r *Repo) do(ctx context.Context, c call) (string, error) {
 		cmd.Path, cmd.ExtraFiles = "/bin/sh", []*os.File{c.then}
 		cmd.Args = slices.Concat([]string{"sh", "-c", `"$@" 3>&- && echo "$0" >&3`, c.thenLine}, cmd.Args)
 	}
+	if r.Bequest != nil {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, r.Bequest)
+	}
 	cmd.Dir, cmd.Env = r.Dir, slices.Concat(r.env, c.env)
 	if file, ok := c.stdin.(*os.File); ok {
 		cmd.Stdin = file

@@ -36,9 +36,9 @@ type Journal struct {
 	printer     *event.Printer
 	iteration   int
 	// torn is set if the last event may have been written in part.
-	torn bool
-	observe     func(event.Event)
-	failed      func(error)
+	torn    bool
+	observe func(event.Event)
+	failed  func(error)
 }
 
 // Open begins a run's record, or goes on with it. Each event is then handed to

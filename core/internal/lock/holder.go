@@ -44,6 +44,14 @@ func TryFor(ctx context.Context, path string, patience time.Duration) (*Lock, er
 // room on the disk.
 func Knock(path string) error { return os.Truncate(path, 1) }
 
+// ClearKnock takes away a mark that was meant for an earlier holder.
+func (l *Lock) ClearKnock() error {
+	if !l.Knocked() {
+		return nil
+	}
+	return os.Truncate(l.file.Path(), 0)
+}
+
 // Knocked reports whether the lock's file has that mark.
 func (l *Lock) Knocked() bool {
 	info, err := l.file.Stat()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"time"
@@ -33,17 +34,24 @@ func runsOf(rows *sql.Rows, err error) ([]Run, error) {
 	})
 }
 
-// Runs lists the newest runs first: up to limit, or all if that is 0.
-func (s *Store) Runs(limit int) ([]Run, error) {
-	if limit == 0 {
-		limit = -1
-	}
-	return runsOf(s.db.Query(selectRuns+`ORDER BY rowid DESC LIMIT ?`, limit))
+// Page chooses among the runs.
+type Page struct {
+	// Open leaves only those that have not ended, and the interrupted ones that have no Fate.
+	Open bool
+	// Before, unless empty, is the id of a run that began after them all.
+	Before string
+	// Limit is 0 for no limit.
+	Limit int
 }
 
-// OpenRuns lists those that have not ended, and the interrupted ones that have no Fate.
-func (s *Store) OpenRuns() ([]Run, error) {
-	return runsOf(s.db.Query(selectRuns + `INDEXED BY open_runs WHERE ` + isOpen + ` ORDER BY rowid DESC`))
+// Runs lists the newest runs first.
+func (s *Store) Runs(page Page) ([]Run, error) {
+	where := `WHERE `
+	if page.Open {
+		where = `INDEXED BY open_runs WHERE ` + isOpen + ` AND `
+	}
+	return runsOf(s.db.Query(selectRuns+where+`rowid < coalesce((SELECT rowid FROM runs WHERE id = ?), 1 << 62) ORDER BY rowid DESC LIMIT ?`,
+		page.Before, cmp.Or(page.Limit, -1)))
 }
 
 // RunsByPrefix lists up to limit of the runs whose ids begin so.

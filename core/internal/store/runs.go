@@ -73,7 +73,7 @@ func (s *Store) RestartRun(r Run, progress, options []byte) error {
 
 func begun(tx *sql.Tx, r Run, options []byte) error {
 	_, err := tx.Exec(`UPDATE runs SET fate = 'settled' WHERE id IN (SELECT id FROM runs WHERE `+isOpen+`)
-		AND status = 'interrupted' AND strategy <> 'head' AND source = ?`, blob(r.Source))
+		AND status = 'interrupted' AND strategy = 'branch' AND source = ?`, blob(r.Source))
 	if err == nil && options != nil {
 		_, err = tx.Exec(`REPLACE INTO run_options (run_id, options) VALUES (?, ?)`, r.ID, options)
 	}

@@ -35,16 +35,17 @@ func Claim(ctx context.Context, db *store.Store, plan *Plan) (*Worktree, error) 
 	}
 	if options.Strategy == Branch {
 		w.record.Dir = plan.project.Path(project.Worktrees, files.Slug(options.Branch)+"-"+options.ID)
+	}
+	if plan.continues() {
 		if err := w.adoptPreserved(ctx); err != nil {
 			return nil, err
 		}
 	}
 
-	var err error
-	if w.alive, err = lock.Try(Liveness(repo, w.record.ID)); errors.Is(err, lock.ErrHeld) {
-		return nil, w.heldBy("another run")
-	} else if err != nil {
+	if unchanged, err := w.hold(ctx); err != nil {
 		return nil, err
+	} else if !unchanged {
+		return Claim(ctx, db, plan)
 	}
 	if err := db.Claim(w.record); err != nil {
 		w.Release()
@@ -129,7 +130,7 @@ func (w *Worktree) create(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	var tip string
-	if plan.options.Strategy == Branch {
+	if plan.continues() {
 		var err error
 		if tip, err = repo.Resolve(ctx, git.BranchRef(record.Branch)); err != nil {
 			return err

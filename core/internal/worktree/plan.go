@@ -40,6 +40,8 @@ type Plan struct {
 	// incoming is the tip of Options.Incoming, and commits are what it brings.
 	incoming string
 	commits  []string
+	// resumed is set if the temporary branch is there from before.
+	resumed bool
 }
 
 // Prepare checks options, and makes nothing.

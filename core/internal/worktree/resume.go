@@ -11,14 +11,24 @@ import (
 // Start is where the target stood when the plan was made.
 func (p *Plan) Start() string { return p.start }
 
-// Resume turns the plan into that of a run which began when the target was at start.
+// Resume turns the plan into that of a run which began when its target was at start.
 // A head run gets another id, since refs of the first may keep work.
-func (p *Plan) Resume(ctx context.Context, start, otherID string) error {
-	if p.options.Strategy == Head {
+func (p *Plan) Resume(ctx context.Context, target, start, otherID string) (err error) {
+	repo := p.project.Repo
+	switch {
+	case p.options.Strategy == Branch:
+		return nil
+	case p.options.Strategy == Head && p.Target() != target:
+		return refusal.Errorf("the run worked in your folder on %s, and you are now on %s: switch back first", target, p.Target())
+	case p.options.Strategy == Head:
 		p.options.ID = otherID
 		return nil
 	}
-	tip, err := p.project.Repo.Resolve(ctx, git.BranchRef(p.Source()))
+	if p.start, err = findBranch(ctx, repo, target, "refs/heads/"); err != nil {
+		return err
+	}
+	p.target, p.base = target, p.start
+	tip, err := repo.Resolve(ctx, git.BranchRef(p.Source()))
 	if p.resumed = tip != ""; p.resumed {
 		p.start = start
 	}
@@ -33,9 +43,6 @@ func (p *Plan) continues() bool { return p.options.Strategy == Branch || p.resum
 func (w *Worktree) Base() (commit string, newBranch bool) {
 	return w.record.Repositories[0].Tip, w.record.OwnsBranch
 }
-
-// Reused reports whether the worktree is one that was preserved.
-func (w *Worktree) Reused() bool { return w.reused }
 
 // Recall has an open worktree count commits from before as this run's own.
 func (w *Worktree) Recall(ctx context.Context, own []string) error {

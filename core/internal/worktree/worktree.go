@@ -13,7 +13,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/leak"
-	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
@@ -37,7 +36,7 @@ type Worktree struct {
 	plan   *Plan
 	store  *store.Store
 	record *store.Worktree
-	alive  *lock.Lock
+	alive  *Hold
 	warn   func(string)
 	// parts match record.Repositories.
 	parts []*part
@@ -177,4 +176,4 @@ func branchOrHead(branch string) string {
 	return branch
 }
 
-func temporaryBranch(id string) string { return "sandcastle/tmp/" + id }
+func temporaryBranch(id string) string { return TemporaryBranches + id }
