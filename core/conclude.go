@@ -9,12 +9,20 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/redact"
+	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 )
 
 // end completes the result from the worktree's report, and records it.
 func (l *runLog) end(ctx context.Context, report worktree.Report, err error) (*Result, error) {
 	result := l.result
+	if l.earlier != nil {
+		var recallErr error
+		if report, recallErr = l.withEarlier(cleaningUp(ctx), report); recallErr != nil {
+			l.warn(fmt.Sprintf("the run's earlier commits could not be listed: %v", recallErr))
+		}
+	}
 	result.Branch, result.SavedRefs, result.PreservedWorktreePath = report.Branch, report.Saved, report.Preserved
 	result.Merge, result.MergeReason = MergeStatus(report.Outcome.Status), l.redact(report.Outcome.Reason)
 	for _, commit := range report.Commits {
@@ -30,13 +38,28 @@ func (l *runLog) end(ctx context.Context, report worktree.Report, err error) (*R
 	err = result.conclude(ctx, err, l.redactor())
 
 	l.record(event.Event{Kind: event.KindEnd, End: &event.End{Status: string(result.Status), Merge: string(result.Merge), Branch: result.Branch, Error: result.Error}})
-	stored := *result
-	stored.Stdout = "" // The event log has it.
-	encoded, recordErr := json.Marshal(stored)
-	if recordErr = errors.Join(recordErr, l.db.EndRun(result.RunID, string(result.Status), encoded), l.journal.Close()); recordErr != nil {
+	if recordErr := l.close(); recordErr != nil {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the end of the run could not be recorded: %v", recordErr))
 	}
 	return result, err
+}
+
+// close records the result, and only then lets other processes see that the run has gone.
+func (l *runLog) close() error {
+	if l.held != nil {
+		defer l.held.Remove()
+	}
+	stored := *l.result
+	stored.Stdout = "" // The event log has it.
+	encoded, err := json.Marshal(stored)
+	run := store.Run{ID: stored.RunID, Status: string(stored.Status), Merge: string(stored.Merge), Standing: store.Standing{
+		Phase: l.standing.Phase, Iteration: len(stored.Iterations), Commits: len(stored.Commits), Usage: stored.Usage(),
+	}}
+	err = errors.Join(err, l.db.EndRun(run, encoded, stored.Status.cutShort()), l.journal.Close())
+	if !stored.Status.cutShort() {
+		err = errors.Join(err, sessions.For(l.repo, l.agentName).RemoveDrafts(run.ID))
+	}
+	return err
 }
 
 // conclude sets the result's status by how the run ended, and returns the error
@@ -49,6 +72,8 @@ func (r *Result) conclude(ctx context.Context, err error, secrets *redact.Redact
 	final := &finalError{text: secrets.String(err.Error()), causes: []error{err}}
 	switch cause := context.Cause(ctx); {
 	case r.Status == StatusInterrupted:
+	case errors.Is(err, ErrStopped):
+		r.Status = StatusCancelled
 	case cause != nil && (errors.Is(err, cause) || errors.Is(err, ctx.Err())):
 		r.Status = StatusCancelled
 		final.causes = append(final.causes, cause, ctx.Err())

@@ -75,6 +75,7 @@ func (w *heldWorktree) open(ctx context.Context, log *runLog) error {
 	if err := w.tree.Open(r.settingUpGit(ctx)); err != nil {
 		return err
 	}
+	log.opened(w.tree)
 	if len(r.Copy) > 0 {
 		log.phase(event.PhaseCopy, strings.Join(r.Copy, ", "))
 		if err := w.tree.Copy(watchdog.With(ctx, timeout("copying", "copy-timeout", r.CopyTimeout))); err != nil {

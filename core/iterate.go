@@ -22,6 +22,7 @@ func (a *agent) iterate(ctx context.Context) error {
 		if err := a.ask(ctx, prompt); err != nil {
 			return err
 		}
+		a.iterated()
 	}
 	if result.CompletionSignal == "" && r.MaxIterations > 1 {
 		result.Status = StatusExhausted

@@ -34,13 +34,15 @@ func Recover(ctx context.Context, dir string) ([]*Result, error) {
 	return recoverDead(ctx, r, db)
 }
 
+func recoveryLock(repo *git.Repo) string { return repo.StatePath("recover.lock") }
+
 func recoverDead(ctx context.Context, r *request, db *store.Store) ([]*Result, error) {
 	ids, err := db.InUse()
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
 	// One process at a time, or a worktree that is being recovered would look alive.
-	turn, err := lock.Wait(ctx, r.project.Repo.StatePath("recover.lock"))
+	turn, err := lock.Wait(ctx, recoveryLock(r.project.Repo))
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +53,13 @@ func recoverDead(ctx context.Context, r *request, db *store.Store) ([]*Result, e
 	var results []*Result
 	var errs []error
 	for _, id := range ids {
-		alive, err := lock.Try(worktree.Liveness(r.project.Repo, id))
+		alive, err := worktree.TakeHold(ctx, r.project, id, 0)
 		if errors.Is(err, lock.ErrHeld) {
 			continue
 		}
 		if err == nil {
 			var recovered []*Result
-			recovered, err = dead.recover(context.WithoutCancel(ctx), id)
+			recovered, err = dead.recover(context.WithoutCancel(ctx), alive, id)
 			results = append(results, recovered...)
 			alive.Remove()
 		}
@@ -74,8 +76,8 @@ type recovery struct {
 	db      *store.Store
 }
 
-func (d *recovery) recover(ctx context.Context, worktreeID string) ([]*Result, error) {
-	tree, err := worktree.Abandoned(d.request.project, d.db, worktreeID)
+func (d *recovery) recover(ctx context.Context, hold *worktree.Hold, worktreeID string) ([]*Result, error) {
+	tree, err := worktree.Unheld(hold, d.db, worktreeID)
 	if err != nil {
 		return nil, err
 	}
@@ -88,24 +90,48 @@ func (d *recovery) recover(ctx context.Context, worktreeID string) ([]*Result, e
 	var salvageErr error
 	if tree != nil {
 		tree.WarnTo(func(text string) { warnings = append(warnings, text) })
-		salvageErr = tree.Salvage(d.request.collecting(ctx), func(loadErr error) error { return d.endSandboxes(ctx, tree, loadErr) })
+		if !tree.Preserved() {
+			salvageErr = tree.Salvage(d.request.collecting(ctx), func(loadErr error) error { return d.endSandboxes(ctx, tree, loadErr) })
+		}
 		report = tree.Report()
 	}
 
 	var results []*Result
-	for _, id := range runs {
-		log, err := openLog(d.request, d.db, id)
+	for _, run := range runs {
+		result, err := d.conclude(ctx, &run, report, warnings, salvageErr)
 		if err != nil {
 			return results, errors.Join(salvageErr, err)
 		}
-		log.result.Status = StatusInterrupted
-		for _, warning := range append([]string{describeRecovery(id, report)}, warnings...) {
-			log.warn(warning)
-		}
-		result, _ := log.end(ctx, report, errors.Join(errDied, salvageErr)) // The result has the error.
 		results = append(results, result)
 	}
 	return results, salvageErr
+}
+
+// conclude records the end of a dead run, with all that it had done.
+func (d *recovery) conclude(ctx context.Context, run *store.Run, report worktree.Report, warnings []string, salvageErr error) (*Result, error) {
+	recorded, err := loadRun(d.db, run)
+	if err != nil {
+		return nil, err
+	}
+	repo := d.request.project.Repo
+	past, pastErr := readPast(ctx, repo, run.ID)
+	log, err := openLog(d.request, d.db, run.ID)
+	if err != nil {
+		return nil, err
+	}
+	log.recall(recorded, past)
+	log.commits(report.Commits)
+	report, err = log.withEarlier(cleaningUp(ctx), report)
+	log.earlier, log.result.Status, log.result.Check = nil, StatusInterrupted, past.check
+	resumable, _ := d.db.HasOptions(run.ID) // It only words the warning.
+	for _, warning := range append([]string{describeRecovery(run.ID, report, resumable)}, warnings...) {
+		log.warn(warning)
+	}
+	result, _ := log.end(ctx, report, errors.Join(errDied, salvageErr, pastErr, err)) // The result has the error.
+	if stale, err := lock.Try(runLock(repo, run.ID)); err == nil {
+		stale.Remove()
+	}
+	return result, nil
 }
 
 func (d *recovery) endSandboxes(ctx context.Context, tree *worktree.Worktree, loadErr error) error {
@@ -128,16 +154,27 @@ func (d *recovery) endSandboxes(ctx context.Context, tree *worktree.Worktree, lo
 			tree.Warn(fmt.Sprintf("what the agent did in its last iteration is lost: %v", err))
 			err = nil
 		}
+		if run, _ := d.db.LastRunIn(tree.ID()); run != nil && isolated.box != nil {
+			if err := d.draftSession(ctx, run, isolated.box); err != nil {
+				tree.Warn(fmt.Sprintf("the end of the agent's session was not captured: %v", err))
+			}
+		}
+		if record.Handle == nil {
+			errs = append(errs, d.db.DoubtSandbox(record))
+		}
 		errs = append(errs, err, endSandbox(ctx, provider, d.db, tree, record, isolated))
 		provider.Close()
 	}
 	return errors.Join(errs...)
 }
 
-func describeRecovery(runID string, report worktree.Report) string {
+func describeRecovery(runID string, report worktree.Report, resumable bool) string {
 	text := fmt.Sprintf("run %s was interrupted", runID)
 	if n := len(report.Commits); n > 0 {
 		text += fmt.Sprintf("; its commits (%d) are on %s", n, report.Branch)
+	}
+	if resumable {
+		text += "; `sandcastle resume " + runID + "` goes on with it"
 	}
 	if report.Preserved != "" {
 		text += "; its worktree is kept at " + report.Preserved

@@ -38,6 +38,9 @@ type request struct {
 	allowance *allowance.Allowance
 	// fetched has the values of Secrets, if the request makes a sandbox.
 	fetched environment.Vars
+	// resumable is set if the options are stored, and resumes if they were.
+	resumable bool
+	resumes   *resumption
 	// warnings wait here for the run's log.
 	warnings []string
 }
@@ -84,6 +87,7 @@ func (r *request) prepare(ctx context.Context) error {
 		{true, r.validate},
 		{true, r.openProviders},
 		{!hasWorktree, r.planWorktree},
+		{r.resumes != nil, r.replan},
 		{r.purpose != toMerge, r.checkTrust},
 		{r.purpose.hasJob(), r.compileJob},
 		{r.usesAgent(), r.checkAgent},

@@ -99,6 +99,7 @@ func (a *agent) captureSession(ctx context.Context) error {
 	}
 	a.stored[id] = store.Digest(id)
 	a.iteration().SessionFilePath = store.Path(id)
+	a.captured(id)
 	if publish {
 		if err := store.Publish(id, hostPath); err != nil {
 			a.log.warn(fmt.Sprintf("the session can be resumed here, but not by %s on the host: %v", r.agent.Name(), err))

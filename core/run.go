@@ -12,7 +12,9 @@ import (
 // [Result.Merge]. If ctx ends, the agent and its children are stopped, their work
 // is kept, and the error wraps the cause.
 func Run(ctx context.Context, options RunOptions) (*Result, error) {
-	return once(ctx, newRequest(toIterate, options))
+	r := newRequest(toIterate, options)
+	r.resumable = true
+	return once(ctx, r)
 }
 
 // Interactive is [Run] with the agent's own interface on the user's terminal, in

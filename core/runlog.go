@@ -9,7 +9,9 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/allowance"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/journal"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/redact"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
@@ -23,10 +25,17 @@ const (
 
 // runLog is all that a run reports, as it goes and at its end. Secrets stop here.
 type runLog struct {
-	db      *store.Store
-	journal *journal.Journal
-	result  *Result
-	allowed *allowance.Allowance
+	db        *store.Store
+	journal   *journal.Journal
+	result    *Result
+	repo      *git.Repo
+	agentName string
+	// held is nil in a recovery.
+	held *lock.Lock
+	// earlier is the run as it was recorded, if it began in another process.
+	earlier        *recordedRun
+	earlierCommits []string
+	allowed        *allowance.Allowance
 	// broken ends if the log cannot be written.
 	broken context.Context
 	breaks context.CancelCauseFunc
@@ -37,14 +46,19 @@ type runLog struct {
 	midLine, owesBreak bool
 	announced          map[string]bool
 
-	mu      sync.Mutex
-	secrets []string
-	hider   *redact.Redactor
+	mu       sync.Mutex
+	secrets  []string
+	hider    *redact.Redactor
+	progress progress
+	standing store.Standing
+	// sessionID is the agent's latest, and events counts all that has been recorded.
+	sessionID string
+	events    int64
 }
 
 // openLog opens a run's log.
 func openLog(r *request, db *store.Store, runID string) (*runLog, error) {
-	log := &runLog{db: db, allowed: r.allowance, result: newResult(runID), words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
+	log := &runLog{db: db, repo: r.project.Repo, allowed: r.allowance, result: newResult(runID), words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
 	log.broken, log.breaks = context.WithCancelCause(context.Background())
 	var err error
 	if log.journal, err = journal.Open(r.project, runID, r.observer(), log.breaks); err != nil {
@@ -66,17 +80,12 @@ func (r *request) observer() func(event.Event) {
 	}
 }
 
-// startLog is openLog for a run that begins now.
+// startLog is openLog for a run that begins now, or goes on.
 func startLog(w *heldWorktree, r *request) (*runLog, error) {
 	log, err := openLog(r, w.db, r.id)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.db.StartRun(r.id, r.Name, w.tree.ID()); err != nil {
-		return nil, also(err, log.journal.Close())
-	}
-	log.hide(append(r.secrets(), w.secrets...))
-	w.tree.WarnTo(log.warn)
 	start := &event.Start{
 		Name: r.Name, Sandbox: r.Sandbox.Name, Strategy: string(r.Strategy), MaxIterations: r.MaxIterations,
 		SourceBranch: r.plan.Source(), TargetBranch: r.plan.Target(), LogFilePath: log.result.LogFilePath,
@@ -87,6 +96,17 @@ func startLog(w *heldWorktree, r *request) (*runLog, error) {
 	if r.usesAgent() && r.purpose != toShell {
 		start.Agent = r.agent.Name()
 	}
+	if r.resumes != nil {
+		log.held = r.resumes.held
+	} else if log.held, err = holdRun(context.Background(), log.repo, r.id); err != nil {
+		return nil, also(err, log.journal.Close())
+	}
+	if err := log.enrol(w, r, start); err != nil {
+		log.held.Remove()
+		return nil, also(err, log.journal.Close())
+	}
+	log.hide(append(r.secrets(), w.secrets...))
+	w.tree.WarnTo(log.warn)
 	log.record(event.Event{Kind: event.KindStart, Start: start})
 	for _, warning := range r.warnings {
 		log.warn(warning)
@@ -100,14 +120,23 @@ func (l *runLog) while(ctx context.Context, work func(context.Context) error) er
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(l.broken, func() { cancel(context.Cause(l.broken)) })()
-	return inTime(ctx, l.allowed, work)
+	return untilStopped(ctx, l.held, func(ctx context.Context) error { return inTime(ctx, l.allowed, work) })
 }
 
 func (l *runLog) hide(secrets []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.secrets = slices.Compact(slices.Sorted(slices.Values(append(l.secrets, secrets...))))
+	l.secrets = distinct(append(l.secrets, secrets...))
 	l.hider = redact.New(l.secrets)
+}
+
+func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// session returns the agent's latest, and a number that grows as the run goes on.
+func (l *runLog) session() (id string, events int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sessionID, l.events
 }
 
 func (l *runLog) secretValues() []string {
@@ -129,7 +158,7 @@ func (l *runLog) record(e event.Event) {
 	if tool := e.Tool; tool != nil {
 		tool.Name, tool.Input, tool.Output = l.redact(tool.Name), l.redact(tool.Input), l.redact(tool.Output)
 	}
-	l.journal.Record(e)
+	l.stand(l.journal.Record(e))
 }
 
 func (l *runLog) phase(phase event.Phase, text string) {

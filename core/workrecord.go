@@ -15,8 +15,6 @@ import (
 // ErrNoWork is wrapped by the error of a [LoadWork] that finds no record.
 var ErrNoWork = errors.New("there is no record of a `sandcastle work`")
 
-const workRunning Status = "running"
-
 // workEntry is a line of a work's record. It replaces what earlier lines said of the
 // work, less its tasks, or of that task.
 type workEntry struct {
@@ -50,7 +48,7 @@ func LoadWork(ctx context.Context, dir, id string) (*WorkResult, error) {
 
 func readWork(record worklog.Record) (*WorkResult, error) {
 	alive := record.Alive() // Asked later, one that has just ended would look dead.
-	result, tasks, position := &WorkResult{WorkID: record.ID, Status: workRunning}, []TaskResult{}, map[string]int{}
+	result, tasks, position := &WorkResult{WorkID: record.ID, Status: StatusRunning}, []TaskResult{}, map[string]int{}
 	err := worklog.Read(record, func(entry workEntry) {
 		if entry.Work != nil {
 			result, entry.Work.Flags = entry.Work, entry.Flags
@@ -67,7 +65,7 @@ func readWork(record worklog.Record) (*WorkResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	if result.Tasks = tasks; alive || result.Status != workRunning {
+	if result.Tasks = tasks; alive || result.Status != StatusRunning {
 		return result, nil
 	}
 	result.Status, result.Error = StatusInterrupted, "the process died: run `sandcastle work` again to finish"

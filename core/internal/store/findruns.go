@@ -64,6 +64,11 @@ func (s *Store) RunsEndedBefore(then time.Time) ([]Run, error) {
 	return runsOf(s.db.Query(selectRuns+`WHERE ended_at <= ?`, then.UnixMilli()))
 }
 
+// UnfinishedRuns lists a worktree's runs that have not ended.
+func (s *Store) UnfinishedRuns(worktreeID string) ([]Run, error) {
+	return runsOf(s.db.Query(selectRuns+`WHERE worktree_id = ? AND ended_at IS NULL`, worktreeID))
+}
+
 // Run returns a run by its id, or nil.
 func (s *Store) Run(id string) (*Run, error) {
 	return first(runsOf(s.db.Query(selectRuns+`WHERE id = ?`, id)))
@@ -92,6 +97,12 @@ func (s *Store) Options(id string) ([]byte, error) {
 	var options []byte
 	err := s.db.QueryRow(`SELECT options FROM run_options WHERE run_id = ?`, id).Scan(&options)
 	return options, orNone(err)
+}
+
+// HasOptions reports whether they are.
+func (s *Store) HasOptions(id string) (has bool, err error) {
+	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM run_options WHERE run_id = ?)`, id).Scan(&has)
+	return has, err
 }
 
 func orNone(err error) error {

@@ -126,9 +126,3 @@ func (s *Store) ForgetRun(id string) error {
 	_, err := s.db.Exec(`DELETE FROM runs WHERE id = ? AND ended_at IS NOT NULL`, id)
 	return err
 }
-
-// UnfinishedRuns lists the ids of a worktree's runs that have not ended.
-func (s *Store) UnfinishedRuns(worktreeID string) ([]string, error) {
-	rows, err := s.db.Query(`SELECT id FROM runs WHERE worktree_id = ? AND ended_at IS NULL`, worktreeID)
-	return collect(rows, err, func(id *string) error { return rows.Scan(id) })
-}

@@ -47,6 +47,7 @@ func (w *Worktree) Base() (commit string, newBranch bool) {
 // Recall has an open worktree count commits from before as this run's own.
 func (w *Worktree) Recall(ctx context.Context, own []string) error {
 	if !w.Merges() {
+		w.commits = nil
 		return nil
 	}
 	repo, record := w.project.Repo, w.record
@@ -72,6 +73,7 @@ func (w *Worktree) Recall(ctx context.Context, own []string) error {
 	if err != nil {
 		return err
 	}
+	own = without(own, without(own, others))
 	// These are the host's merges for a check, and what the user has added.
 	others = without(others, own)
 	if foreign := without(others, only); len(foreign) > 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 )
 
@@ -22,6 +23,9 @@ func Unheld(hold *Hold, db *store.Store, id string) (*Worktree, error) {
 
 // Preserved reports whether the worktree's last holder got as far as preserving it.
 func (w *Worktree) Preserved() bool { return w.record.State == store.Preserved }
+
+// Shared reports whether a sandbox's git directory is still there.
+func (w *Worktree) Shared() bool { return privategit.Seeded(w.StatePath()) }
 
 // Salvage does for an Unheld worktree what a failed run would have done. It
 // calls endSandboxes once the worktree can take in what they have.

@@ -1,0 +1,437 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/journal"
+	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/core/internal/privategit"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
+	"github.com/sandcastle-go/sandcastle/core/internal/store"
+	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
+)
+
+const (
+	defaultRecordAge = 30 * 24 * time.Hour
+	// doubtTime is longer than an engine goes on making a sandbox for a host that has died.
+	doubtTime = 15 * time.Minute
+)
+
+// GCOptions describe a [Records.GC].
+type GCOptions struct {
+	// DryRun only says what would be removed and kept.
+	DryRun bool
+	// OlderThan is how long ago a run must have ended for its record and logs to go; 30 days if nil.
+	OlderThan *time.Duration
+}
+
+// GC removes what ended and dead runs have left: sandboxes, worktrees, temporary branches,
+// and old records. It keeps all that has uncommitted edits, or commits that are on no other
+// branch, and is safe beside running runs. It goes on after an error. The result is never nil.
+func (rs *Records) GC(ctx context.Context, options GCOptions) (*Cleanup, error) {
+	g := &collector{Records: rs, Cleanup: newCleanup(), dryRun: options.DryRun, emptied: map[string]bool{}, needed: map[string]bool{}}
+	if g.age = *cmp.Or(options.OlderThan, new(defaultRecordAge)); g.age < 0 {
+		return g.Cleanup, refusal.Errorf("an age cannot be negative")
+	}
+	turn, err := lock.Wait(ctx, rs.project.Repo.StatePath("gc.lock"))
+	if err != nil {
+		return g.Cleanup, err
+	}
+	defer turn.Release()
+	var errs []error
+	for _, step := range []func(context.Context) error{g.dead, g.worktrees, g.unsureSandboxes, g.branches, g.state} {
+		errs = append(errs, step(ctx))
+	}
+	// After an error it is not known which records are still needed.
+	if err := cmp.Or(context.Cause(ctx), errors.Join(errs...)); err != nil {
+		return g.Cleanup, err
+	}
+	return g.Cleanup, g.records(ctx)
+}
+
+// collector is one GC. Each step leaves a state from which the next GC can go on.
+type collector struct {
+	*Records
+	*Cleanup
+	dryRun bool
+	age    time.Duration
+	// emptied are the worktrees that have been removed, and needed those of which something is kept.
+	emptied, needed map[string]bool
+}
+
+func (g *collector) remove(left Leftover, how func() error) error {
+	if !g.dryRun {
+		if err := how(); err != nil {
+			return fmt.Errorf("removing the %s %s: %w", left.Kind, left.Name, err)
+		}
+	}
+	g.Removed = append(g.Removed, left)
+	return nil
+}
+
+func (g *collector) leftBy(worktreeID string, kind LeftoverKind, name string) Leftover {
+	left := Leftover{Kind: kind, Name: name}
+	if run, _ := g.db.LastRunIn(worktreeID); run != nil { // It is only for show.
+		left.RunID = run.ID
+	}
+	return left
+}
+
+// eachUnheld calls do for those of the worktrees' ids that no process holds.
+func (g *collector) eachUnheld(ctx context.Context, ids []string, do func(context.Context, *worktree.Hold, string) error) error {
+	var errs []error
+	for _, id := range ids {
+		if ctx.Err() != nil {
+			break
+		}
+		hold, err := worktree.TakeHold(ctx, g.project, id, 0)
+		if errors.Is(err, lock.ErrHeld) {
+			g.needed[id] = true
+			continue
+		} else if err == nil {
+			err = do(cleaningUp(ctx), hold, id)
+			hold.Remove()
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// dead recovers the runs whose process has died, and lists what goes with that.
+func (g *collector) dead(ctx context.Context) error {
+	ids, err := g.db.InUse()
+	if err != nil {
+		return err
+	}
+	type remains struct {
+		record    *store.Worktree
+		sandboxes []store.Sandbox
+	}
+	before := map[string]remains{}
+	turn, err := lock.Wait(ctx, recoveryLock(g.project.Repo))
+	if err != nil {
+		return err
+	}
+	err = g.eachUnheld(ctx, ids, func(_ context.Context, _ *worktree.Hold, id string) error {
+		record, recordErr := g.db.Worktree(id)
+		sandboxes, err := g.db.Sandboxes(id)
+		before[id] = remains{record, sandboxes}
+		return errors.Join(recordErr, err)
+	})
+	if turn.Release(); !g.dryRun {
+		recovered, recoverErr := g.Recover(ctx)
+		for _, result := range recovered {
+			g.Warnings = append(g.Warnings, result.Warnings...)
+		}
+		err = errors.Join(err, recoverErr)
+	}
+	for _, id := range ids {
+		was := before[id]
+		if still, _ := g.db.Sandboxes(id); g.dryRun || len(still) == 0 {
+			for _, sandbox := range was.sandboxes {
+				g.Removed = append(g.Removed, g.leftBy(id, LeftoverSandbox, sandbox.ID))
+			}
+		}
+		if was.record == nil || Strategy(was.record.Strategy) == StrategyHead {
+			continue
+		}
+		left := g.leftBy(id, LeftoverWorktree, was.record.Dir)
+		if now, _ := g.db.Worktree(id); now == nil || g.dryRun && now.State == store.Disposable {
+			g.Removed = append(g.Removed, left)
+		} else if g.dryRun && now.State == store.Working {
+			g.keep(left, "its run has died: the work is saved first, and it goes only if nothing is uncommitted")
+		}
+	}
+	return err
+}
+
+func (g *collector) worktrees(ctx context.Context) error {
+	ids, err := g.db.Unheld()
+	return errors.Join(err, g.eachUnheld(ctx, ids, g.worktree))
+}
+
+func (g *collector) worktree(ctx context.Context, hold *worktree.Hold, id string) error {
+	tree, err := worktree.Unheld(hold, g.db, id)
+	if err != nil || tree != nil && !tree.Preserved() {
+		return err
+	}
+	sandboxes, err := g.db.Sandboxes(id)
+	if err != nil {
+		return err
+	}
+	if tree == nil {
+		for _, sandbox := range sandboxes {
+			err = errors.Join(err, g.remove(g.leftBy(id, LeftoverSandbox, sandbox.ID), func() error {
+				if err := g.destroy(ctx, sandbox); err != nil {
+					return err
+				}
+				return g.db.ForgetSandbox(sandbox.ID)
+			}))
+		}
+		return err
+	}
+	left := g.leftBy(id, LeftoverWorktree, tree.Dir())
+	if g.needed[id] = true; g.dryRun && (len(sandboxes) > 0 || tree.InPlace()) {
+		g.keep(left, "its work is saved first, and it goes only if nothing is uncommitted")
+		return nil
+	}
+	tree.WarnTo(g.warn)
+	dead := &recovery{request: g.request(), db: g.db}
+	stockErr := tree.TakeStock(ctx, func(loadErr error) error { return dead.endSandboxes(ctx, tree, loadErr) })
+	if still, err := g.db.Sandboxes(id); err == nil && len(still) == 0 {
+		for _, sandbox := range sandboxes {
+			g.Removed = append(g.Removed, g.leftBy(id, LeftoverSandbox, sandbox.ID))
+		}
+	}
+	holds, err := tree.Holds(ctx)
+	if err := errors.Join(stockErr, err); err != nil {
+		g.keep(left, "it could not be looked over")
+		return fmt.Errorf("looking over %s: %w", tree.Dir(), err)
+	}
+	if holds != "" {
+		g.keep(left, "it has "+holds)
+		return nil
+	}
+	if tree.InPlace() {
+		left.Kind, left.Name = LeftoverState, tree.StatePath()
+	}
+	g.needed[id], g.emptied[id] = false, true
+	return g.remove(left, func() error { return tree.Remove(ctx) })
+}
+
+func (g *collector) destroy(ctx context.Context, sandbox store.Sandbox) error {
+	provider, err := pluginhost.Open(ctx, pluginhost.Sandbox, sandbox.Provider, pluginhost.Place{Checkout: g.project.Repo.Dir, Project: g.project.Base()})
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	stateDir := g.project.Repo.StatePath("worktrees", sandbox.WorktreeID, "sandbox-"+sandbox.ID)
+	return provider.Destroy(ctx, sandbox.Options, &pb.SandboxRef{Id: sandbox.ID, Handle: sandbox.Handle, StateDir: []byte(stateDir)})
+}
+
+// unsureSandboxes destroys once more those that were being made when their host died.
+func (g *collector) unsureSandboxes(ctx context.Context) error {
+	if g.dryRun {
+		return nil
+	}
+	sandboxes, err := g.db.UnsureSandboxes()
+	for _, sandbox := range sandboxes {
+		if destroyErr := g.destroy(ctx, sandbox); destroyErr != nil {
+			g.warn(fmt.Sprintf("%s may have a sandbox %s, which could not be removed: %v", sandbox.Provider, sandbox.ID, destroyErr))
+		} else {
+			err = errors.Join(err, g.db.EndDoubt(sandbox.ID, time.Now().Add(-doubtTime)))
+		}
+	}
+	return err
+}
+
+// ownerOf returns the id of the worktree that a name, less its folder, begins with.
+func ownerOf(name string) string {
+	id, _, _ := strings.Cut(strings.NewReplacer("-", ".", "/", ".").Replace(name), ".")
+	return id
+}
+
+// eachOrphan calls do for the names, under a prefix, of worktrees that are no more.
+func (g *collector) eachOrphan(ctx context.Context, prefix string, names []string, do func(ctx context.Context, id, name string) error) error {
+	var errs []error
+	for _, name := range names {
+		id := ownerOf(strings.TrimPrefix(name, prefix))
+		if len(id) != len(newID()) || !git.IsHex(id) {
+			continue
+		}
+		// Holding the id of one that is recorded would hide its death from a recovery.
+		if record, err := g.db.Worktree(id); err != nil || record != nil && !g.emptied[id] {
+			errs, g.needed[id] = append(errs, err), true
+			continue
+		}
+		errs = append(errs, g.eachUnheld(ctx, []string{id}, func(ctx context.Context, _ *worktree.Hold, id string) error {
+			if record, err := g.db.Worktree(id); err != nil || record != nil && !g.dryRun {
+				return err
+			}
+			return do(ctx, id, name)
+		}))
+	}
+	return errors.Join(errs...)
+}
+
+// branches removes the temporary ones whose commits a lasting branch has too.
+func (g *collector) branches(ctx context.Context) error {
+	repo, temporary := g.project.Repo, git.BranchRef(worktree.TemporaryBranches)
+	refs, err := repo.Refs(ctx, "refs/heads")
+	if err != nil {
+		return err
+	}
+	var names, lasting []string
+	tips := map[string]string{}
+	for _, ref := range refs {
+		if strings.HasPrefix(ref.Name, temporary) {
+			names, tips[ref.Name] = append(names, ref.Name), ref.ID
+		} else if ref.Commit != "" {
+			lasting = append(lasting, ref.Commit)
+		}
+	}
+	return g.eachOrphan(ctx, temporary, names, func(ctx context.Context, id, ref string) error {
+		branch := strings.TrimPrefix(ref, git.BranchRef(""))
+		left := g.leftBy(id, LeftoverBranch, branch)
+		left.Commit = tips[ref]
+		known := lasting
+		// A merge works on a copy of its branch, which may be a temporary one.
+		if run, _ := g.db.LastRunIn(id); run != nil && RunKind(run.Kind) == RunKindMerge && run.Source != branch {
+			if source, _ := repo.Resolve(ctx, git.BranchRef(run.Source)); source != "" {
+				known = append(slices.Clip(known), source)
+			}
+		}
+		unmerged, commitsErr := repo.Commits(ctx, git.Range{Tips: []string{tips[ref]}, Known: known})
+		checkout, err := repo.CheckoutOf(ctx, branch)
+		switch err = errors.Join(commitsErr, err); {
+		case err != nil:
+			return err
+		case len(unmerged) > 0:
+			g.keep(left, fmt.Sprintf("it has commits (%d) that are not merged", len(unmerged)))
+		case checkout != nil && (!g.dryRun || !g.emptied[id]):
+			g.keep(left, "it is checked out in "+checkout.Dir)
+		default:
+			return g.remove(left, func() error { return g.deleteRef(ctx, ref, tips[ref]) })
+		}
+		g.needed[id] = true
+		return nil
+	})
+}
+
+func (g *collector) deleteRef(ctx context.Context, name, from string) error {
+	repo := g.project.Repo
+	if err := errors.Join(repo.ClearStalePackedRefs(ctx), git.ClearStaleLocks(ctx, repo.RefLock(name))); err != nil {
+		return err
+	}
+	if now, err := repo.Resolve(ctx, name); err != nil || now == "" { // It went with its worktree.
+		return err
+	}
+	return repo.UpdateRefs(ctx, "gc", git.RefUpdate{Name: name, From: from})
+}
+
+// state removes what a death in the midst of cleaning up has left.
+func (g *collector) state(ctx context.Context) error {
+	const pins = "refs/sandcastle/pins/"
+	repo := g.project.Repo
+	var names []string
+	entries, _ := os.ReadDir(repo.StatePath("worktrees")) // There is none until the first is made.
+	for _, entry := range entries {
+		names = append(names, ownerOf(entry.Name()))
+	}
+	// Lock files go with the taking of their locks.
+	err := g.eachOrphan(ctx, "", slices.Compact(names), func(_ context.Context, id, _ string) error {
+		left := g.leftBy(id, LeftoverState, repo.StatePath("worktrees", id))
+		sandboxes, err := g.db.Sandboxes(id)
+		switch {
+		case err != nil || g.emptied[id] || len(sandboxes) > 0 || !files.Exists(left.Name):
+			return err
+		case privategit.Seeded(left.Name):
+			g.needed[id] = true
+			g.keep(left, "it has a sandbox's git directory, which may hold commits")
+			return nil
+		}
+		return g.remove(left, func() error { return files.RemoveAll(left.Name) })
+	})
+	refs, refsErr := repo.Refs(ctx, pins)
+	names = nil
+	for _, ref := range refs {
+		names = append(names, ref.Name)
+	}
+	return errors.Join(err, refsErr, g.eachOrphan(ctx, pins, names, func(ctx context.Context, id, ref string) error {
+		if g.emptied[id] || privategit.Seeded(repo.StatePath("worktrees", id)) {
+			return nil
+		}
+		return g.remove(g.leftBy(id, LeftoverRef, ref), func() error { return g.deleteRef(ctx, ref, "") })
+	}))
+}
+
+// records forgets old runs, and takes those that need nobody off the list of open ones.
+func (g *collector) records(ctx context.Context) error {
+	open, err := g.db.Runs(store.Page{Open: true})
+	if err != nil {
+		return err
+	}
+	for _, run := range open {
+		if run.EndedAt.IsZero() || g.dryRun || g.needed[run.WorktreeID] {
+			continue
+		}
+		if loaded, err := loadRun(g.db, &run); err == nil && (g.whyNotResumable(loaded) != "" || loaded.progress.Finished && MergeStatus(run.Merge) == MergeMerged) {
+			if err := g.db.SetFate(run.ID, store.Settled); err != nil {
+				return err
+			}
+		}
+	}
+	old, err := g.db.RunsEndedBefore(time.Now().Add(-g.age))
+	if err != nil {
+		return err
+	}
+	refs, err := g.project.Repo.Refs(ctx, savedRefs)
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		g.needed[ownerOf(strings.TrimPrefix(ref.Name, savedRefs))] = true
+	}
+	for _, run := range old {
+		if err == nil && !g.needed[run.WorktreeID] {
+			err = cmp.Or(context.Cause(ctx), g.forget(run.ID))
+		}
+	}
+	if entries, _ := os.ReadDir(g.project.Repo.StatePath("runs")); !g.dryRun {
+		for _, entry := range entries {
+			if held, err := lock.Try(runLock(g.project.Repo, ownerOf(entry.Name()))); err == nil {
+				held.Remove()
+			}
+		}
+	}
+	return err
+}
+
+// forget deletes the row last, since that is how the files are found.
+func (g *collector) forget(id string) error {
+	repo := g.project.Repo
+	held, err := lock.Try(runLock(repo, id))
+	if errors.Is(err, lock.ErrHeld) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer held.Remove()
+	run, err := g.load(id)
+	if err != nil || run.result == nil {
+		return err
+	}
+	return g.remove(Leftover{Kind: LeftoverRecord, Name: id, RunID: id}, func() error {
+		paths := []string{journal.Path(repo, id), g.project.Path(project.Logs, id+".log")}
+		// In a copy of the repository, the path is the original's.
+		if path := run.result.LogFilePath; filepath.Base(path) == id+".log" && slices.ContainsFunc(append(repo.LinkedDirs(), repo.Dir), func(dir string) bool {
+			_, inside := files.Within(dir, path)
+			return inside
+		}) {
+			paths = append(paths, path)
+		}
+		for _, path := range paths {
+			if err := os.Remove(path); err != nil && !files.Absent(err) {
+				return err
+			}
+		}
+		if err := sessions.For(repo, run.Agent).RemoveDrafts(id); err != nil {
+			return err
+		}
+		return g.db.ForgetRun(id)
+	})
+}

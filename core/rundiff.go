@@ -1,0 +1,80 @@
+package core
+
+import (
+	"context"
+	"io"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
+)
+
+// RunDiff is what a run has changed.
+type RunDiff struct {
+	RunID string `json:"runId"`
+	// Base and Tip are the commits that the change is between, and empty if there is none.
+	Base string `json:"base,omitempty"`
+	Tip  string `json:"tip,omitempty"`
+	// Uncommitted is set if the change goes beyond Tip, to the files in the run's worktree.
+	Uncommitted bool `json:"uncommitted"`
+	// Files is never nil.
+	Files []FileChange `json:"files"`
+}
+
+// FileChange counts the lines that have changed in a file.
+type FileChange struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+	Binary  bool   `json:"binary,omitempty"`
+}
+
+// Diff describes what a run's commits change, together with the files in its worktree while
+// it has one, and writes that to patch unless that is nil. It changes nothing, so the run may
+// be going on. What is uncommitted in the user's own folder is left out.
+func (rs *Records) Diff(ctx context.Context, id string, patch io.Writer) (*RunDiff, error) {
+	run, err := rs.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	diff, commits := &RunDiff{RunID: run.RunID, Files: []FileChange{}}, shas(run.Result.Commits)
+	describe := func(repo *git.Repo, head, files string) (err error) {
+		if diff.Base, diff.Tip, diff.Uncommitted = head, head, files != head; len(commits) > 0 {
+			if dropped, err := repo.Lacks(ctx, head, commits); err != nil {
+				return err
+			} else if commits = without(commits, dropped); len(commits) > 0 {
+				if diff.Base, err = repo.Origin(ctx, append(commits, head)); err != nil {
+					return err
+				}
+			}
+		}
+		stats, err := repo.Stat(ctx, diff.Base, files)
+		for _, stat := range stats {
+			diff.Files = append(diff.Files, FileChange(stat))
+		}
+		if err != nil || patch == nil {
+			return err
+		}
+		return repo.WritePatch(ctx, diff.Base, files, patch)
+	}
+	if peeked, err := rs.peek(ctx, run.RunID, describe); peeked || err != nil || len(commits) == 0 {
+		return diff, err
+	}
+	tip := commits[len(commits)-1]
+	return diff, describe(rs.project.Repo, tip, tip)
+}
+
+// peek looks into a run's worktree, unless that has gone or another run has had it since.
+func (rs *Records) peek(ctx context.Context, id string, use func(repo *git.Repo, head, files string) error) (bool, error) {
+	run, err := rs.find(id)
+	if err != nil {
+		return false, err
+	}
+	if last, err := rs.db.LastRunIn(run.WorktreeID); err != nil || last == nil || last.ID != id {
+		return false, err
+	}
+	record, err := rs.db.Worktree(run.WorktreeID)
+	if err != nil || record == nil {
+		return false, err
+	}
+	return worktree.Peek(ctx, rs.project.Repo, record, use)
+}
