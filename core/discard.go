@@ -134,7 +134,7 @@ func (rs *Records) discardWorktree(ctx context.Context, run *recordedRun, done *
 		}
 	}
 	report := tree.Report()
-	run.result.SavedRefs = append(run.result.SavedRefs, without(report.Saved, run.result.SavedRefs)...)
+	run.result.SavedRefs = append(run.result.SavedRefs, except(report.Saved, run.result.SavedRefs)...)
 	for _, commit := range report.Commits {
 		run.result.Commits = append(run.result.Commits, Commit{SHA: commit})
 	}
@@ -170,7 +170,7 @@ func (rs *Records) discardBranch(ctx context.Context, run *recordedRun, branch s
 			return err
 		}
 	}
-	switch others = without(others, shas(run.result.Commits)); {
+	switch others = except(others, shas(run.result.Commits)); {
 	case checkout != nil:
 		done.keep(left, "it is checked out in "+checkout.Dir)
 	case !own && !run.progress.NewBranch:

@@ -22,6 +22,7 @@ func (a *agent) invoke(ctx context.Context, prompt string) (*listener, error) {
 	defer clock.stop()
 	heard := newListener(r, a.log, prompt, clock)
 	defer heard.meter.settle()
+	defer a.keepDrafts(ctx)()
 
 	err := r.agent.Invoke(ctx, pluginhost.Invocation{
 		Options: r.agent.options.JSON,

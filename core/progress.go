@@ -133,14 +133,14 @@ func (l *runLog) withEarlier(ctx context.Context, report worktree.Report) (workt
 			break
 		}
 	}
-	earlier := without(l.earlierCommits, report.Commits)
+	earlier := except(l.earlierCommits, report.Commits)
 	dropped, err := l.repo.Lacks(ctx, tip, earlier)
 	if err != nil {
 		return report, err
 	}
-	report.Commits = slices.Concat(without(earlier, dropped), report.Commits)
+	report.Commits = slices.Concat(except(earlier, dropped), report.Commits)
 	if run.result != nil {
-		report.Saved = slices.Concat(without(run.result.SavedRefs, report.Saved), report.Saved)
+		report.Saved = slices.Concat(except(run.result.SavedRefs, report.Saved), report.Saved)
 	}
 	if len(report.Commits) == 0 || Strategy(run.Strategy) == StrategyBranch || cmp.Or(report.Outcome.Status, mergequeue.Nothing) != mergequeue.Nothing {
 		return report, nil
@@ -164,7 +164,7 @@ func resolveBranch(ctx context.Context, repo *git.Repo, branch string) (string, 
 	return repo.Resolve(ctx, branch)
 }
 
-func without(all, some []string) []string {
+func except(all, some []string) []string {
 	drop := map[string]bool{}
 	for _, item := range some {
 		drop[item] = true

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
@@ -45,7 +46,7 @@ type resumption struct {
 // the same options. It first saves what the agent had done. An iteration that was cut
 // off goes on in its session, if the agent has sessions. If the agent had finished,
 // its commits go straight to the check and the merge. The result is never nil, and
-// covers the whole run.
+// covers the whole run. Limits count anew, and an Until that has passed is dropped.
 func (rs *Records) Resume(ctx context.Context, id string, options ResumeOptions) (*Result, error) {
 	unstarted := rs.request()
 	run, held, err := rs.seize(ctx, id, func(text string) { unstarted.warnings = append(unstarted.warnings, text) })
@@ -101,13 +102,19 @@ func (rs *Records) requestFor(ctx context.Context, p *resumption) (*request, err
 		return nil, fmt.Errorf("the options of run %s: %w", run.ID, err)
 	}
 	options.OnEvent, options.Log, options.Trust = p.OnEvent, p.Log, p.Trust
+	if options.Strategy == StrategyMergeToHead { // The user may have switched branch.
+		options.Into = run.Target
+	}
+	if options.Until.Before(time.Now()) {
+		options.Until = time.Time{}
+	}
 	r := newRequest(toIterate, *options)
 	r.id, r.resumable, r.resumes = run.ID, true, p
 	if p.past, err = readPast(ctx, rs.project.Repo, run.ID); err != nil {
 		return nil, err
 	}
 	// On a full disk the result may have been recorded, and not the events.
-	p.past.commits = append(p.past.commits, without(shas(run.result.Commits), p.past.commits)...)
+	p.past.commits = append(p.past.commits, except(shas(run.result.Commits), p.past.commits)...)
 	if len(run.result.Iterations) >= len(p.past.iterations) {
 		p.past.iterations = slices.Clone(run.result.Iterations)
 	}
@@ -142,7 +149,7 @@ func (rs *Records) saveRest(ctx context.Context, r *request) error {
 	err = tree.Salvage(dead.request.collecting(ctx), func(loadErr error) error { return dead.endSandboxes(ctx, tree, loadErr) })
 	if report := tree.Report(); len(report.Commits) > 0 {
 		p.run.result.Branch = report.Branch
-		p.past.unannounced = without(report.Commits, p.past.commits)
+		p.past.unannounced = except(report.Commits, p.past.commits)
 		p.past.commits = append(p.past.commits, p.past.unannounced...)
 	}
 	return err
@@ -219,18 +226,17 @@ func (p *resumption) work(ctx context.Context, w *heldWorktree, log *runLog) err
 	return d.run(ctx)
 }
 
-// reopen is open for a branch that an agent has written. No hook runs on the host, since
-// it could run any file that it finds there.
+// reopen is open for a branch that an agent has written. No hook runs on the host among
+// its files, and none of those is copied over.
 func (p *resumption) reopen(ctx context.Context, w *heldWorktree, log *runLog) error {
 	r, tree := w.request, w.tree
-	bare := *r
-	bare.Hooks.Host = HostHooks{}
-	if files.Exists(tree.Dir()) {
-		bare.Copy = nil // The agent may have changed its copies.
-	} else if len(r.Hooks.Host.OnWorktreeReady)+len(r.Hooks.Host.OnSandboxReady) > 0 {
-		log.warn("the run's worktree is made anew, without the host's hooks, which could run the agent's files")
+	open := w.openUnattended
+	if tree.InPlace() || tree.Reused() {
+		bare := *r
+		bare.Hooks.Host, bare.Copy = HostHooks{}, nil
+		open = (&heldWorktree{request: &bare, db: w.db, tree: tree}).open
 	}
-	if err := (&heldWorktree{request: &bare, db: w.db, tree: tree}).open(ctx, log); err != nil {
+	if err := open(ctx, log); err != nil {
 		return err
 	}
 	if log.progress.Finished && !tree.InPlace() {

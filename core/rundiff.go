@@ -41,7 +41,7 @@ func (rs *Records) Diff(ctx context.Context, id string, patch io.Writer) (*RunDi
 		if diff.Base, diff.Tip, diff.Uncommitted = head, head, files != head; len(commits) > 0 {
 			if dropped, err := repo.Lacks(ctx, head, commits); err != nil {
 				return err
-			} else if commits = without(commits, dropped); len(commits) > 0 {
+			} else if commits = except(commits, dropped); len(commits) > 0 {
 				if diff.Base, err = repo.Origin(ctx, append(commits, head)); err != nil {
 					return err
 				}

@@ -13,8 +13,7 @@ func (p *Plan) Start() string { return p.start }
 
 // Resume turns the plan into that of a run which began when its target was at start.
 // A head run gets another id, since refs of the first may keep work.
-func (p *Plan) Resume(ctx context.Context, target, start, otherID string) (err error) {
-	repo := p.project.Repo
+func (p *Plan) Resume(ctx context.Context, target, start, otherID string) error {
 	switch {
 	case p.options.Strategy == Branch:
 		return nil
@@ -24,11 +23,7 @@ func (p *Plan) Resume(ctx context.Context, target, start, otherID string) (err e
 		p.options.ID = otherID
 		return nil
 	}
-	if p.start, err = findBranch(ctx, repo, target, "refs/heads/"); err != nil {
-		return err
-	}
-	p.target, p.base = target, p.start
-	tip, err := repo.Resolve(ctx, git.BranchRef(p.Source()))
+	tip, err := p.project.Repo.Resolve(ctx, git.BranchRef(p.Source()))
 	if p.resumed = tip != ""; p.resumed {
 		p.start = start
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +53,7 @@ func Main(args []string) int {
 		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
 		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
 			switch {
-			case slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()):
+			case slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()), command.Annotations[plainFailure] != "":
 				printJSON(a, failureOf(err))
 			case command.Name() == "work" || command.Name() == "retry":
 				printJSON(a, unstartedWork(err))
@@ -82,6 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
 	root.AddCommand(a.initCommand(), a.runCommand(), a.workCommand(), a.retryCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.solveCommand(), a.pipelineCommand(), a.validateCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
+	root.AddCommand(a.recordCommands()...)
 	return root
 }
 
@@ -132,6 +134,9 @@ func refuse(err error) error { return &core.RefusedError{Err: err} }
 func exitCode(err error) int {
 	if stopped, ok := errors.AsType[signalError](err); ok {
 		return stopped.exitCode()
+	}
+	if errors.Is(err, core.ErrStopped) {
+		return signalError(syscall.SIGTERM).exitCode()
 	}
 	if _, refused := errors.AsType[*core.RefusedError](err); refused {
 		return exitRefused

@@ -85,6 +85,9 @@ func (a *app) entryCommand(enter entry, flags runFlags, command *cobra.Command) 
 			a.printWarnings(result.Warnings...)
 			a.recoverDead(command.Context())
 		}
+		if flags.job {
+			defer a.suggestResume(result, *asJSON)
+		}
 		return a.report(result, err, time.Since(began), mergeFlags(command.Flags(), options), *asJSON, flags.job || flags.merge)
 	}
 	return command

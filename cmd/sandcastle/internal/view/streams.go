@@ -24,6 +24,7 @@ type Output struct {
 	io.Writer
 	// Live is set if lines can be redrawn.
 	Live, Colour bool
+	terminal     bool
 }
 
 // Standard returns the process's own streams.
@@ -33,7 +34,7 @@ func Standard() Streams {
 
 func outputTo(file *os.File) Output {
 	live := term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-	return Output{Writer: file, Live: live, Colour: live && os.Getenv("NO_COLOR") == ""}
+	return Output{Writer: file, Live: live, Colour: live && os.Getenv("NO_COLOR") == "", terminal: term.IsTerminal(int(file.Fd()))}
 }
 
 // CanAsk reports whether somebody is there to answer a question.
