@@ -103,7 +103,7 @@ func TestConnectSaysWhatAnswered(t *testing.T) {
 		"deadline":          func(io.WriteCloser) {},
 		"version 2": func(w io.WriteCloser) {
 			hello := frame.Greeting()
-			hello.Payload[len(hello.Payload)-1]++
+			hello.Payload[len("sandcastle-guest")+3]++
 			_ = frame.NewWriter(w).Send(hello)
 		},
 	} {
