@@ -80,3 +80,16 @@ func TestARestartAfterAUsageLimitDoesNotStartOver(t *testing.T) {
 	w.work(`[ $T = 3 ] || test -f half || exit 1; C $T`, "--tracker", "github").ended(0, "2:landed 3:landed")
 	w.expect("git log --no-merges --format=%s main..sandcastle/work | sort | xargs; xargs < ../gh/closed", "1 2 3 half\n1 2 3")
 }
+
+func TestATaskHasTheHostsOfAllItsRuns(t *testing.T) {
+	w := newWorld(t).backlog("a")
+	allowed, refused := greeter(t, proxied), greeter(t, proxied)
+	visit := "git ls-remote " + allowed.URL + "; git ls-remote " + refused.URL + "; "
+	o := w.work(visit+"C $T", append(allowing(allowed.address), "--review-agent-opt", "run="+visit+`echo '<review>{"approved": false}</review>'`)...).ended(3, "a:rejected")
+	hosts := o.task("a").Hosts
+	if len(hosts) != 2 || hosts[0].Refused == hosts[1].Refused || hosts[0].Count < 2 || hosts[1].Count < 2 {
+		t.Errorf("the hosts are %+v", hosts)
+	}
+	contains(t, o.stderr, "it was refused "+refused.address)
+	equal(t, "the visits to the refused host", refused.visits.Load(), 0)
+}
