@@ -17,7 +17,7 @@ func hostRows(hosts []event.Host, row func(label, text string)) {
 	var contacted, refused []string
 	for _, host := range hosts {
 		if host.Refused {
-			refused = append(refused, host.Address+"   # allow it with "+host.AllowWith)
+			refused = append(refused, refusedHost(host))
 		} else {
 			contacted = append(contacted, strings.TrimSuffix(host.Address, ":443"))
 		}
@@ -55,6 +55,8 @@ func asSettings(flags string) string {
 	}
 	return settings
 }
+
+func refusedHost(host event.Host) string { return host.Address + "   # allow it with " + host.AllowWith }
 
 func firstHosts(all []string) []string {
 	if len(all) <= hostsShown {

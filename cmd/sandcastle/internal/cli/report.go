@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var asJSON, asMarkdown, asHTML bool
+	command := &cobra.Command{
+		Use:   "report [ID]",
+		Short: "Say what came of a `work`, the risky tasks first",
+		Long: `Say what came of a ` + "`work`" + `: each task's outcome, change, check, time and cost,
+the risky ones first.
+
+ID is the start of a work's id; the default is the latest, which may still be running.`,
+		Example: `  sandcastle report
+  sandcastle report --html > report.html`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, args []string) error {
+			var report *core.WorkReport
+			var err error
+			switch {
+			case asJSON && asMarkdown || asHTML && (asJSON || asMarkdown):
+				err = refuse(errors.New("give only one of --json, --markdown and --html"))
+			case asHTML && a.streams.Out.Live:
+				err = refuse(errors.New("the page goes to standard output: add `> report.html`"))
+			default:
+				a.recoverDead(command.Context())
+				report, err = core.Report(command.Context(), core.ReportOptions{Dir: a.dir, WorkID: cmp.Or(args...), Diffs: asHTML})
+			}
+			if err != nil {
+				if asJSON {
+					printJSON(a, newTaskList(nil, err))
+				}
+				return err
+			}
+			buffer := bufio.NewWriter(a.streams.Out)
+			switch {
+			case asJSON:
+				printJSON(a, report)
+			case asMarkdown:
+				view.ReportMarkdown(buffer, report)
+			case asHTML:
+				err = view.ReportHTML(buffer, report)
+			default:
+				view.ReportText(view.Output{Writer: buffer, Colour: a.streams.Out.Colour}, report)
+			}
+			return cmp.Or(err, buffer.Flush())
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	command.Flags().BoolVar(&asMarkdown, "markdown", false, "print Markdown, as for an issue or a chat")
+	command.Flags().BoolVar(&asHTML, "html", false, "print one HTML page, with a timeline and the diffs")
+	return command
+}

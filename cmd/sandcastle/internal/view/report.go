@@ -1,0 +1,265 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+)
+
+const reportHosts = 50
+
+// reportPage is a report put into words, which each of the formats then lays out. All its
+// text is printable.
+type reportPage struct {
+	ID, Into string
+	// Tally counts the outcomes.
+	Tally []reportTally
+	Facts []string
+	Tasks []reportTask
+	// Notes are about the whole work: Alerts go above the tasks, and Notes below.
+	Alerts, Notes []reportNote
+}
+
+type reportTally struct {
+	Text string
+	Tone tone
+}
+
+type reportTask struct {
+	ID, Title, Outcome      string
+	Tone                    tone
+	Size, Check, Took, Cost string
+	Risky                   bool
+	Notes                   []reportNote
+	// CheckOutput is what a failed check printed.
+	CheckOutput string
+
+	source core.TaskReport
+}
+
+// reportNote is a label of ours, and text that may be anybody's.
+type reportNote struct {
+	Label, Text string
+	Tone        tone
+	// Code is set for a command or a path, and Link for a web address.
+	Code, Link bool
+}
+
+// tone is how good a piece of news is.
+type tone string
+
+const (
+	toneGood  tone = "good"
+	toneWary  tone = "wary"
+	toneBad   tone = "bad"
+	toneQuiet tone = "quiet"
+)
+
+var (
+	outcomeTones = map[core.Outcome]tone{
+		core.OutcomeLanded: toneGood, core.OutcomeNoChange: toneGood, core.OutcomeFailed: toneBad, core.OutcomeCheckFailed: toneBad,
+		core.OutcomeNotStarted: toneQuiet, core.OutcomeRunning: toneQuiet,
+	}
+	riskLabels = map[core.RiskKind]string{
+		core.RiskTestsDeleted: "tests deleted", core.RiskTestsSkipped: "tests skipped", core.RiskCIChanged: "CI changed",
+		core.RiskLockFileChanged: "lock file changed", core.RiskConflictResolved: "conflict", core.RiskLeftovers: "not committed",
+	}
+)
+
+func newReportPage(report *core.WorkReport) reportPage {
+	p := reportPage{ID: printable.String(report.WorkID), Into: printable.String(report.Into)}
+	counts, risky, earlier := map[core.Outcome]int{}, 0, 0
+	var seen []core.Outcome
+	for _, task := range report.Tasks {
+		if task.Earlier && task.Done() && task.Tip == "" && task.Reason == "" {
+			earlier++
+			continue
+		}
+		if counts[task.Outcome]++; counts[task.Outcome] == 1 {
+			seen = append(seen, task.Outcome)
+		}
+		risky += min(len(task.Risks), 1)
+		p.Tasks = append(p.Tasks, newReportTask(task, report.Into))
+	}
+	slices.SortFunc(seen, func(a, b core.Outcome) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	for _, outcome := range seen {
+		p.Tally = append(p.Tally, reportTally{fmt.Sprintf("%d %s", counts[outcome], printable.String(string(outcome))), cmp.Or(outcomeTones[outcome], toneWary)})
+	}
+	if len(seen) == 0 {
+		p.Tally = []reportTally{{"nothing to do", toneQuiet}}
+	}
+	if risky > 0 {
+		p.Tally = append(p.Tally, reportTally{fmt.Sprintf("%d risky", risky), toneWary})
+	}
+
+	p.Facts = []string{"began " + report.StartedAt.Local().Format("Mon 2 Jan 15:04")}
+	if !report.EndedAt.IsZero() {
+		p.Facts = append(p.Facts, "took "+roughly(report.EndedAt.Sub(report.StartedAt)))
+	} else if report.Status != core.StatusInterrupted {
+		p.Facts = append(p.Facts, "still running")
+	}
+	p.Facts = append(append(p.Facts, count(report.Jobs, "worker")), spending(report.Usage())...)
+
+	addNote(&p.Alerts, reportNote{Label: string(report.Status), Text: report.Error, Tone: toneBad})
+	for _, warning := range report.Warnings {
+		addNote(&p.Alerts, reportNote{Label: "warning", Text: warning, Tone: toneWary})
+	}
+	p.noteContacted(report.Tasks)
+	if earlier > 0 {
+		addNote(&p.Notes, reportNote{Label: "earlier", Text: count(earlier, "task") + " had been done before"})
+	}
+	if report.PreviousWorkID != "" {
+		addNote(&p.Notes, reportNote{Label: "previous", Text: "sandcastle report " + report.PreviousWorkID, Code: true})
+	}
+	return p
+}
+
+// noteContacted names each host once, since most tasks contact the same.
+func (p *reportPage) noteContacted(tasks []core.TaskReport) {
+	contacted := map[string]bool{}
+	for _, task := range tasks {
+		for _, host := range task.Hosts {
+			if !host.Refused {
+				contacted[strings.TrimSuffix(host.Address, ":443")] = true
+			}
+		}
+	}
+	addNote(&p.Notes, reportNote{Label: "contacted", Text: strings.Join(someHosts(slices.Sorted(maps.Keys(contacted))), ", "), Code: true})
+}
+
+func someHosts(all []string) []string {
+	if len(all) <= reportHosts {
+		return all
+	}
+	return append(all[:reportHosts], fmt.Sprintf("and %d more, in --json", len(all)-reportHosts))
+}
+
+func (p reportPage) tally() string {
+	var texts []string
+	for _, t := range p.Tally {
+		texts = append(texts, t.Text)
+	}
+	return strings.Join(texts, ", ")
+}
+
+var webAddress = regexp.MustCompile(`^https?://[\w.~:/?#@!$&'*+,;=%-]+$`)
+
+func addNote(notes *[]reportNote, note reportNote) {
+	if note.Label, note.Text = printable.String(note.Label), printable.String(strings.TrimSpace(note.Text)); note.Text != "" {
+		note.Link = note.Link && webAddress.MatchString(note.Text)
+		*notes = append(*notes, note)
+	}
+}
+
+func newReportTask(task core.TaskReport, into string) reportTask {
+	t := reportTask{
+		ID: printable.Line(task.ID, 255), Title: printable.Line(task.Title, 200), Outcome: printable.String(string(task.Outcome)),
+		Tone: cmp.Or(outcomeTones[task.Outcome], toneWary), Risky: len(task.Risks) > 0, source: task,
+	}
+	if c := task.Change; c != nil {
+		t.Size = fmt.Sprintf("%s +%d -%d", count(c.FileCount, "file"), c.Added, c.Deleted)
+	}
+	switch check := task.Check; {
+	case check != nil && check.Passed:
+		t.Check = "passed"
+	case check != nil:
+		t.Check, t.CheckOutput = "failed", printable.String(strings.TrimRight(check.Output, "\r\n"))
+	case task.Outcome == core.OutcomeLanded && !task.Earlier:
+		t.Check = "none"
+	}
+	if !task.StartedAt.IsZero() {
+		t.Took = roughly(lastSeen(task).Sub(task.StartedAt))
+	}
+	if spent := spending(task.Usage); len(spent) > 0 {
+		t.Cost = spent[len(spent)-1] // Tokens stand in for an unknown cost.
+	}
+	t.annotate(into)
+	return t
+}
+
+// lastSeen is a task's end, or the last that is known of one that has none.
+func lastSeen(task core.TaskReport) time.Time {
+	switch n := len(task.Spans); {
+	case !task.EndedAt.IsZero():
+		return task.EndedAt
+	case n > 0:
+		return task.Spans[n-1].EndedAt
+	}
+	return task.StartedAt
+}
+
+func (t *reportTask) annotate(into string) {
+	task := t.source
+	for _, risk := range task.Risks {
+		text := strings.Join(risk.Details, "\n")
+		if risk.Kind == core.RiskConflictResolved {
+			text = "a model has resolved it"
+		}
+		addNote(&t.Notes, reportNote{Label: cmp.Or(riskLabels[risk.Kind], string(risk.Kind)), Text: text, Tone: toneWary, Code: len(risk.Details) > 0})
+	}
+	why := "why"
+	if task.Outcome == core.OutcomeBlocked {
+		why = "question"
+	}
+	addNote(&t.Notes, reportNote{Label: why, Text: task.Reason})
+	for _, warning := range task.Warnings {
+		addNote(&t.Notes, reportNote{Label: "warning", Text: warning, Tone: toneWary})
+	}
+	var refused []string
+	for _, host := range task.Hosts {
+		if host.Refused {
+			refused = append(refused, refusedHost(host))
+		}
+	}
+	addNote(&t.Notes, reportNote{Label: "refused", Text: strings.Join(someHosts(refused), "\n"), Tone: toneWary, Code: true})
+	addNote(&t.Notes, reportNote{Label: "pull request", Text: task.PullRequestURL, Link: true})
+	if task.Change != nil && (t.Risky || !task.Done()) {
+		addNote(&t.Notes, reportNote{Label: "read", Text: fmt.Sprintf("git diff %.10s %.10s", task.Base, task.Tip), Code: true})
+	}
+	if !task.Done() && files.Exists(task.LogFilePath) {
+		addNote(&t.Notes, reportNote{Label: "log", Text: task.LogFilePath, Code: true})
+	}
+	addNote(&t.Notes, reportNote{Label: "next", Text: stepForTask(task.TaskResult, into), Code: true})
+}
+
+func stepForTask(task core.TaskResult, into string) string {
+	switch {
+	case task.Done() || task.Outcome == core.OutcomeRunning || task.Outcome == core.OutcomeNotStarted || task.Commit != "":
+		return ""
+	case task.Outcome == core.OutcomeHeld:
+		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason, Check: task.Check}, MergeFlags{Into: into})
+	}
+	step := "sandcastle retry "
+	if into != core.DefaultWorkBranch {
+		step += "--into " + quote(into) + " "
+	}
+	if strings.HasPrefix(task.ID, "-") {
+		return step + "--note '…' -- " + quote(task.ID)
+	}
+	return step + quote(task.ID) + " --note '…'"
+}
+
+// notesWithOutput has the end of a failed check's output after the reason.
+func (t reportTask) notesWithOutput(lines int) []reportNote {
+	if t.CheckOutput == "" {
+		return t.Notes
+	}
+	at := slices.IndexFunc(t.Notes, func(n reportNote) bool { return n.Label == "why" }) + 1
+	return slices.Insert(slices.Clone(t.Notes), at, reportNote{Label: "output", Text: lastLines(t.CheckOutput, lines), Code: true})
+}
+
+// lastLines is the end of a text, where a failed check says why.
+func lastLines(text string, n int) string {
+	if lines := strings.Split(text, "\n"); len(lines) > n {
+		return "…\n" + strings.Join(lines[len(lines)-n:], "\n")
+	}
+	return text
+}

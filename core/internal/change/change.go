@@ -1,0 +1,187 @@
+// Package change measures the difference between two commits, and finds what in it a
+// person should look at first.
+package change
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+)
+
+// Beyond these, files and lines are still counted and searched for risks, but not kept.
+const (
+	maxFiles     = 1000
+	maxFileDiff  = 256 << 10
+	maxShownLine = 2000
+	// maxReadLine is how much of a line is searched.
+	maxReadLine = 64 << 10
+)
+
+// Change is the difference between two commits.
+type Change struct {
+	FileCount int `json:"fileCount"`
+	Added     int `json:"added"`
+	Deleted   int `json:"deleted"`
+	// Files are the first 1,000.
+	Files []File `json:"files"`
+}
+
+// File is one file of a Change.
+type File struct {
+	Path string `json:"path"`
+	// OldPath is set if it was renamed.
+	OldPath string `json:"oldPath,omitempty"`
+	Status  Status `json:"status"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+	Binary  bool   `json:"binary,omitempty"`
+	// Diff has its hunks, if they were asked for, and DiffCut is set if that is not all of them.
+	Diff    string `json:"diff,omitempty"`
+	DiffCut bool   `json:"diffCut,omitempty"`
+}
+
+// Status is what became of a file.
+type Status string
+
+// The statuses.
+const (
+	Added    Status = "added"
+	Deleted  Status = "deleted"
+	Modified Status = "modified"
+	Renamed  Status = "renamed"
+)
+
+// Options say how much of the diff to keep.
+type Options struct {
+	Diffs        bool
+	MaxDiffBytes int
+}
+
+// Read compares two commits.
+func Read(ctx context.Context, repo *git.Repo, from, to string, o Options) (*Change, []Risk, error) {
+	out, in := io.Pipe()
+	defer out.Close()
+	go func() { in.CloseWithError(repo.WriteChanges(ctx, from, to, in)) }()
+
+	r := &reader{Options: o, in: bufio.NewReaderSize(out, maxReadLine), current: -1, files: []File{}}
+	err := r.readRecords()
+	if err == nil {
+		err = r.readPatches()
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	r.endFile()
+	c := &Change{FileCount: len(r.files), Files: append([]File{}, r.files[:min(len(r.files), maxFiles)]...)}
+	for _, file := range r.files {
+		c.Added, c.Deleted = c.Added+file.Added, c.Deleted+file.Deleted
+	}
+	return c, r.scan.risks(r.files), nil
+}
+
+type reader struct {
+	Options
+	in    *bufio.Reader
+	files []File
+	scan  scan
+
+	// current is the file whose patch is being read, and header the line that began it.
+	current int
+	header  string
+	inHunk  bool
+	diff    []byte
+}
+
+func (r *reader) readRecords() (err error) {
+	field := func() (text string) {
+		if err == nil {
+			text, err = r.in.ReadString(0)
+		}
+		return strings.TrimSuffix(text, "\x00")
+	}
+	for record := field(); record != ""; record = field() {
+		file := File{Path: field(), Status: Modified}
+		switch letter := record[strings.LastIndexByte(record, ' ')+1:]; {
+		case letter == "A":
+			file.Status = Added
+		case letter == "D":
+			file.Status = Deleted
+		case strings.HasPrefix(letter, "R"):
+			file.Status, file.OldPath, file.Path = Renamed, file.Path, field()
+		}
+		r.files = append(r.files, file)
+	}
+	return err
+}
+
+func (r *reader) readPatches() error {
+	for {
+		line, more, err := r.in.ReadLine()
+		if err != nil {
+			return err
+		}
+		if err := r.take(line); err != nil {
+			return err
+		}
+		for more {
+			if _, more, err = r.in.ReadLine(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (r *reader) take(line []byte) error {
+	if bytes.HasPrefix(line, []byte("diff --git ")) {
+		// A file that becomes a link has two patches, under the same header.
+		if r.inHunk = false; string(line) != r.header {
+			r.endFile()
+			r.current, r.header = r.current+1, string(line)
+			r.scan.begin(r.files[min(r.current, len(r.files)-1)])
+		}
+		return nil
+	}
+	if r.current < 0 || r.current >= len(r.files) {
+		return errors.New("git has written a patch for a file that it did not list")
+	}
+	file := &r.files[r.current]
+	switch r.inHunk = r.inHunk || bytes.HasPrefix(line, []byte("@@")); {
+	case !r.inHunk:
+		file.Binary = file.Binary || bytes.HasPrefix(line, []byte("Binary files "))
+		if !bytes.HasPrefix(line, []byte("old mode ")) && !bytes.HasPrefix(line, []byte("new mode ")) {
+			return nil
+		}
+	case bytes.HasPrefix(line, []byte("+")):
+		file.Added++
+		r.scan.line(line[1:], +1)
+	case bytes.HasPrefix(line, []byte("-")):
+		file.Deleted++
+		r.scan.line(line[1:], -1)
+	}
+	r.keep(file, line)
+	return nil
+}
+
+func (r *reader) keep(file *File, line []byte) {
+	if !r.Diffs || file.DiffCut || r.current >= maxFiles {
+		return
+	}
+	if len(line) > maxShownLine {
+		line = append(bytes.ToValidUTF8(line[:maxShownLine], nil), "…"...)
+	}
+	if file.DiffCut = len(r.diff)+len(line) >= min(maxFileDiff, r.MaxDiffBytes); !file.DiffCut {
+		r.diff = append(append(r.diff, line...), '\n')
+	}
+}
+
+func (r *reader) endFile() {
+	if len(r.diff) > 0 {
+		r.files[r.current].Diff = string(r.diff)
+		r.MaxDiffBytes, r.diff = r.MaxDiffBytes-len(r.diff), r.diff[:0]
+	}
+}

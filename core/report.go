@@ -1,0 +1,157 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/change"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
+	"github.com/sandcastle-go/sandcastle/internal/files"
+)
+
+// The diffs of a report stay within what a browser shows with ease.
+const (
+	maxTaskDiffBytes   = 1 << 20
+	maxReportDiffBytes = 16 << 20
+)
+
+// ReportOptions choose a report.
+type ReportOptions struct {
+	// Dir is a folder of the repository; the current one by default.
+	Dir string
+	// WorkID is the start of a work's id, or empty for the latest work.
+	WorkID string
+	// Diffs asks for each file's hunks.
+	Diffs bool
+}
+
+// WorkReport is a [WorkResult] with what a person needs to judge it. As JSON it is what
+// `sandcastle report --json` prints.
+type WorkReport struct {
+	WorkResult
+	// PreviousWorkID is that of the work before this one, if there is a record of one.
+	PreviousWorkID string `json:"previousWorkId,omitempty"`
+	// Tasks are in the order in which to read them: the risky ones, those that need a person,
+	// and then the rest.
+	Tasks []TaskReport `json:"tasks"`
+}
+
+// TaskReport is one task of a [WorkReport].
+type TaskReport struct {
+	TaskResult
+	// Risks are the gravest first.
+	Risks []Risk `json:"risks,omitempty"`
+	// Change is the diff from Base to Tip. It is nil if there is none, or with a warning
+	// if git no longer has those commits.
+	Change *Change `json:"change,omitempty"`
+	// Spans are the phases of its runs, by their start. Like Hosts, they come from the
+	// runs' logs, and go when those do.
+	Spans []Span `json:"spans,omitempty"`
+	// Hosts are those that its runs contacted or were refused: the first 500 of each kind.
+	Hosts []event.Host `json:"hosts,omitempty"`
+}
+
+type (
+	// Change is the size of a diff, and its first 1,000 Files.
+	Change = change.Change
+	// ChangedFile is one file of a [Change]. Its Status is "added", "deleted", "modified" or "renamed".
+	ChangedFile = change.File
+	// Risk is a reason to read a task's change with care: its Kind, and Details for people.
+	Risk = change.Risk
+	// RiskKind is the type of a [Risk]. Later versions may add some.
+	RiskKind = change.Kind
+)
+
+// The risks.
+const (
+	RiskTestsDeleted              = change.TestsDeleted
+	RiskTestsSkipped              = change.TestsSkipped
+	RiskCIChanged                 = change.CIChanged
+	RiskLockFileChanged           = change.LockFileChanged
+	RiskConflictResolved RiskKind = "conflict-resolved"
+	RiskLeftovers        RiskKind = "leftovers"
+)
+
+var (
+	riskOrder    = []RiskKind{RiskTestsDeleted, RiskTestsSkipped, RiskCIChanged, RiskConflictResolved, RiskLockFileChanged, RiskLeftovers}
+	readingOrder = []Outcome{OutcomeBlocked, OutcomeHeld, OutcomeConflict, OutcomeCheckFailed, OutcomeRejected, OutcomeFailed, OutcomeRunning, OutcomeNotStarted, OutcomeLanded, OutcomeNoChange}
+)
+
+// Report describes a [Work] that has ended, has died or is still going on. It changes
+// nothing. Without such a work, the error wraps [ErrNoWork].
+func Report(ctx context.Context, o ReportOptions) (*WorkReport, error) {
+	r := newRequest(toKeepWorktree, RunOptions{Dir: o.Dir})
+	if err := r.locate(ctx); err != nil {
+		return nil, err
+	}
+	work, err := LoadWork(ctx, o.Dir, o.WorkID)
+	if err != nil {
+		return nil, err
+	}
+	report := &WorkReport{WorkResult: *work, Tasks: make([]TaskReport, len(work.Tasks))}
+	changed := 0
+	for i, task := range work.Tasks {
+		if report.Tasks[i].TaskResult = task; task.Tip != "" {
+			changed++
+		}
+	}
+	diffs := change.Options{Diffs: o.Diffs, MaxDiffBytes: min(maxTaskDiffBytes, maxReportDiffBytes/max(changed, 1))}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range report.Tasks {
+		group.Go(func() error { return report.Tasks[i].examine(r.settingUpGit(ctx), r.project.Repo, diffs) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(report.Tasks, func(a, b TaskReport) int { return slices.Compare(a.urgency(), b.urgency()) })
+	report.PreviousWorkID, err = workBefore(r.project.Repo, work.WorkID)
+	return report, err
+}
+
+func (t *TaskReport) examine(ctx context.Context, repo *git.Repo, diffs change.Options) (err error) {
+	if t.Base != "" && t.Tip != "" {
+		if t.Change, t.Risks, err = change.Read(ctx, repo, t.Base, t.Tip, diffs); git.Declined(err) {
+			t.Warnings = append(t.Warnings, fmt.Sprintf("its change could not be read, so its size and risks are unknown: %v", err))
+		} else if err != nil {
+			return err
+		}
+	}
+	if t.Resolved {
+		t.Risks = append(t.Risks, Risk{Kind: RiskConflictResolved})
+	}
+	if t.Leftovers && files.Exists(t.PreservedWorktreePath) {
+		t.Risks = append(t.Risks, Risk{Kind: RiskLeftovers, Details: []string{t.PreservedWorktreePath}})
+	}
+	slices.SortFunc(t.Risks, func(a, b Risk) int {
+		return cmp.Compare(slices.Index(riskOrder, a.Kind), slices.Index(riskOrder, b.Kind))
+	})
+	t.retrace(repo)
+	return context.Cause(ctx)
+}
+
+// urgency sorts lowest first. A risk that has landed comes before one that was stopped.
+func (t TaskReport) urgency() []int {
+	switch {
+	case len(t.Risks) == 0:
+		return []int{2, slices.Index(readingOrder, t.Outcome)}
+	case t.Commit == "":
+		return []int{1, slices.Index(riskOrder, t.Risks[0].Kind)}
+	}
+	return []int{0, slices.Index(riskOrder, t.Risks[0].Kind)}
+}
+
+func workBefore(repo *git.Repo, id string) (string, error) {
+	records, err := worklog.List(repo)
+	if at := slices.IndexFunc(records, func(r worklog.Record) bool { return r.ID == id }); at >= 0 && at+1 < len(records) {
+		return records[at+1].ID, nil
+	}
+	return "", err
+}
