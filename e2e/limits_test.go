@@ -136,3 +136,15 @@ func TestAUsageLimitIsWaitedOutAtNoCostInRetries(t *testing.T) {
 	w.run(strings.Replace(inAnHour, "3600", "3600000", 1)).failed("too long to wait")
 	lacks(t, w.run("echo ::sandcastle login-failed >&2; exit 75").failed("could not log in").stderr, "retry")
 }
+
+func TestAUsageLimitOrAFailedLoginIsTheWholeNights(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c")
+	night := func(failure string, flags ...string) *worked {
+		o := w.work(`[ $T = b ] && sleep 600; echo "::sandcastle `+failure+`" >&2; exit 1`, append(flags, "--jobs", "2")...)
+		return o.ended(1, "a:failed b:failed c:not-started")
+	}
+	contains(t, night("login-failed").task("c").Reason, "could not log in")
+	o := night("usage-limit $(expr $(date +%s) + 7200)", "--timeout", "1h", "--task-timeout", "30m")
+	contains(t, o.task("c").Reason, "--timeout 1h", "cannot go on before")
+	w.expectNothingRunning()
+}

@@ -4,6 +4,7 @@ package allowance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -25,9 +26,6 @@ type Allowance struct {
 	limits Limits
 	// levels are this one and those that it is within, the outermost first.
 	levels []*Allowance
-	// deadline is the earliest of all levels, and zero if late is nil.
-	deadline time.Time
-	late     *Error
 
 	// spent ends once no agent may work any more.
 	spent context.Context
@@ -37,30 +35,55 @@ type Allowance struct {
 	cost   float64
 	tokens float64 // No count that an agent reports can make this wrap around.
 	pauses map[string]Pause
+	// timeout is when Timeout ends, and excused up to when it has been put off for a pause.
+	timeout, excused time.Time
 }
 
 // New starts the clock. What is spent also counts against within, unless that is
-// nil, and the two have their pauses and their Halt in common.
+// nil, and the two have their pauses and their Halt in common. The inner one's Timeout
+// stands still during a pause, or one usage limit would use up every task's time.
 func New(limits Limits, within *Allowance) *Allowance {
-	a := &Allowance{limits: limits, pauses: map[string]Pause{}}
+	a := &Allowance{limits: limits, pauses: map[string]Pause{}, timeout: onTheWall(time.Now().Add(limits.Timeout))}
 	a.spent, a.spend = context.WithCancelCause(context.Background())
 	if within != nil {
-		a.levels, a.deadline, a.late = append(a.levels, within.levels...), within.deadline, within.late
+		a.levels = append(a.levels, within.levels...)
 	}
 	a.levels = append(a.levels, a)
-	if !limits.Until.IsZero() {
-		a.endBy(limits.Until, Limit{Until, limits.Until.Format(time.RFC3339)})
-	}
-	if limits.Timeout > 0 {
-		a.endBy(time.Now().Add(limits.Timeout), Limit{Timeout, limits.Timeout.String()})
-	}
 	return a
 }
 
-func (a *Allowance) endBy(deadline time.Time, limit Limit) {
-	if deadline = onTheWall(deadline); a.late == nil || deadline.Before(a.deadline) {
-		a.deadline, a.late = deadline, &Error{Limit: limit, Reason: "the time is up"}
+// deadline is the earliest of all levels, and late is nil if there is none. It never comes nearer.
+func (a *Allowance) deadline() (at time.Time, late *Error) {
+	endBy := func(end time.Time, limit Limit) {
+		if late == nil || end.Before(at) {
+			at, late = end, &Error{Limit: limit, Reason: "the time is up"}
+		}
 	}
+	for _, level := range a.levels {
+		if until := level.limits.Until; !until.IsZero() {
+			endBy(onTheWall(until), Limit{Until, until.Format(time.RFC3339)})
+		}
+		if level.limits.Timeout > 0 {
+			level.mu.Lock()
+			endBy(level.timeout, Limit{Timeout, level.limits.Timeout.String()})
+			level.mu.Unlock()
+		}
+	}
+	return at, late
+}
+
+// expired ends each level whose time is up, so that all who ask get the same error.
+func (a *Allowance) expired() error {
+	for _, level := range a.levels {
+		if at, late := level.deadline(); late != nil && !time.Now().Before(at) {
+			level.spend(late)
+			if cause, ok := errors.AsType[*Error](context.Cause(level.spent)); ok && cause.Limit == late.Limit {
+				return cause
+			}
+			return late
+		}
+	}
+	return nil
 }
 
 // Counts reports whether cost, and whether tokens, are limited at any level.
@@ -101,23 +124,21 @@ func (a *Allowance) Err() error {
 			return cause
 		}
 	}
-	if a.late != nil && !time.Now().Before(a.deadline) {
-		return a.late
-	}
-	return nil
+	return a.expired()
 }
 
 // InTime returns a context that ends when the time is up. It is for work that costs
 // nothing, such as a check.
 func (a *Allowance) InTime(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	if a.late != nil {
-		go func() {
-			if sleepUntil(ctx, a.deadline) == nil {
-				cancel(a.late)
+	go func() {
+		for at, late := a.deadline(); late != nil && sleepUntil(ctx, at) == nil; at, late = a.deadline() {
+			if err := a.expired(); err != nil {
+				cancel(err)
+				return
 			}
-		}()
-	}
+		}
+	}()
 	return ctx, func() { cancel(nil) }
 }
 

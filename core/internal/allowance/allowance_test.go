@@ -103,3 +103,32 @@ func TestAHaltEndsEveryWait(t *testing.T) {
 		}
 	})
 }
+
+func TestAPauseUsesUpNoneOfATasksTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, night := time.Now(), New(Limits{Timeout: 8 * time.Hour}, nil)
+		run := New(Limits{}, New(Limits{Timeout: 30 * time.Minute}, night))
+		ctx, stop := run.InTime(t.Context())
+		defer stop()
+		time.Sleep(10 * time.Minute)
+		run.Pause("a", Pause{Until: time.Now().Add(3 * time.Hour)})
+		if err := run.Ready(ctx, "a", nil); err != nil {
+			t.Fatal(err)
+		}
+		<-ctx.Done()
+		if wantLimit(t, context.Cause(ctx), Timeout); time.Since(began) != 210*time.Minute || night.Err() != nil {
+			t.Errorf("the task ended after %v, and the night has %v", time.Since(began), night.Err())
+		}
+	})
+}
+
+func TestAllWhoRunOutOfTheNightsTimeGetTheSameError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		night := New(Limits{Timeout: time.Hour}, nil)
+		ctx, stop := New(Limits{}, night).InTime(t.Context())
+		defer stop()
+		if <-ctx.Done(); !errors.Is(context.Cause(ctx), night.Err()) {
+			t.Errorf("%v is not the night's %v", context.Cause(ctx), night.Err())
+		}
+	})
+}

@@ -43,8 +43,9 @@ func (a *Allowance) Ready(ctx context.Context, agent string, waiting func(Pause)
 			return err
 		}
 		for _, level := range a.levels {
-			if level.late != nil && !pause.Until.Before(level.deadline) {
-				level.spend(&Error{Limit: level.late.Limit, Reason: fmt.Sprintf("the agent cannot go on before %s, as %s", clocktime.Format(pause.Until, time.Now()), pause.Reason)})
+			level.excuse(pause.Until)
+			if at, late := level.deadline(); late != nil && !pause.Until.Before(at) {
+				level.spend(&Error{Limit: late.Limit, Reason: fmt.Sprintf("the agent cannot go on before %s, as %s", clocktime.Format(pause.Until, time.Now()), pause.Reason)})
 				return a.Err()
 			}
 		}
@@ -54,6 +55,15 @@ func (a *Allowance) Ready(ctx context.Context, agent string, waiting func(Pause)
 		if err := a.Sleep(ctx, pause.Until); err != nil {
 			return err
 		}
+	}
+}
+
+// excuse keeps the time from now until then out of an inner allowance's Timeout.
+func (a *Allowance) excuse(until time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if wait := min(time.Until(until), until.Sub(a.excused)); wait > 0 && len(a.levels) > 1 {
+		a.timeout, a.excused = a.timeout.Add(wait), until
 	}
 }
 
