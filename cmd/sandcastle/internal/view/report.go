@@ -78,6 +78,10 @@ func newReportPage(report *core.WorkReport) reportPage {
 	p := reportPage{ID: printable.String(report.WorkID), Into: printable.String(report.Into)}
 	counts, risky, earlier := map[core.Outcome]int{}, 0, 0
 	var seen []core.Outcome
+	flags := MergeFlags{Into: report.Into}
+	if at := slices.IndexFunc(report.Tasks, func(t core.TaskReport) bool { return t.Check != nil }); at >= 0 {
+		flags.Check = report.Tasks[at].Check.Command
+	}
 	for _, task := range report.Tasks {
 		if task.Earlier && task.Done() && task.Tip == "" && task.Reason == "" {
 			earlier++
@@ -87,7 +91,7 @@ func newReportPage(report *core.WorkReport) reportPage {
 			seen = append(seen, task.Outcome)
 		}
 		risky += min(len(task.Risks), 1)
-		p.Tasks = append(p.Tasks, newReportTask(task, report.Into))
+		p.Tasks = append(p.Tasks, newReportTask(task, flags))
 	}
 	slices.SortFunc(seen, func(a, b core.Outcome) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	for _, outcome := range seen {
@@ -159,7 +163,7 @@ func addNote(notes *[]reportNote, note reportNote) {
 	}
 }
 
-func newReportTask(task core.TaskReport, into string) reportTask {
+func newReportTask(task core.TaskReport, flags MergeFlags) reportTask {
 	t := reportTask{
 		ID: printable.Line(task.ID, 255), Title: printable.Line(task.Title, 200), Outcome: printable.String(string(task.Outcome)),
 		Tone: cmp.Or(outcomeTones[task.Outcome], toneWary), Risky: len(task.Risks) > 0, source: task,
@@ -181,7 +185,7 @@ func newReportTask(task core.TaskReport, into string) reportTask {
 	if spent := spending(task.Usage); len(spent) > 0 {
 		t.Cost = spent[len(spent)-1] // Tokens stand in for an unknown cost.
 	}
-	t.annotate(into)
+	t.annotate(flags)
 	return t
 }
 
@@ -196,7 +200,7 @@ func lastSeen(task core.TaskReport) time.Time {
 	return task.StartedAt
 }
 
-func (t *reportTask) annotate(into string) {
+func (t *reportTask) annotate(flags MergeFlags) {
 	task := t.source
 	for _, risk := range task.Risks {
 		text := strings.Join(risk.Details, "\n")
@@ -227,24 +231,27 @@ func (t *reportTask) annotate(into string) {
 	if !task.Done() && files.Exists(task.LogFilePath) {
 		addNote(&t.Notes, reportNote{Label: "log", Text: task.LogFilePath, Code: true})
 	}
-	addNote(&t.Notes, reportNote{Label: "next", Text: stepForTask(task.TaskResult, into), Code: true})
+	addNote(&t.Notes, reportNote{Label: "next", Text: stepForTask(task.TaskResult, flags), Code: true})
 }
 
-func stepForTask(task core.TaskResult, into string) string {
+func stepForTask(task core.TaskResult, flags MergeFlags) string {
 	switch {
 	case task.Done() || task.Outcome == core.OutcomeRunning || task.Outcome == core.OutcomeNotStarted || task.Commit != "":
 		return ""
 	case task.Outcome == core.OutcomeHeld:
-		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason, Check: task.Check}, MergeFlags{Into: into})
+		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason}, flags)
 	}
-	step := "sandcastle retry "
-	if into != core.DefaultWorkBranch {
-		step += "--into " + quote(into) + " "
+	options := " --note '…'"
+	if flags.Into != core.DefaultWorkBranch {
+		options += " --into " + quote(flags.Into)
+	}
+	if flags.Check != "" {
+		options += " --check " + quote(flags.Check)
 	}
 	if strings.HasPrefix(task.ID, "-") {
-		return step + "--note '…' -- " + quote(task.ID)
+		return "sandcastle retry" + options + " -- " + quote(task.ID)
 	}
-	return step + quote(task.ID) + " --note '…'"
+	return "sandcastle retry " + quote(task.ID) + options
 }
 
 // notesWithOutput has the end of a failed check's output after the reason.

@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/event"
+)
+
+// reported checks the order of a report's tasks, with their outcomes and risks.
+func (w *world) reported(want string, args ...string) (report core.WorkReport) {
+	w.t.Helper()
+	must(w.t, json.Unmarshal([]byte(w.sandcastle(append([]string{"report", "--json"}, args...)...).done().stdout), &report))
+	var got []string
+	for _, task := range report.Tasks {
+		text := task.ID + ":" + string(task.Outcome)
+		for _, risk := range task.Risks {
+			text += "+" + string(risk.Kind)
+		}
+		got = append(got, text)
+	}
+	equal(w.t, "the report", strings.Join(got, " "), want)
+	return report
+}
+
+func TestTheReportPutsRiskyTasksFirst(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c", "d", "e", "f:e", "g")
+	w.sandcastle("report", "--json").exited(2, "no record", "run one first")
+	w.sh("C x_test.go")
+	first := w.work(use+`case $T in a) USE cost=0.25; C '<u>';; b) C go.sum; echo > loose;; c) git rm -q x_test.go; git commit -qm rm;;
+		d) C .ci/run; C bad;; e) echo '<blocked>Which <u>one</u>?</blocked>';; esac; DONE`, "--jobs", "3", "--check", "! ls bad")
+	const night = "c:landed+tests-deleted b:landed+lock-file-changed+leftovers d:check-failed+ci-changed e:blocked f:not-started a:landed g:no-change"
+	report := w.reported(night)
+	a := report.Tasks[5]
+	equal(t, "a's files", fmt.Sprint(a.Change.Files), fmt.Sprint([]core.ChangedFile{{Path: "<u>", Status: "added", Added: 1}}))
+	for _, phase := range []event.Phase{event.PhaseAgent, event.PhaseCheck} {
+		if !slices.ContainsFunc(a.Spans, func(s core.Span) bool { return s.Phase == phase && s.EndedAt.After(s.StartedAt) }) {
+			t.Errorf("a has no span for %s: %v", phase, a.Spans)
+		}
+	}
+	for _, format := range [][]string{{"report"}, {"report", "--markdown"}} {
+		contains(t, w.sandcastle(format...).done().stdout, "3 landed", "3 risky", "1 file +1 -0", "$0.25", "x_test.go", "Which <u>one</u>?", "sandcastle retry e --note '…' --check '! ls bad'")
+	}
+	page := w.sandcastle("report", "--html").done().stdout
+	contains(t, page, "Which &lt;u&gt;one", `<span class="deleted">-x`, `<i class="agent"`)
+	lacks(t, page, "<u>")
+	w.sandcastle("report", "--html", "--markdown").exited(2, "only one")
+	w.sandcastle("report", "nothing").exited(2, "leave the id out")
+
+	w.retry("e", "C e")
+	equal(t, "the work before", w.reported("e:landed").PreviousWorkID, first.WorkID)
+	w.sh("git branch -D sandcastle/task/files-d; git reflog expire --expire=now --all; git prune; rm -r .git/sandcastle/events")
+	w.reported("c:landed+tests-deleted b:landed+lock-file-changed+leftovers e:blocked d:check-failed f:not-started a:landed g:no-change", first.WorkID[:6])
+	contains(t, w.sandcastle("report", first.WorkID).done().stdout, "its size and risks are unknown")
+}
+
+func TestTheReportFlagsAConflictThatAModelResolved(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	w.sh("git switch -qc sandcastle/task/files-b; echo b > f; C f; git switch -q main")
+	w.work(`case $T in a) C f;; b) if [ -n "$(git ls-files -u)" ]; then echo both > f; git add f; fi;; esac; DONE`, "--resolve")
+	w.reported("b:landed+conflict-resolved a:landed")
+}
+
+func TestTheReportOfAWorkThatRunsAndThenDiesHasItsHosts(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	var addresses [2]string
+	for i := range addresses {
+		server := httptest.NewServer(http.NotFoundHandler())
+		t.Cleanup(server.Close)
+		addresses[i] = server.Listener.Addr().String()
+	}
+	allowed, refused := addresses[0], addresses[1]
+	p := w.startWork("for host in "+allowed+" "+refused+"; do no_proxy= NO_PROXY= git ls-remote http://$host/; done; PAUSE", "--network-mode", "allow", "--allow-host", allowed).paused()
+	w.reported("a:running b:not-started")
+	p.signal(syscall.SIGKILL).wait()
+	equal(t, "the status", w.reported("a:failed b:not-started").Status, core.StatusInterrupted)
+	contains(t, w.sandcastle("report").done().stdout, "the process died", "contacted  "+allowed, refused+"   # allow it with --allow-host "+refused)
+}
