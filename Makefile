@@ -41,7 +41,7 @@ dist: ## archives, .debs and checksums, into dist/; PLATFORMS=linux_amd64 for fe
 	GOFLAGS="$$(go env GOFLAGS) $(TRIMPATH)" $(GORELEASER) release --clean --parallelism 1 \
 		$(if $(shell git tag --points-at HEAD),--skip=publish,--snapshot)
 
-demo: build ## an agent fixes a failing test in a throw-away repository
+demo: build ## agents work a backlog in a throw-away repository
 	@scripts/demo '$(AGENT)'
 
 test: build ## all tests, and a list of those skipped for want of an engine

@@ -46,7 +46,7 @@ func TestTheReportPutsRiskyTasksFirst(t *testing.T) {
 		}
 	}
 	for _, format := range [][]string{{"report"}, {"report", "--markdown"}} {
-		contains(t, w.sandcastle(format...).done().stdout, "3 landed", "3 risky", "1 file +1 -0", "$0.25", "x_test.go", "Which <u>one</u>?", "sandcastle retry e --note '…' --check '! ls bad'")
+		contains(t, w.sandcastle(format...).done().stdout, "3 landed", "3 risky", "1 file +1 -0", "$0.25", "x_test.go", "Which <u>one</u>?", "sandcastle retry e --note '…'")
 	}
 	page := w.sandcastle("report", "--html").done().stdout
 	contains(t, page, "Which &lt;u&gt;one", `<span class="deleted">-x`, `<i class="agent"`)

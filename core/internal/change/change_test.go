@@ -106,8 +106,9 @@ func TestConventions(t *testing.T) {
 		"a test's start": {testStart().MatchString,
 			[]string{"func (s *S) TestA() {", "async def test_a(x):", "test('a', () => {", "it \"adds\" do", "it(`a`, f)", "@test \"a\" {", "test_a() {", "#[tokio::test]", "@Test", "[Fact]", "TEST_F(A, B) {", "public function testA()"},
 			[]string{"func helper() {", "item('a')", "test = 'a'", "@TestInstance(X)", "// func TestA(t *T) {"}},
-		"a skip": {skip().MatchString,
-			[]string{`t.Skipf("x")`, "@pytest.mark.xfail", "@unittest.skipIf(x)", "describe.only('a', f)", "xit('a', f)", `skip "later"`, "@Disabled", `[Fact(Skip = "x")]`, "GTEST_SKIP();"},
+		"a skip": {isSkip,
+			[]string{`t.Skipf("x")`, "@pytest.mark.xfail", "@unittest.skipIf(x)", "describe.only('a', f)", "xit('a', f)", `skip "later"`, "@Disabled", `[Fact(Skip = "x")]`, "GTEST_SKIP();",
+				"//go:build ignore", "[Ignore]", "it.todo('a')", "test.fixme('a', f)", "test.failing('a', f)", "@expectedFailure", "xtest('a', f)", "fit('a', f)", "xcontext 'a' do", "pending", "TEST(A, DISABLED_B) {"},
 			[]string{"list.skip(2)", "exit(1)", "fit(model)", "skip = 2", "pending := 1"}},
 	} {
 		for i, text := range append(c.yes, c.no...) {

@@ -2,6 +2,7 @@ package change
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -19,13 +20,13 @@ var (
 
 	// testStart matches the line that begins a test. Its groups, joined, are the test's name,
 	// or its attribute where the name is on another line.
-	testStart = anyOf(
-		`^func (?:\([^)]*\) )?((?:Test|Fuzz|test)\w*)\(`,                                             // Go, Swift
-		`^(?:(?:async|public) )?(?:def|function) (test\w*)`,                                          // Python, Ruby, PHP
-		`^(test_\w+) ?\(\) ?\{`,                                                                      // shell
-		`^[xf]?(?:it|test|@test)(?:\.\w+)*[( ]\s*(".*?"|'.*?'|\x60.*?\x60)`,                          // JavaScript, Ruby, Elixir, Bats
-		`^(TEST(?:_F|_P|_CASE)?\(.*?\))`,                                                             // C++
-		`^(#\[(?:\w+::)?test\b\]?|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)\b\]?)`, // Rust, Java, C#
+	testStart = atStart(
+		`func (?:\([^)]*\) )?((?:Test|Fuzz|test)\w*)\(`,                                             // Go, Swift
+		`(?:(?:async|public) )?(?:def|function) (test\w*)`,                                          // Python, Ruby, PHP
+		`(test_\w+) ?\(\) ?\{`,                                                                      // shell
+		`[xf]?(?:it|test|@test)(?:\.\w+)*[( ]\s*(".*?"|'.*?'|\x60.*?\x60)`,                          // JavaScript, Ruby, Elixir, Bats
+		`(TEST(?:_F|_P|_CASE)?\(.*?\))`,                                                             // C++
+		`(#\[(?:\w+::)?test\b\]?|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)\b\]?)`, // Rust, Java, C#
 	)
 
 	// skip matches a line that turns a test off, or all the others.
@@ -36,7 +37,17 @@ var (
 		`^(?:skip|pending)(?:$|[ (]["'])`, `^@tag :skip`,
 		`^#\[ignore\b`, `^@(?:Disabled|Ignore)\b`, `^\[Ignore\b`, `\(Skip ?=`, `\bmarkTestSkipped\(`, `\bGTEST_SKIP\(`, `\bDISABLED_\w`, `\bXCTSkip`,
 	)
+	// skipHints have a word of each of those, and are far quicker to search for.
+	skipHints = []string{"skip", "Skip", "SKIP", "gnore", ".only", ".todo", ".fixme", "fail", "Failure", "xit", "xtest", "fit", "describe", "xcontext", "pending", "Disabled", "DISABLED"}
 )
+
+func isSkip(line string) bool {
+	return slices.ContainsFunc(skipHints, func(hint string) bool { return strings.Contains(line, hint) }) && skip().MatchString(line)
+}
+
+func atStart(patterns ...string) func() *regexp.Regexp {
+	return anyOf("^(?:" + strings.Join(patterns, "|") + ")")
+}
 
 // anyOf compiles on first use, which spares every other command the time.
 func anyOf(patterns ...string) func() *regexp.Regexp {

@@ -91,7 +91,7 @@ func (s *scan) line(text []byte, sign int) {
 		s.tests.add(s.path, bytes.Join(groups[1:], nil), sign)
 		s.named[s.path] = true
 	}
-	if skip().Match(text) {
+	if isSkip(string(text)) {
 		s.skips.add(s.path, text, sign)
 	}
 }

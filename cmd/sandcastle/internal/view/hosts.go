@@ -56,7 +56,9 @@ func asSettings(flags string) string {
 	return settings
 }
 
-func refusedHost(host event.Host) string { return host.Address + "   # allow it with " + host.AllowWith }
+func refusedHost(host event.Host) string {
+	return host.Address + "   # allow it with " + host.AllowWith
+}
 
 func firstHosts(all []string) []string {
 	if len(all) <= hostsShown {

@@ -241,17 +241,10 @@ func stepForTask(task core.TaskResult, flags MergeFlags) string {
 	case task.Outcome == core.OutcomeHeld:
 		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason}, flags)
 	}
-	options := " --note '…'"
-	if flags.Into != core.DefaultWorkBranch {
-		options += " --into " + quote(flags.Into)
-	}
-	if flags.Check != "" {
-		options += " --check " + quote(flags.Check)
-	}
 	if strings.HasPrefix(task.ID, "-") {
-		return "sandcastle retry" + options + " -- " + quote(task.ID)
+		return "sandcastle retry --note '…' -- " + quote(task.ID)
 	}
-	return "sandcastle retry " + quote(task.ID) + options
+	return "sandcastle retry " + quote(task.ID) + " --note '…'"
 }
 
 // notesWithOutput has the end of a failed check's output after the reason.

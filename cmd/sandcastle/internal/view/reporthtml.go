@@ -19,6 +19,8 @@ var (
 	reportStyle template.CSS
 )
 
+const filesInView = 20
+
 type htmlReport struct {
 	reportPage
 	Style    template.CSS
@@ -29,8 +31,9 @@ type htmlReport struct {
 
 type htmlTask struct {
 	reportTask
-	Files     []htmlFile
-	MoreFiles int
+	// Files are in view, Folded ones a click away, and MoreFiles only counted.
+	Files, Folded []htmlFile
+	MoreFiles     int
 }
 
 type htmlFile struct {
@@ -79,7 +82,11 @@ func newHTMLTask(t reportTask) htmlTask {
 		if file.OldPath != "" {
 			f.Name = printable.String(file.OldPath) + " → " + f.Name
 		}
-		card.Files = append(card.Files, f)
+		if f.Open || len(card.Files) < filesInView {
+			card.Files = append(card.Files, f)
+		} else {
+			card.Folded = append(card.Folded, f)
+		}
 	}
 	return card
 }
