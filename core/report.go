@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/change"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
@@ -51,11 +50,9 @@ type TaskReport struct {
 	// Change is the diff from Base to Tip. It is nil if there is none, or with a warning
 	// if git no longer has those commits.
 	Change *Change `json:"change,omitempty"`
-	// Spans are the phases of its runs, by their start. Like Hosts, they come from the
-	// runs' logs, and go when those do.
+	// Spans are the phases of its runs, by their start. They come from the runs' logs, and
+	// go when those do.
 	Spans []Span `json:"spans,omitempty"`
-	// Hosts are those that its runs contacted or were refused: the first 500 of each kind.
-	Hosts []event.Host `json:"hosts,omitempty"`
 }
 
 type (

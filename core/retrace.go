@@ -22,9 +22,12 @@ type Span struct {
 	EndedAt time.Time `json:"endedAt"`
 }
 
-// retrace reads the logs of the task's runs. They have what a run that died had no time
-// to put in its result.
+// retrace reads the logs of the task's runs. They also have the hosts of a task that has
+// not ended, which its result still lacks.
 func (t *TaskReport) retrace(repo *git.Repo) {
+	if t.EndedAt.IsZero() {
+		t.Hosts = nil
+	}
 	for _, id := range t.RunIDs {
 		if err := t.retraceRun(repo, id); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			t.Warnings = append(t.Warnings, fmt.Sprintf("the log of the run %s could not be read: %v", id, err))
@@ -54,7 +57,7 @@ func (t *TaskReport) retraceRun(repo *git.Repo, id string) error {
 		if current != nil {
 			current.EndedAt = e.Time
 		}
-		if e.Host != nil {
+		if e.Host != nil && t.EndedAt.IsZero() {
 			t.Hosts, _ = tally(t.Hosts, *e.Host)
 		}
 		if e.Kind == event.KindPhase && (current == nil || e.Phase != current.Phase) {

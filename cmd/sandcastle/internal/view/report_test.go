@@ -23,9 +23,9 @@ func reportOf(text string) *core.WorkReport {
 			TaskResult: core.TaskResult{
 				ID: text, Title: text, URL: text, Outcome: core.OutcomeBlocked, Reason: text, Branch: text, Tip: "2", PullRequestURL: text,
 				Check: &event.Check{Command: text, Output: text}, Warnings: []string{text}, Worker: 1, StartedAt: began, EndedAt: began.Add(time.Hour),
+				Hosts: []event.Host{{Address: text}, {Address: text, Refused: true, AllowWith: text}},
 			},
 			Risks:  []core.Risk{{Kind: core.RiskTestsDeleted, Details: []string{text}}},
-			Hosts:  []event.Host{{Address: text}, {Address: text, Refused: true, AllowWith: text}},
 			Change: &core.Change{FileCount: 1, Files: []core.ChangedFile{{Path: text, OldPath: text, Diff: text}}},
 		}},
 	}
