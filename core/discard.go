@@ -106,14 +106,16 @@ func (rs *Records) discardWorktree(ctx context.Context, run *recordedRun, done *
 		return err
 	}
 	left := Leftover{Kind: LeftoverWorktree, Name: record.Dir, RunID: run.ID}
-	last, err := rs.db.LastRunIn(record.ID)
-	if err != nil {
-		return err
-	}
 	// The life of a kept worktree ends after the runs in it.
-	if last.ID != run.ID {
-		done.keep(left, "run "+last.ID+" has had it since")
-		return nil
+	isLast := func() (bool, error) {
+		last, err := rs.db.LastRunIn(record.ID)
+		if last != nil && last.ID != run.ID {
+			done.keep(left, "run "+last.ID+" has had it since")
+		}
+		return last != nil && last.ID == run.ID, err
+	}
+	if last, err := isLast(); !last {
+		return err
 	}
 	hold, err := worktree.TakeHold(ctx, rs.project, record.ID, worktree.Patience)
 	if errors.Is(err, lock.ErrHeld) {
@@ -122,6 +124,9 @@ func (rs *Records) discardWorktree(ctx context.Context, run *recordedRun, done *
 		return err
 	}
 	defer hold.Remove()
+	if last, err := isLast(); !last { // Another may have had it while this waited.
+		return err
+	}
 	tree, err := worktree.Unheld(hold, rs.db, record.ID)
 	if err != nil || tree == nil {
 		return err
@@ -164,6 +169,10 @@ func (rs *Records) discardBranch(ctx context.Context, run *recordedRun, branch s
 	if err != nil {
 		return err
 	}
+	later, err := rs.db.LaterRunOn(branch, run.ID)
+	if err != nil {
+		return err
+	}
 	var others []string
 	if run.progress.NewBranch {
 		if others, err = repo.Commits(ctx, git.Range{Tips: []string{tip}, Known: []string{run.progress.Base}}); err != nil {
@@ -173,6 +182,8 @@ func (rs *Records) discardBranch(ctx context.Context, run *recordedRun, branch s
 	switch others = except(others, shas(run.result.Commits)); {
 	case checkout != nil:
 		done.keep(left, "it is checked out in "+checkout.Dir)
+	case own && later != nil:
+		done.keep(left, "run "+later.ID+" has worked on it since")
 	case !own && !run.progress.NewBranch:
 		done.keep(left, "it was there before the run")
 	case !own && len(others) > 0:

@@ -46,7 +46,7 @@ type resumption struct {
 // the same options. It first saves what the agent had done. An iteration that was cut
 // off goes on in its session, if the agent has sessions. If the agent had finished,
 // its commits go straight to the check and the merge. The result is never nil, and
-// covers the whole run. Limits count anew, and an Until that has passed is dropped.
+// has the whole run's commits and iterations. Limits count anew, and an Until that has passed is dropped.
 func (rs *Records) Resume(ctx context.Context, id string, options ResumeOptions) (*Result, error) {
 	unstarted := rs.request()
 	run, held, err := rs.seize(ctx, id, func(text string) { unstarted.warnings = append(unstarted.warnings, text) })

@@ -1,8 +1,8 @@
 package e2e
 
 import (
+	"bytes"
 	"database/sql"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,12 +20,20 @@ func BenchmarkPsWithTenThousandRuns(b *testing.B) {
 		INSERT INTO runs SELECT * FROM copies`)
 	must(b, err)
 	must(b, db.Close())
-	var open, all []time.Duration
-	for b.Loop() {
-		open = append(open, timed(func() { w.sandcastle("ps").done() }))
-		all = append(all, timed(func() { equal(b, "the lines", strings.Count(w.sandcastle("ps", "--all").done().stdout, "\n"), 10001) }))
+	for name, args := range map[string][]string{"ps": {"ps"}, "ps-all": {"ps", "--all"}} {
+		b.Run(name, func(b *testing.B) {
+			var wall, cpu []time.Duration
+			for b.Loop() {
+				cmd := w.command(w.program(), args...)
+				var out []byte
+				wall = append(wall, timed(func() { out, err = cmd.Output() }))
+				must(b, err)
+				cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+				equal(b, "the lines", bytes.Count(out, []byte("\n")), 1+10000*(len(args)-1))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(wall).Seconds()*1000, "ms")
+			b.ReportMetric(median(cpu).Seconds()*1000, "ms-cpu")
+		})
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(open).Seconds()*1000, "ms-ps")
-	b.ReportMetric(median(all).Seconds()*1000, "ms-ps-all")
 }

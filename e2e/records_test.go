@@ -126,6 +126,11 @@ func TestDiscardDropsOnlyTheRunsOwnWork(t *testing.T) {
 	w.expectTidy("main")
 	w.sandcastle("resume", o.RunID).refused("discarded")
 
+	o = w.run("C f; exit 1", merge...).failed()
+	w.run("C g", "--branch", o.Branch).done()
+	contains(t, w.sandcastle("discard", o.RunID).done().stdout, "Kept the branch "+o.Branch, "worked on it since")
+	w.sh("git branch -D " + o.Branch)
+
 	first := w.run("C f", "--branch", "x").done().RunID
 	second := w.run("C g", "--branch", "x").done().RunID
 	contains(t, w.sandcastle("discard", first).done().stdout, "Kept the branch x", "not the run's")

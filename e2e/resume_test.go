@@ -95,7 +95,7 @@ func TestAKilledRunGoesOnInItsSession(t *testing.T) {
 			w.write("../bin/claude", `#!/bin/sh
 				echo '{"type":"system","subtype":"init","session_id":"`+id+`"}'
 				case "$*" in *`+id+`*) cat ~/.claude/projects/*/`+id+`.jsonl > f; git add f; git commit -qm f >&2; echo '{"type":"result","result":"done"}'; exit; esac
-				mkdir -p ~/.claude/projects/p; echo "said $ANTHROPIC_API_KEY" | cut -c1-4 > ~/.claude/projects/p/`+id+`.jsonl
+				mkdir -p ~/.claude/projects/p; echo said > ~/.claude/projects/p/`+id+`.jsonl
 				printf '%s\n' '{"type":"assistant","message":{"content":[{"type":"text","text":"paused\n"}]}}'; sleep 600`)
 			w.env = append(w.env, "PATH="+w.path("../bin")+":/usr/bin:/bin")
 			args := []string{"run", "--prompt", "p", "--network-mode", "none", "--branch", "x"}
@@ -111,6 +111,17 @@ func TestAKilledRunGoesOnInItsSession(t *testing.T) {
 			w.expect("git show x:f; cat "+o.Iterations[0].SessionFilePath+"; ls .git/sandcastle/sessions/1/*/*drafts", "said\nsaid")
 		})
 	}
+}
+
+func TestClaudeCodeGoesOnInItsSessionAfterAKill(t *testing.T) {
+	w := claudeWorld(t)
+	const model = "-command 'test -e begun || { touch begun; sleep 600; }; git add begun; git commit -qm begun'"
+	p := w.launch("", append([]string{"run"}, w.realFlags(claudeCode, model, "--branch", "x", "--prompt", "The word is xyzzy.")...)...)
+	w.eventually("a draft with the tool's call", func() bool {
+		return w.sh("ls .sandcastle/worktrees/*/begun >/dev/null 2>&1 && grep -l tool_use .git/sandcastle/sessions/1/*/*drafts/*/* || true") != ""
+	})
+	o := w.resume(p.killed()).done()
+	w.expect(`grep '"type":"user"' `+o.Iterations[0].SessionFilePath+" | grep -c xyzzy", "2")
 }
 
 // SANDCASTLE_TEST_KILLS makes it longer, and SANDCASTLE_TEST_SEED changes its moments.

@@ -79,6 +79,12 @@ func (s *Store) LastRunIn(worktreeID string) (*Run, error) {
 	return first(runsOf(s.db.Query(selectRuns+`WHERE worktree_id = ? ORDER BY ended_at IS NULL DESC, ended_at DESC, rowid DESC LIMIT 1`, worktreeID)))
 }
 
+// LaterRunOn returns the last run that has named a branch as its own since another began, or nil.
+func (s *Store) LaterRunOn(branch, runID string) (*Run, error) {
+	return first(runsOf(s.db.Query(selectRuns+`WHERE rowid > (SELECT rowid FROM runs WHERE id = ?) AND strategy = 'branch' AND source = ?
+		ORDER BY rowid DESC LIMIT 1`, runID, blob(branch))))
+}
+
 func first(runs []Run, err error) (*Run, error) {
 	if len(runs) == 0 {
 		return nil, err
