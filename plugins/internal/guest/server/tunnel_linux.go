@@ -45,10 +45,13 @@ func (s *server) newTunnel(f frame.Frame) (t *tunnel, run func() error, err erro
 		return t, func() error { return t.dial(address) }, err
 	}
 	var refusal error
-	if t.listener, refusal = listen(address); refusal != nil {
-		return t, func() error { return refusal }, nil
-	}
-	return t, t.hold, nil
+	t.listener, refusal = listen(address)
+	return t, func() error {
+		if refusal != nil {
+			return refusal
+		}
+		return t.hold()
+	}, nil
 }
 
 // deliver takes a frame from the host without waiting.
