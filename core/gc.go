@@ -369,7 +369,7 @@ func (g *collector) records(ctx context.Context) error {
 		if run.EndedAt.IsZero() || g.dryRun || g.needed[run.WorktreeID] {
 			continue
 		}
-		if loaded, err := loadRun(g.db, &run); err == nil && (g.whyNotResumable(loaded) != "" || loaded.progress.Finished && MergeStatus(run.Merge) == MergeMerged) {
+		if loaded, err := loadRun(g.db, run); err == nil && (g.whyNotResumable(loaded) != "" || loaded.progress.Finished && MergeStatus(run.Merge) == MergeMerged) {
 			if err := g.db.SetFate(run.ID, store.Settled); err != nil {
 				return err
 			}

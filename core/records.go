@@ -138,8 +138,8 @@ func (rs *Records) List(ctx context.Context, filter RunFilter) ([]RunRecord, err
 	runs, err := rs.db.Runs(page)
 	records := make([]RunRecord, len(runs))
 	for i := range runs {
-		err = cmp.Or(err, rs.noticeDeath(&runs[i]))
-		records[i] = recordOf(&runs[i])
+		err = cmp.Or(err, rs.noticeDeath(runs[i]))
+		records[i] = recordOf(runs[i])
 	}
 	return records, cmp.Or(err, context.Cause(ctx))
 }
@@ -200,7 +200,7 @@ func (rs *Records) find(id string) (*store.Run, error) {
 	case len(runs) == 0:
 		return nil, refusal.Errorf("%w as %.40q in this repository: see `sandcastle ps --all`", ErrNoRun, id)
 	case len(runs) == 1:
-		return &runs[0], rs.noticeDeath(&runs[0])
+		return runs[0], rs.noticeDeath(runs[0])
 	}
 	var ids []string
 	for _, run := range runs {

@@ -98,7 +98,7 @@ func (d *recovery) recover(ctx context.Context, hold *worktree.Hold, worktreeID 
 
 	var results []*Result
 	for _, run := range runs {
-		result, err := d.conclude(ctx, &run, report, warnings, salvageErr)
+		result, err := d.conclude(ctx, run, report, warnings, salvageErr)
 		if err != nil {
 			return results, errors.Join(salvageErr, err)
 		}

@@ -208,7 +208,7 @@ func (p *resumption) work(ctx context.Context, w *heldWorktree, log *runLog) err
 		if log.result.CompletionSignal == "" && r.MaxIterations > 1 {
 			log.result.Status = StatusExhausted
 		}
-	} else if err := (&liveSandbox{worktree: w, request: r, withoutHostHooks: true}).once(ctx, log, p.turn); err != nil {
+	} else if err := (&liveSandbox{worktree: w, request: r, withoutHostHooks: true}).once(ctx, log, (*agent).goOn); err != nil {
 		return err
 	}
 	d := w.delivery(r, log)
@@ -247,9 +247,9 @@ func (p *resumption) reopen(ctx context.Context, w *heldWorktree, log *runLog) e
 	return tree.Recall(r.settingUpGit(ctx), p.past.commits)
 }
 
-// turn finishes the iteration that was cut off, and goes on to the later ones.
-func (p *resumption) turn(a *agent, ctx context.Context) error {
-	r, result := a.request, a.log.result
+// goOn finishes the iteration that was cut off, and goes on to the later ones.
+func (a *agent) goOn(ctx context.Context) error {
+	r, result, p := a.request, a.log.result, a.request.resumes
 	all := result.Iterations
 	if a.number = min(a.log.progress.Iterations, len(all)); a.number == len(all) {
 		return a.iterate(ctx)

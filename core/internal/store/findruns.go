@@ -14,22 +14,26 @@ const (
 	isOpen = `status IN ('running', 'interrupted') AND fate = ''`
 )
 
-func runsOf(rows *sql.Rows, err error) ([]Run, error) {
+func runsOf(rows *sql.Rows, err error) ([]*Run, error) {
 	var r Run
 	var started int64
 	var ended sql.NullInt64
 	var cost sql.NullFloat64
-	return collect(rows, err, func(run *Run) error {
-		u := &r.Usage
-		err := rows.Scan(&r.ID, &r.Name, &r.WorktreeID, &r.Kind, &r.Status, &r.Agent, &r.Sandbox, &r.Strategy, &r.Source, &r.Target, &started, &ended,
+	u := &r.Usage
+	scan := func() error {
+		return rows.Scan(&r.ID, &r.Name, &r.WorktreeID, &r.Kind, &r.Status, &r.Agent, &r.Sandbox, &r.Strategy, &r.Source, &r.Target, &started, &ended,
 			&r.Phase, &r.Iteration, &r.Commits, &u.InputTokens, &u.OutputTokens, &u.CacheReadTokens, &u.CacheWriteTokens, &cost, &r.Merge, (*string)(&r.Fate))
-		*run = r
+	}
+	return collect(rows, err, func(item **Run) error {
+		err := scan()
+		run := new(r)
 		if run.StartedAt = time.UnixMilli(started); ended.Valid {
 			run.EndedAt = time.UnixMilli(ended.Int64)
 		}
 		if cost.Valid {
 			run.Usage.CostUSD = new(cost.Float64)
 		}
+		*item = run
 		return err
 	})
 }
@@ -45,7 +49,7 @@ type Page struct {
 }
 
 // Runs lists the newest runs first.
-func (s *Store) Runs(page Page) ([]Run, error) {
+func (s *Store) Runs(page Page) ([]*Run, error) {
 	where := `WHERE `
 	if page.Open {
 		where = `INDEXED BY open_runs WHERE ` + isOpen + ` AND `
@@ -55,17 +59,17 @@ func (s *Store) Runs(page Page) ([]Run, error) {
 }
 
 // RunsByPrefix lists up to limit of the runs whose ids begin so.
-func (s *Store) RunsByPrefix(prefix string, limit int) ([]Run, error) {
+func (s *Store) RunsByPrefix(prefix string, limit int) ([]*Run, error) {
 	return runsOf(s.db.Query(selectRuns+`WHERE id >= ? AND id < ? ORDER BY rowid DESC LIMIT ?`, prefix, prefix+"~", limit))
 }
 
 // RunsEndedBefore lists the runs that had ended by then.
-func (s *Store) RunsEndedBefore(then time.Time) ([]Run, error) {
+func (s *Store) RunsEndedBefore(then time.Time) ([]*Run, error) {
 	return runsOf(s.db.Query(selectRuns+`WHERE ended_at <= ?`, then.UnixMilli()))
 }
 
 // UnfinishedRuns lists a worktree's runs that have not ended.
-func (s *Store) UnfinishedRuns(worktreeID string) ([]Run, error) {
+func (s *Store) UnfinishedRuns(worktreeID string) ([]*Run, error) {
 	return runsOf(s.db.Query(selectRuns+`WHERE worktree_id = ? AND ended_at IS NULL`, worktreeID))
 }
 
@@ -85,11 +89,11 @@ func (s *Store) LaterRunOn(branch, runID string) (*Run, error) {
 		ORDER BY rowid DESC LIMIT 1`, runID, blob(branch))))
 }
 
-func first(runs []Run, err error) (*Run, error) {
+func first(runs []*Run, err error) (*Run, error) {
 	if len(runs) == 0 {
 		return nil, err
 	}
-	return &runs[0], nil
+	return runs[0], nil
 }
 
 // Details reads the rest of a run's record.

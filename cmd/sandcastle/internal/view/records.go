@@ -199,7 +199,7 @@ func Patch(out Output, write func(io.Writer) error) error {
 	lines, style, fresh := bufio.NewReaderSize(from, 64<<10), Plain, true
 	for {
 		line, more, err := lines.ReadLine()
-		if err == io.EOF { //nolint:errorlint // One that is wrapped is a failure.
+		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err
