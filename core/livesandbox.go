@@ -72,7 +72,9 @@ func (s *liveSandbox) create(ctx context.Context, log *runLog) (err error) {
 	hooks.Go(func() error {
 		return runHooks(hooking, onHost, r.HookTimeout, log, w.hostShell(log))
 	})
-	hooks.Go(func() error { return runHooks(hooking, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell(log)) })
+	hooks.Go(func() error {
+		return runHooks(hooking, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell(log))
+	})
 	if err := hooks.Wait(); err != nil || len(onHost) == 0 {
 		return err
 	}
