@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -309,4 +310,12 @@ func TestARetryInheritsTheFlagsOfTheLastWork(t *testing.T) {
 	w.expect("git show night:a | tail -n 2", "again\nx")
 	retry("b").refused("the check fails on night")
 	retry("b", "--no-inherit").refused("claude-code has no login")
+}
+
+func TestStoppingOneTasksRunLeavesTheOthers(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	p := w.startWork(`C $T; [ $T = b ] || PAUSE`).paused()
+	w.sandcastle("stop", regexp.MustCompile(`\[task a\] \S+ run (\w+)`).FindStringSubmatch(p.stderr.String())[1]).done()
+	contains(t, p.worked().ended(1, "a:failed b:landed").task("a").Reason, "sandcastle stop")
+	w.work("DONE").ended(0, "a:landed b:landed*")
 }

@@ -143,28 +143,31 @@ func (s *storm) awaitMoment(p *process, killed int) bool {
 	return going
 }
 
-// kill returns what it has killed, if anything.
+// kill chooses a victim, and waits until there is one. It returns "" if the work ends first.
 func (s *storm) kill(p *process) string {
 	victim, pick := []string{"command", "plugin", "sandbox"}[s.dice.IntN(3)], s.dice.IntN(1000)
 	if victim == "command" {
 		p.signal(syscall.SIGKILL)
 		return victim
 	}
-	if victim == "sandbox" && s.container != "" {
-		all := regexp.MustCompile(`(?m)^\w+`).FindAllString(s.containers(), -1)
-		if len(all) == 0 || s.command(s.container, "kill", all[pick%len(all)]).Run() != nil {
+	for !s.hit(victim, pick) {
+		if !s.awaitLines(p, 1) {
 			return ""
 		}
-		return victim
+	}
+	return victim
+}
+
+func (s *storm) hit(victim string, pick int) bool {
+	if victim == "sandbox" && s.container != "" {
+		all := regexp.MustCompile(`(?m)^\w+`).FindAllString(s.containers(), -1)
+		return len(all) > 0 && s.command(s.container, "kill", all[pick%len(all)]).Run() == nil
 	}
 	all := s.plugins("")
 	if victim == "sandbox" {
 		all = childrenOf(s.plugins("native"))
 	}
-	if len(all) == 0 || syscall.Kill(all[pick%len(all)], syscall.SIGKILL) != nil {
-		return ""
-	}
-	return victim
+	return len(all) > 0 && syscall.Kill(all[pick%len(all)], syscall.SIGKILL) == nil
 }
 
 func (s *storm) plugins(name string) []int {
