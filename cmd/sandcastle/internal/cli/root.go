@@ -82,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("sandcastle {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
-	root.AddCommand(a.initCommand(), a.runCommand(), a.workCommand(), a.retryCommand(), a.reportCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.solveCommand(), a.pipelineCommand(), a.validateCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
+	root.AddCommand(a.initCommand(), a.runCommand(), a.workCommand(), a.retryCommand(), a.reportCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.solveCommand(), a.serveCommand(), a.pipelineCommand(), a.validateCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
 	root.AddCommand(a.recordCommands()...)
 	return root
 }

@@ -1,0 +1,73 @@
+package server
+
+import (
+	_ "embed" // for the document
+	"net/http"
+	"path/filepath"
+
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/version"
+)
+
+//go:embed openapi.yaml
+var document []byte
+
+func openAPI(w http.ResponseWriter, _ *http.Request) error {
+	write(w, http.StatusOK, "application/yaml", document)
+	return nil
+}
+
+func health(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+type description struct {
+	Version    string `json:"version"`
+	Repository string `json:"repository,omitempty"`
+	Jobs       int    `json:"jobs"`
+}
+
+func (s *Server) describe(w http.ResponseWriter, _ *http.Request) error {
+	about := description{Version: version.Sandcastle(), Jobs: s.Jobs}
+	if s.Records != nil {
+		about.Repository = filepath.Base(filepath.Dir(s.Config.Folder()))
+	}
+	return writeJSON(w, http.StatusOK, about)
+}
+
+// profile is what a client needs to choose one. It has no option's value, which may be a secret.
+type profile struct {
+	Name        string           `json:"name"`
+	Agent       string           `json:"agent,omitempty"`
+	Sandbox     string           `json:"sandbox,omitempty"`
+	NetworkMode core.NetworkMode `json:"networkMode,omitempty"`
+	Strategy    core.Strategy    `json:"strategy"`
+	HasCheck    bool             `json:"hasCheck"`
+	HasPrompt   bool             `json:"hasPrompt"`
+}
+
+func (s *Server) profiles(w http.ResponseWriter, _ *http.Request) error {
+	var profiles []profile
+	for _, name := range append([]string{""}, s.Config.Profiles()...) {
+		o, err := s.options(name)
+		if err != nil {
+			return err
+		}
+		profiles = append(profiles, profile{
+			Name: name, Agent: o.Agent.Name, Sandbox: o.Sandbox.Name, NetworkMode: o.NetworkMode,
+			Strategy: strategyOf(o), HasCheck: o.Check != "", HasPrompt: o.Prompt != "" || o.PromptFile != "",
+		})
+	}
+	return writeJSON(w, http.StatusOK, map[string][]profile{"profiles": profiles})
+}
+
+// strategyOf is core's choice, but never leaves it to the sandbox, which may work in the user's own folder.
+func strategyOf(o core.RunOptions) core.Strategy {
+	switch {
+	case o.Strategy != "":
+		return o.Strategy
+	case o.Branch == "" && (o.Check != "" || o.Resolve || o.Into != ""):
+		return core.StrategyMergeToHead
+	}
+	return core.StrategyBranch
+}

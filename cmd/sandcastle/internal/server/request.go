@@ -1,0 +1,3 @@
+package server
+
+const maxBodyBytes = 4 << 20
