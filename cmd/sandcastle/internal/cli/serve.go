@@ -79,6 +79,7 @@ func (s *serving) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	o.RetryOptions = s.retryOptions
 	api, err := server.New(*o)
 	if err != nil {
 		return err
@@ -143,11 +144,19 @@ func (s *serving) openRepository(ctx context.Context) (err error) {
 	powers, err := server.Powers(ctx, o.Config)
 	switch {
 	case err != nil || len(powers) == 0 || o.Trust:
+		o.Trusted = powers
 		return err
 	case s.streams.CanAsk():
 		return s.askTrust(ctx, powers)
 	}
 	return refuse(&core.UntrustedError{Folder: o.Config.Folder(), Powers: powers})
+}
+
+func (s *serving) retryOptions(ctx context.Context, task string) (core.WorkOptions, error) {
+	flags, command := &workFlags{config: s.options.Config}, &cobra.Command{}
+	flags.register(s.app, command)
+	flags.given.Retry = task
+	return flags.options(ctx, s.app, command.Flags())
 }
 
 // announce has the address alone on the first line, for a script to read.

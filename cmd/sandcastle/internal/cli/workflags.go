@@ -20,6 +20,8 @@ type workFlags struct {
 	reviewAgent, reviewModel  string
 	reviewOpts                []string
 	detach, asJSON, noInherit bool
+	// config, unless nil, is used in place of what the file has now.
+	config *core.Config
 }
 
 // reworded are a run's flags that mean something else for a backlog.
@@ -72,11 +74,12 @@ func (f *workFlags) options(ctx context.Context, a *app, set *pflag.FlagSet) (o 
 			return o, err
 		}
 	}
-	config, err := core.LoadConfig(a.dir)
-	if err != nil {
-		return o, err
+	if f.config == nil {
+		if f.config, err = core.LoadConfig(a.dir); err != nil {
+			return o, err
+		}
 	}
-	if o, err = config.WorkOptions(f.run.profile); err != nil {
+	if o, err = f.config.WorkOptions(f.run.profile); err != nil {
 		return o, err
 	}
 	o.Run.Trust = trustedByEnv()

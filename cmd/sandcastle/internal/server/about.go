@@ -49,7 +49,7 @@ type profile struct {
 func (s *Server) profiles(w http.ResponseWriter, _ *http.Request) error {
 	var profiles []profile
 	for _, name := range append([]string{""}, s.Config.Profiles()...) {
-		o, err := s.options(name)
+		o, err := s.Config.Options(name)
 		if err != nil {
 			return err
 		}

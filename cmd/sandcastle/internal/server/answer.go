@@ -94,3 +94,13 @@ func (w impatient) Write(data []byte) (written int, err error) {
 	}
 	return written, control.Flush()
 }
+
+// answerWith takes what a call returns.
+func answerWith[T any](value T, err error) func(http.ResponseWriter) error {
+	return func(w http.ResponseWriter) error {
+		if err != nil {
+			return err
+		}
+		return writeJSON(w, http.StatusOK, value)
+	}
+}

@@ -264,7 +264,7 @@ components:
     Error:
       description: |
         400 malformed; 401 no token or a wrong one; 403 a foreign Host or Origin; 404 no such thing;
-        409 not in this state, or no repository; 413 too large; 422 refused as it stands; 429 busy;
+        409 no repository, or an idempotency key of another request; 413 too large; 422 refused as it stands; 429 busy;
         500 failed; 503 shutting down.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Run:

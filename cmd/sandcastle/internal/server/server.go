@@ -33,8 +33,11 @@ type Options struct {
 	Config *core.Config
 	// Records is nil outside a repository.
 	Records *core.Records
-	// Trust is as in [core.RunOptions].
-	Trust bool
+	// Trust lets the config have the Trusted powers, to which no agreement is recorded.
+	Trust   bool
+	Trusted []string
+	// RetryOptions are those with which `sandcastle retry` would work on a task.
+	RetryOptions func(ctx context.Context, task string) (core.WorkOptions, error)
 
 	Token string
 	// Hosts and Origins are accepted besides the server's own.
@@ -53,8 +56,10 @@ type Options struct {
 // Server answers the routes of its table.
 type Server struct {
 	Options
-	guard *guard
-	queue *queue
+	guard   *guard
+	queue   *queue
+	keys    *keys
+	lookout lookout
 	// requests has an element for each that is being answered.
 	requests chan struct{}
 	// streams ends when the answers that have no end of their own are to.
@@ -70,6 +75,7 @@ func New(o Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Options: o, guard: guard, queue: newQueue(o.Jobs, o.MaxQueued), requests: make(chan struct{}, maxRequests)}
+	s.keys = &keys{project: o.Config.Folder(), notify: o.Notify, busy: map[string]chan struct{}{}}
 	s.streams, s.endStreams = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -107,11 +113,4 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.streaming.Lock() // Shutdown does not wait for a WebSocket.
 	defer s.streaming.Unlock()
 	return err
-}
-
-// options are a profile's, as the config had them when the server started.
-func (s *Server) options(profile string) (core.RunOptions, error) {
-	options, err := s.Config.Options(profile)
-	options.Trust = s.Trust
-	return options, err
 }
