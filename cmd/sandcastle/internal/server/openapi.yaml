@@ -31,6 +31,13 @@ paths:
         "200": {description: The page., content: {text/html: {}}}
         "401": {description: The same page., content: {text/html: {}}}
         default: {$ref: "#/components/responses/Error"}
+  /dashboard.js:
+    get:
+      operationId: getDashboard
+      summary: The dashboard, for that page
+      responses:
+        "200": {description: One script., content: {text/javascript: {}}}
+        default: {$ref: "#/components/responses/Error"}
   /run:
     post:
       operationId: solve

@@ -32,6 +32,7 @@ func (s *Server) routes() []route {
 	return []route{
 		{"GET /health", health, public},
 		{"GET /{$}", signedIn, page},
+		{"GET /dashboard.js", dashboardScript, 0},
 		{"GET /v1/openapi.yaml", openAPI, 0},
 		{"GET /v1/server", s.describe, 0},
 		{"GET /v1/profiles", s.profiles, 0},

@@ -1,0 +1,82 @@
+// What came of a night's work.
+
+import { get } from "./api.js";
+import { repeat } from "./connection.js";
+import { changeSize } from "./diff.js";
+import { el, fill, refill } from "./dom.js";
+import { cost, count, date, duration, spent, tokens, took, totalUsage } from "./format.js";
+import { showTitle } from "./frame.js";
+import { LazyBlocks } from "./lazy.js";
+import { badge, code, empty, facts, heading, notice, prose, table } from "./parts.js";
+import { taskCard } from "./taskcard.js";
+import { periodOf, timeline } from "./timeline.js";
+
+const pathOf = (workID, task) => `#/report/${encodeURIComponent(workID)}${task ? `/${encodeURIComponent(task.id)}` : ""}`;
+const doneBefore = (task) => task.earlier && ["landed", "no-change"].includes(task.outcome) && !task.tip && !task.reason;
+const tasksOf = (report) => report.tasks.filter((task) => !doneBefore(task));
+
+function row(task, href) {
+  const { from, to } = periodOf(task);
+  return el("tr",
+    el("td", el("a", { href }, task.id), " ", task.title),
+    el("td", badge(task.outcome), task.risks && badge("risky")),
+    el("td", task.change && changeSize(task.change)),
+    el("td", task.check ? (task.check.passed ? "passed" : "failed") : task.outcome === "landed" && !task.earlier && "none"),
+    el("td", task.startedAt && duration(to - from)),
+    el("td", spent(task.usage)));
+}
+
+function overview(report, linkTo) {
+  const tasks = tasksOf(report), usage = totalUsage(tasks.map((task) => task.usage));
+  const outcomes = [...Map.groupBy(tasks, (task) => task.outcome)].sort(([, a], [, b]) => b.length - a.length);
+  const risky = tasks.filter((task) => task.risks).length, earlier = report.tasks.length - tasks.length;
+  const contacted = new Set(tasks.flatMap((task) => task.hosts ?? []).filter((host) => !host.refused).map((host) => host.address.replace(/:443$/, "")));
+  const length = report.endedAt ? `took ${took(report.startedAt, report.endedAt)}` : report.status !== "interrupted" && "still running";
+  return [
+    heading(["Work into ", code(report.into)],
+      outcomes.map(([outcome, own]) => badge(outcome, `${own.length} ${outcome}`)), risky > 0 && badge("risky", `${risky} risky`),
+      report.previousWorkId && el("div.buttons", el("a.button", { href: pathOf(report.previousWorkId) }, "The work before"))),
+    el("p.lead", [report.workId, `began ${date(report.startedAt)}`, length, count(report.jobs, "worker"), tokens(usage), cost(usage)].filter(Boolean).join(" · ")),
+    el("div", report.error && notice("bad", prose(report.error)), report.warnings?.map((warning) => notice("wary", prose(warning)))),
+    el("div", timeline(tasks, linkTo)),
+    tasks.length > 0 ? table(["Task", "Outcome", "Change", "Check", "Time", "Spent"], el("tbody", tasks.map((task) => row(task, linkTo(task)))))
+      : empty("There was nothing to do", prose("Add tasks to the backlog, and run `sandcastle work` again.")),
+    facts(["contacted", code([...contacted].sort().join(", "))], ["earlier", earlier > 0 && `${count(earlier, "task")} had been done before`]),
+  ];
+}
+
+export async function reportPage(page) {
+  const { element, signal, id = "latest" } = page;
+  const top = el("div"), list = el("div"), lazy = new LazyBlocks(null, signal);
+  const route = (workID) => `v1/reports/${encodeURIComponent(workID)}`;
+  let cards = new Map(), drawnFor;
+
+  // Diffs are fetched, and a card is drawn again, only when a task has moved on.
+  async function drawCards(report) {
+    const stateOf = (task) => [report.workId, task.id, task.outcome, task.tip, task.runIds].join();
+    const state = report.tasks.map(stateOf).join();
+    if (state === drawnFor) return;
+    const tasks = tasksOf(await get(`${route(report.workId)}?diffs=true`, signal));
+    const cardOf = (task) => (cards.get(task.id)?.state === stateOf(task) ? cards.get(task.id) : { state: stateOf(task), element: taskCard(task, lazy, signal) });
+    cards = new Map(tasks.map((task) => [task.id, cardOf(task)]));
+    const wanted = new Set([...cards.values()].map((card) => card.element));
+    for (const stale of [...list.children]) if (!wanted.has(stale)) stale.remove();
+    let next = list.firstChild;
+    for (const card of wanted) card === next ? next = next.nextSibling : list.insertBefore(card, next);
+    if (drawnFor === undefined) page.onPart();
+    drawnFor = state;
+  }
+
+  async function refresh() {
+    const report = await get(route(id), signal).catch((error) => (error.status === 404 && id === "latest" ? undefined : Promise.reject(error)));
+    if (!report) return refill(top, empty("No work yet", prose("Put tasks in `.sandcastle/tasks` and run `sandcastle work`. Its timeline and report appear here as it goes.")));
+    refill(top, overview(report, (task) => pathOf(id, task)));
+    await drawCards(report);
+    return id === "latest" || !report.endedAt;
+  }
+
+  page.onPart = () => cards.get(page.part)?.element.focus();
+  showTitle("Report");
+  fill(element, top, list);
+  await repeat(refresh, 3000, signal);
+}
