@@ -79,7 +79,8 @@ func TestEachFailureHasItsClass(t *testing.T) {
 			{failing(429, `{"error":"slow down"}`, "Retry-After", "0"), sdk.FailureRateLimit, "slow down", 2},
 			{failing(503, "busy\x1b[2J", "Retry-After", "0"), sdk.FailureTransient, "answered 503: busy", 2},
 			{failing(404, `{"message":"no such model"}`), sdk.FailureOther, "no such model; check the base URL", 1},
-			{failing(200, "<html>", "Content-Type", "text/html"), sdk.FailureOther, "and no stream", 1},
+			{failing(200, "<html>", "Content-Type", "text/html"), sdk.FailureOther, "and no reply", 1},
+			{failing(200, `{"error":"no such route"}`), sdk.FailureOther, "no such route; check the base URL", 1},
 			{failing(307, "", "Location", r.Model.BaseURL+"/elsewhere"), sdk.FailureOther, "answered 307", 1},
 		} {
 			before := len(r.asked())
@@ -89,6 +90,32 @@ func TestEachFailureHasItsClass(t *testing.T) {
 			lacks(t, err.Error(), dummyKey, "\x1b")
 		}
 	})
+}
+
+func TestRepliesThatAreNoProperStream(t *testing.T) {
+	t.Parallel()
+	const chatCalls = `"tool_calls":[{"function":{"name":"echo","arguments":"{\"text\":\"a\"}"}},{"index":1,"function":{"name":"echo","arguments":{"text":"b"}}}]`
+	for name, c := range map[string]struct {
+		protocol builtin.Protocol
+		body     string
+		tokens   int64
+	}{
+		"whole":                       {builtin.OpenAI, "\n " + `{"choices":[{"message":{"content":"Hi.",` + chatCalls + `}}],"usage":{"completion_tokens":7}}`, 7},
+		"with no reason and no usage": {builtin.OpenAI, `data: {"choices":[{"delta":{"content":"Hi.",` + chatCalls + "}}]}\n\ndata: [DONE]\n", 0},
+		"a whole message": {builtin.Anthropic, `{"content":[{"type":"text","text":"Hi."},{"type":"tool_use","name":"echo","input":{"text":"a"}},
+			{"type":"tool_use","name":"echo","input":{"text":"b"}}],"usage":{"output_tokens":7}}`, 7},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, c.protocol)
+			r.Tools = []tools.Tool{echo}
+			r.says(failing(200, c.body, "Content-Type", "application/json"), script.Say("Done.")).run()
+			first, results := r.heard(builtin.KindReply)[0].Reply, r.results()
+			equal(t, "the words", first.Text(), "Hi.")
+			equal(t, "the tokens", first.Usage.OutputTokens, c.tokens)
+			equal(t, "the results", len(results), 2)
+			equal(t, "what they say", results[0].Text+results[1].Text, "ab")
+		})
+	}
 }
 
 func TestALongWaitIsTheCallersToDecideOn(t *testing.T) {

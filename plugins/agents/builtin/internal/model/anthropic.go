@@ -20,10 +20,7 @@ type anthropicClient struct {
 }
 
 func newAnthropic(config Config) *anthropicClient {
-	options := []option.RequestOption{
-		option.WithBaseURL(config.base.String()), option.WithHTTPClient(transport{config}),
-		option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
-	}
+	options := []option.RequestOption{option.WithBaseURL(config.base.String()), option.WithMaxRetries(0), option.WithoutOpenTelemetry()}
 	if config.APIKey != "" {
 		options = append(options, option.WithAPIKey(config.APIKey))
 	}
@@ -32,25 +29,35 @@ func newAnthropic(config Config) *anthropicClient {
 }
 
 func (c *anthropicClient) attempt(ctx context.Context, request Request, on Listener) (Reply, error) {
-	stream := c.messages.NewStreaming(ctx, c.params(request))
+	stream := c.messages.NewStreaming(ctx, c.params(request), option.WithHTTPClient(&transport{config: c.config}))
 	defer stream.Close()
 	arriving := anthropicReply{on: on, blocks: map[int64]*draft{}}
 	for stream.Next() {
-		if event := stream.Current(); event.Type != "message_stop" {
-			arriving.add(&event)
-			continue
+		event := stream.Current()
+		if event.Type == "message_stop" {
+			return arriving.end()
 		}
-		arriving.Parts = finish(arriving.drafts)
-		if arriving.stop == anthropic.StopReasonModelContextWindowExceeded {
-			return arriving.Reply, &refusal{body: string(arriving.stop)}
+		arriving.add(&event)
+	}
+	if whole, ok := unstreamed[anthropicWhole](stream.Err()); ok && whole.Content != nil {
+		for i, block := range whole.Content {
+			arriving.add(&anthropic.MessageStreamEventUnion{Type: "content_block_start", Index: int64(i), ContentBlock: block})
 		}
-		arriving.Stop = cmp.Or(anthropicStops[arriving.stop], Finished)
-		return arriving.Reply, nil
+		arriving.add(&anthropic.MessageStreamEventUnion{Type: "message_start", Message: anthropic.Message{Usage: whole.Usage}})
+		arriving.stop = whole.StopReason
+		return arriving.end()
 	}
 	if sent, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
 		return arriving.Reply, &refusal{body: sent.RawJSON()}
 	}
 	return arriving.Reply, cmp.Or(stream.Err(), errCut)
+}
+
+// anthropicWhole is a reply that came in one piece.
+type anthropicWhole struct {
+	Content    []anthropic.ContentBlockStartEventContentBlockUnion `json:"content"`
+	StopReason anthropic.StopReason                                `json:"stop_reason"`
+	Usage      anthropic.Usage                                     `json:"usage"`
 }
 
 var anthropicStops = map[anthropic.StopReason]Stop{anthropic.StopReasonMaxTokens: CutOff, anthropic.StopReasonRefusal: Refused}
@@ -97,6 +104,15 @@ func (r *anthropicReply) add(event *anthropic.MessageStreamEventUnion) {
 			r.write(d, event.Delta.Text+event.Delta.Thinking+event.Delta.PartialJSON)
 		}
 	}
+}
+
+func (r *anthropicReply) end() (Reply, error) {
+	r.Parts = finish(r.drafts)
+	if r.stop == anthropic.StopReasonModelContextWindowExceeded {
+		return r.Reply, &refusal{body: string(r.stop)}
+	}
+	r.Stop = cmp.Or(anthropicStops[r.stop], Finished)
+	return r.Reply, nil
 }
 
 var anthropicBlocks = map[string]PartKind{"text": Text, "thinking": Thinking, "redacted_thinking": Redacted, "tool_use": Call}

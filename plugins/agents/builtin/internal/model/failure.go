@@ -98,7 +98,7 @@ func (c Config) classify(err error) error {
 		failure = fail(sdk.FailureTransient, answered, said, "")
 		failure.RetryAt = r.retryAfter()
 	case r.status == http.StatusNotFound, r.status == http.StatusMethodNotAllowed, r.status != 0 && r.status < http.StatusBadRequest:
-		return fail(sdk.FailureOther, answered+", and no stream", said, fmt.Sprintf("; check the base URL, the model (%s) and the protocol (%s)", c.Name, c.Protocol))
+		return fail(sdk.FailureOther, answered+", and no reply of a model", said, fmt.Sprintf("; check the base URL, the model (%s) and the protocol (%s)", c.Name, c.Protocol))
 	default:
 		return fail(sdk.FailureOther, answered, said, "")
 	}

@@ -20,7 +20,7 @@ type openAIClient struct {
 }
 
 func newOpenAI(config Config) *openAIClient {
-	options := []option.RequestOption{option.WithBaseURL(config.base.String()), option.WithHTTPClient(transport{config}), option.WithMaxRetries(0)}
+	options := []option.RequestOption{option.WithBaseURL(config.base.String()), option.WithMaxRetries(0)}
 	if config.APIKey != "" {
 		options = append(options, option.WithAPIKey(config.APIKey))
 	}
@@ -29,7 +29,8 @@ func newOpenAI(config Config) *openAIClient {
 }
 
 func (c *openAIClient) attempt(ctx context.Context, request Request, on Listener) (Reply, error) {
-	stream := c.completions.NewStreaming(ctx, c.params(request))
+	via := &transport{config: c.config}
+	stream := c.completions.NewStreaming(ctx, c.params(request), option.WithHTTPClient(via))
 	defer stream.Close()
 	arriving := openAIReply{on: on, thought: draft{Part: Part{Kind: Thinking}}, words: draft{Part: Part{Kind: Text}}, latest: map[int64]*draft{}}
 	for stream.Next() {
@@ -38,6 +39,11 @@ func (c *openAIClient) attempt(ctx context.Context, request Request, on Listener
 	}
 	if sent, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
 		return arriving.Reply, &refusal{body: string(sent.Event.Data)}
+	}
+	if whole, ok := unstreamed[openAIWhole](stream.Err()); ok && len(whole.Choices) > 0 {
+		arriving.add(whole.chunk())
+	} else if stream.Err() == nil && via.saidDone() {
+		arriving.finish = cmp.Or(arriving.finish, "stop") // Not every server gives a reason.
 	}
 	switch arriving.finish {
 	case "", "error":
@@ -51,6 +57,25 @@ func (c *openAIClient) attempt(ctx context.Context, request Request, on Listener
 }
 
 var openAIStops = map[string]Stop{"length": CutOff, "content_filter": Refused}
+
+// openAIWhole is a reply that came in one piece. Its message has the shape of a delta.
+type openAIWhole struct {
+	Choices []struct {
+		Message      openai.ChatCompletionChunkChoiceDelta `json:"message"`
+		FinishReason string                                `json:"finish_reason"`
+	} `json:"choices"`
+	Usage openai.CompletionUsage `json:"usage"`
+}
+
+func (w openAIWhole) chunk() *openai.ChatCompletionChunk {
+	choice := w.Choices[0]
+	for i := range choice.Message.ToolCalls {
+		choice.Message.ToolCalls[i].Index = int64(i)
+	}
+	return &openai.ChatCompletionChunk{Usage: w.Usage, Choices: []openai.ChatCompletionChunkChoice{
+		{Delta: choice.Message, FinishReason: cmp.Or(choice.FinishReason, "stop")},
+	}}
+}
 
 type openAIReply struct {
 	Reply
@@ -98,6 +123,10 @@ func (r *openAIReply) add(chunk *openai.ChatCompletionChunk) {
 		// Gemini signs its calls in this field, and refuses a history without it.
 		if extra := piece.JSON.ExtraFields["extra_content"].Raw(); strings.HasPrefix(extra, "{") {
 			call.Seal = extra
+		}
+		// Some send the arguments as an object, and not as its text.
+		if raw := piece.Function.JSON.Arguments.Raw(); strings.HasPrefix(raw, "{") {
+			piece.Function.Arguments = raw
 		}
 		call.text.WriteString(piece.Function.Arguments)
 	}
