@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/gate"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/subagents"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
@@ -63,7 +64,7 @@ func New(options Options) (*Agent, error) {
 		options.Getenv = os.Getenv
 	}
 	a := &Agent{options: options, answer: answer, pool: subagents.NewPool(options.MaxSubagents), user: newTurnstile(), open: map[string]*Session{}}
-	if a.model, err = model.New(options.Model, options.Getenv, options.has(FeatureCaching)); err != nil {
+	if a.model, err = model.New(options.Model.config(), options.Getenv, options.has(FeatureCaching)); err != nil {
 		return nil, err
 	}
 	if err := a.enterSandbox(); err != nil {
@@ -88,7 +89,7 @@ func (a *Agent) enterSandbox() (err error) {
 		a.checkpoints = checkpoint.New(o.Sandbox, checkpoint.Options{})
 	}
 	a.set, err = tools.NewSet(o.Sandbox, tools.Options{
-		Workspace: o.Workspace, RefuseLinks: o.Permissions.NamesPaths(),
+		Workspace: o.Workspace, RefuseLinks: gate.Rules(o.Permissions).NamesPaths(),
 		OnEvent: func(e tools.Event) { a.announce(Event{Kind: KindSandbox, Sandbox: &e}) },
 	})
 	return err

@@ -66,7 +66,7 @@ func (c *call) parallel() bool { return c.err != nil || c.tool.Parallel }
 
 // prepare finds what is wrong with a call without running it.
 func (t *turn) prepare(part model.Part, cutOff bool) *call {
-	c := &call{Part: part, tool: t.tool(part.Name), arguments: part.Arguments()}
+	c := &call{Part: part, tool: t.tool(part.Name), arguments: model.Arguments(part)}
 	switch {
 	case c.tool == nil:
 		c.err = checkNames("tool", []string{c.Name}, t.toolNames())

@@ -196,7 +196,7 @@ func (h *history) compact(c Compaction) {
 // that came before it. Servers that send it unsealed may insist on having it back.
 func withoutThinking(message model.Message, unsealedToo bool) model.Message {
 	message.Parts = slices.DeleteFunc(slices.Clone(message.Parts), func(part model.Part) bool {
-		return part.IsThought() && (unsealedToo || part.Seal != "")
+		return model.IsThought(part) && (unsealedToo || part.Seal != "")
 	})
 	return message
 }

@@ -79,7 +79,7 @@ type Event struct {
 	Sandbox    *tools.Event           `json:"sandbox,omitempty"`
 }
 
-// Reply is one answer of the model's: thinking, words and calls.
+// Reply is one answer of the model's. It has Parts, a Stop and a Usage, and its method Text joins its words.
 type Reply = model.Reply
 
 // Why a [Reply] ended: by itself, at the limit on its tokens, or because the model would not go on.
@@ -89,7 +89,8 @@ const (
 	StopRefused  = model.Refused
 )
 
-// Part is one piece of a [Reply].
+// Part is one piece of a [Reply]. It has a Kind and a Text, which for a call is the arguments.
+// A call also has an ID, and its tool's Name.
 type Part = model.Part
 
 // The kinds of [Part].
@@ -100,7 +101,7 @@ const (
 	PartCall             = model.Call
 )
 
-// Usage counts tokens.
+// Usage counts InputTokens, OutputTokens, CacheReadTokens and CacheWriteTokens, each token once.
 type Usage = model.Usage
 
 // ToolUse is a call of a tool, with its Input, or what came of it.

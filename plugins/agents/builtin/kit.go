@@ -59,9 +59,11 @@ func (s *Session) equip(ctx context.Context) error {
 	a, o := s.agent, &s.agent.options
 	prompts := []string{basePrompt}
 	if a.set != nil {
-		prompts = append(prompts, sandboxPrompt)
 		for _, tool := range a.set.Tools() {
 			s.tools = append(s.tools, offer{tool, !tool.ChangesFiles})
+		}
+		if slices.ContainsFunc(a.set.Tools(), s.mayHave) {
+			prompts = append(prompts, sandboxPrompt)
 		}
 	}
 	for _, tool := range o.Tools {

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/gate"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -20,7 +23,32 @@ const (
 )
 
 // Model chooses a model and its endpoint.
-type Model = model.Config
+type Model struct {
+	// Name, BaseURL and APIKey default to LLM_MODEL, LLM_BASE_URL and LLM_API_KEY. With no
+	// URL the endpoint is the vendor's own, for which its usual key variable serves too.
+	Name, BaseURL, APIKey string
+	// Protocol is guessed from the URL and the name, if it is empty.
+	Protocol Protocol
+	// Effort is how hard the model thinks, in the vendor's terms.
+	Effort string
+	// ContextWindow is in tokens: by default 200,000 for Anthropic and 128,000 for OpenAI.
+	ContextWindow int
+	// MaxOutputTokens bounds one reply.
+	MaxOutputTokens int
+	// Retries is how often a request is made again; 4 if nil.
+	Retries *int
+	// Timeout is how long the endpoint may send nothing; ten minutes if 0.
+	Timeout time.Duration
+	// Transport is [http.DefaultTransport] if nil.
+	Transport http.RoundTripper
+}
+
+func (m Model) config() model.Config {
+	return model.Config{
+		Name: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey, Protocol: m.Protocol, Effort: m.Effort, ContextWindow: m.ContextWindow,
+		MaxOutputTokens: m.MaxOutputTokens, Retries: m.Retries, Timeout: m.Timeout, Transport: m.Transport,
+	}
+}
 
 // Protocol is how an endpoint is spoken to.
 type Protocol = model.Protocol
@@ -108,7 +136,7 @@ func (o Options) Validate() error {
 		return errors.New("the most subagents at once cannot be negative: disable the feature subagents to have none")
 	}
 	return errors.Join(
-		o.Model.Check(), o.Permissions.Check(), checkTools(o.Tools),
+		o.Model.config().Check(), gate.Rules(o.Permissions).Check(), checkTools(o.Tools),
 		checkNames("feature", o.Disable, features),
 		checkNames("time for a checkpoint", o.Checkpoints, []checkpoint.Reason{checkpoint.BeforeTurn, checkpoint.BeforeTool, checkpoint.AfterTurn}),
 	)

@@ -17,9 +17,13 @@ const (
 	maxAuditInput = 2000
 )
 
-// Permissions decide which calls run. Deny beats Ask, which beats Allow. The Default is for
-// commands, edits and the program's own tools; reading needs no permission unless a rule says so.
-type Permissions = gate.Rules
+// Permissions decide which calls run. Deny beats Ask, which beats Allow.
+type Permissions struct {
+	Allow, Ask, Deny []Rule
+	// Default is for the commands, edits and tools of the program's that no rule matches,
+	// and is [Allow] if empty. Reading needs no permission unless a rule says so.
+	Default Verdict
+}
 
 // Rule matches calls by a glob of the Tool's name, the first words of a Command, or a
 // glob of a Path. A call must fit all of those that are set.
@@ -64,7 +68,7 @@ func (s *Session) decide(ctx context.Context, c *call) (Decision, error) {
 	// It is cut afterwards, or half a secret could stay.
 	input := gate.Redact(cmp.Or(c.target.Command, strings.Join(c.target.Paths, " "), c.Text), append([]string{a.model.Key()}, o.Secrets...))
 	d := Decision{Call: c.ID, Tool: c.Name, Input: shorten(input, maxAuditInput, "")}
-	d.Verdict, d.Reason = o.Permissions.Judge(judged)
+	d.Verdict, d.Reason = gate.Rules(o.Permissions).Judge(judged)
 	if d.Verdict != Ask {
 		return d, nil
 	}

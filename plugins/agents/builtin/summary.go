@@ -56,7 +56,7 @@ func (d *digest) addCall(call, result model.Part) {
 	}
 	d.lines = append(d.lines, fmt.Sprintf("%s %s %s: %s", call.Name, oneLine(call.Text, 160), outcome, oneLine(result.Text, 120)))
 	var arguments struct{ Path string }
-	if !result.Failed && slices.Contains([]string{"write_file", "edit_file", "delete_file"}, call.Name) && json.Unmarshal(call.Arguments(), &arguments) == nil {
+	if !result.Failed && slices.Contains([]string{"write_file", "edit_file", "delete_file"}, call.Name) && json.Unmarshal(model.Arguments(call), &arguments) == nil {
 		d.files = append(slices.DeleteFunc(d.files, func(name string) bool { return name == arguments.Path }), arguments.Path)
 	}
 }

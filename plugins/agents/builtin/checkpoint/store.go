@@ -197,13 +197,10 @@ type record struct {
 	Details
 }
 
-func (s *Store) script(stdin io.Reader, verb string, args ...string) inside.Script {
-	return inside.Script{Text: storeScript, Args: append([]string{verb, s.options.Dir}, args...), Stdin: stdin}
-}
-
 // run calls store.sh, and reads the lines of the log that it prints.
 func (s *Store) run(ctx context.Context, stdin io.Reader, verb string, args ...string) ([]Checkpoint, error) {
-	out, err := s.script(stdin, verb, args...).Output(ctx, s.sandbox, maxLogBytes)
+	script := inside.Script{Text: storeScript, Args: append([]string{verb, s.options.Dir}, args...), Stdin: stdin}
+	out, err := script.Output(ctx, s.sandbox, maxLogBytes)
 	if err != nil {
 		return nil, err
 	}

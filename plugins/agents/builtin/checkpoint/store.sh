@@ -55,7 +55,6 @@ borrow() {
 	grep '^/' "$lenders" >"$own/objects/info/alternates" || return 0
 	for commit in $(theirs rev-list -n 100 HEAD); do
 		if ours read-tree "$commit" 2>/dev/null; then
-			echo "^$commit^{tree}" >"$own/borrowed"
 			ours update-index -q --refresh >/dev/null || :
 			return 0
 		fi
@@ -215,31 +214,8 @@ do_prune() {
 	# Refs are needed only now, to tell git what to keep. It keeps what the index has too.
 	awk 'length($1) == 12 && length($2) == 40 { print $2, "refs/checkpoints/" $1 }' "$own/log" >"$own/packed-refs"
 	[ -s "$own/log" ] || rm -f "$own/index" "$own/last"
-	# Git refuses if an imported checkpoint lacks files, and that costs only room.
+	# Git refuses if a lender has dropped a checkpoint's files, and that costs only room.
 	ours prune --expire=now || :
-}
-
-do_export() {
-	open
-	log=$(do_list | ours hash-object -w --stdin)
-	echo "sandcastle-checkpoints 1 $log"
-	{
-		echo "$log"
-		do_list | awk 'length($2) == 40 { print $2 }' | sort -u | ours cat-file --batch-check='%(objectname)' | grep -v missing || :
-		[ ! -e "$own/borrowed" ] || cat "$own/borrowed"
-	} | ours pack-objects -q --revs --stdout
-}
-
-do_import() {
-	read -r kind version log || :
-	[ "$kind" = sandcastle-checkpoints ] || fail "this is no export of checkpoints"
-	[ "$version" = 1 ] || fail "they were exported by a later Sandcastle: upgrade this one"
-	open
-	ours unpack-objects -q
-	ours cat-file blob "$log" >"$own/paths"
-	do_list >>"$own/paths"
-	awk '!seen[$1]++' "$own/paths" >"$own/log.next"
-	mv "$own/log.next" "$own/log"
 }
 
 "do_$verb" "$@"

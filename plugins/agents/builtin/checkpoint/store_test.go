@@ -1,7 +1,6 @@
 package checkpoint_test
 
 import (
-	"bytes"
 	"errors"
 	"reflect"
 	"strings"
@@ -227,34 +226,22 @@ func TestAStoreInsideTheWorkspaceLeavesItselfOut(t *testing.T) {
 	}
 }
 
-func TestCheckpointsMoveToALaterSandbox(t *testing.T) {
+func TestFilesThatTheHostLendsAreNotCopied(t *testing.T) {
 	t.Parallel()
-	host, first, later := newLab(t), newLab(t), newLab(t)
+	host, l := newLab(t), newLab(t)
 	host.Sh("git init -q; head -c 200000 /dev/urandom >large; echo 1 >a; git add .; git commit -qm a")
-	first.UseBusyBox()
-	later.UseBusyBox()
-	clone := "git clone -q --shared '" + host.Dir + "' ."
-	first.Sh(clone + "; echo 2 >a")
-	saved := first.save()
-	first.Expect("find ~ -type f -size +100k", "")
-	var exported bytes.Buffer
-	if err := first.store.Export(t.Context(), &exported); err != nil || exported.Len() > 10_000 {
-		t.Fatalf("%d bytes: %v", exported.Len(), err)
+	l.UseBusyBox()
+	l.Sh("git clone -q --shared '" + host.Dir + "' .; echo 2 >a")
+	saved := l.save()
+	l.Expect("find ~ -type f -size +100k", "")
+	l.Sh("rm -rf .git a large")
+	l.restore(saved)
+	l.Expect("cat a; wc -c <large", "2\n200000")
+
+	l.Sh("rm large")
+	host.Sh("rm -rf .git")
+	if _, err := l.store.Restore(t.Context(), saved); err == nil {
+		t.Fatal("it was restored without the repository")
 	}
-	stranger := newLab(t)
-	host.Sh("git rm -q large; git commit -qm b")
-	later.Sh(clone)
-	for _, l := range []lab{later, later, stranger} {
-		if err := l.store.Import(t.Context(), bytes.NewReader(exported.Bytes())); err != nil {
-			t.Fatal(err)
-		}
-	}
-	later.restore(saved)
-	later.Expect("cat a; wc -c <large", "2\n200000")
-	if _, err := stranger.store.Restore(t.Context(), saved); err == nil || !strings.Contains(err.Error(), "no longer stored") {
-		t.Fatalf("without the repository: %v", err)
-	}
-	if err := later.store.Import(t.Context(), strings.NewReader("junk\n")); err == nil {
-		t.Fatal("junk was imported")
-	}
+	l.Expect("ls", "a")
 }

@@ -105,7 +105,9 @@ func binary(content []byte) bool {
 }
 
 func (s *Set) writeFile(ctx context.Context, in writeInput) (string, error) {
-	if err := s.WriteFile(ctx, in.Path, []byte(in.Content)); err != nil {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if err := s.store(ctx, in.Path, []byte(in.Content)); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(in.Content), in.Path), nil
@@ -136,8 +138,8 @@ func (s *Set) editFile(ctx context.Context, in editInput) (string, error) {
 		return "", fmt.Errorf("old_string is not in %s: read the file, and copy the text with its exact white space", in.Path)
 	case !in.All && strings.Contains(text[strings.Index(text, in.Old)+1:], in.Old):
 		return "", fmt.Errorf("old_string is in %s %d times: add the lines around it, or set replace_all", in.Path, max(count, 2))
-	case len(text)+count*(len(in.New)-len(in.Old)) > MaxFileBytes:
-		return "", fmt.Errorf("%s would be over %d MiB: change it with a command", in.Path, MaxFileBytes>>20)
+	case len(text)+count*(len(in.New)-len(in.Old)) > maxFileBytes:
+		return "", fmt.Errorf("%s would be over %d MiB: change it with a command", in.Path, maxFileBytes>>20)
 	}
 	if err := s.store(ctx, in.Path, []byte(strings.ReplaceAll(text, in.Old, in.New))); err != nil {
 		return "", err

@@ -16,7 +16,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
 )
 
-const maxArgumentBytes = 4 * MaxFileBytes
+const maxArgumentBytes = 4 * maxFileBytes
 
 // Tool is something that a model can call.
 type Tool struct {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -17,45 +16,20 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/inside"
 )
 
-// MaxFileBytes is the size of the largest file that is read or written whole.
-const MaxFileBytes = 16 << 20
-
 const (
+	// maxFileBytes is the size of the largest file that is read or written whole.
+	maxFileBytes = 16 << 20
 	maxPathBytes = 4 << 10
 	maxListBytes = 16 << 20
-	exitMissing  = 44
 )
 
 //go:embed workspace.sh
 var workspaceScript string
 
-// Entry is something in a folder.
-type Entry struct {
-	Name string `json:"name"`
-	// Type is "file", "folder", "symlink" or "other".
-	Type string `json:"type"`
-}
+// entry is something in a folder: a "file", "folder", "symlink" or "other".
+type entry struct{ name, kind string }
 
-// ReadFile returns a file of the workspace. Like WriteFile and List it is for the
-// program's own use, so [Options.Approve] is not asked. The error for a path that
-// is missing wraps [fs.ErrNotExist].
-func (s *Set) ReadFile(ctx context.Context, name string) ([]byte, error) {
-	content, err := s.load(ctx, name)
-	if err == nil {
-		s.emitFile(FileRead, name)
-	}
-	return content, err
-}
-
-// WriteFile replaces a file in one step and keeps its mode, or makes it and its folders.
-func (s *Set) WriteFile(ctx context.Context, name string, content []byte) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	return s.store(ctx, name, content)
-}
-
-// List returns what is in a folder of the workspace, by name.
-func (s *Set) List(ctx context.Context, folder string) ([]Entry, error) {
+func (s *Set) entries(ctx context.Context, folder string) ([]entry, error) {
 	out, err := s.inWorkspace(ctx, request{verb: "list", path: folder, limit: maxListBytes})
 	if errors.Is(err, inside.ErrTooLong) {
 		err = fmt.Errorf("the names in %s take over %d MiB", folder, maxListBytes>>20)
@@ -63,28 +37,28 @@ func (s *Set) List(ctx context.Context, folder string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := []Entry{}
+	var entries []entry
 	for record := range strings.SplitSeq(string(out), "\x00") {
 		if kind, name, ok := strings.Cut(record, "/"); ok {
-			entries = append(entries, Entry{Name: name, Type: kind})
+			entries = append(entries, entry{name, kind})
 		}
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	return entries, nil
 }
 
 func (s *Set) load(ctx context.Context, name string) ([]byte, error) {
-	content, err := s.inWorkspace(ctx, request{verb: "read", path: name, limit: MaxFileBytes})
+	content, err := s.inWorkspace(ctx, request{verb: "read", path: name, limit: maxFileBytes})
 	if errors.Is(err, inside.ErrTooLong) {
-		return nil, fmt.Errorf("%s is over %d MiB: work on it with a command", name, MaxFileBytes>>20)
+		return nil, fmt.Errorf("%s is over %d MiB: work on it with a command", name, maxFileBytes>>20)
 	}
 	return content, err
 }
 
 func (s *Set) store(ctx context.Context, name string, content []byte) error {
 	switch {
-	case len(content) > MaxFileBytes:
-		return fmt.Errorf("the content is over %d MiB: make the file with a command", MaxFileBytes>>20)
+	case len(content) > maxFileBytes:
+		return fmt.Errorf("the content is over %d MiB: make the file with a command", maxFileBytes>>20)
 	case strings.HasSuffix(name, "/"):
 		return fmt.Errorf("%.200q names a folder: give a file's path", name)
 	}
@@ -109,10 +83,6 @@ type request struct {
 	limit      int
 }
 
-type missingError struct{ error }
-
-func (missingError) Unwrap() error { return fs.ErrNotExist }
-
 func (s *Set) inWorkspace(ctx context.Context, r request) ([]byte, error) {
 	name, err := s.relative(r.path)
 	if err != nil {
@@ -126,11 +96,7 @@ func (s *Set) inWorkspace(ctx context.Context, r request) ([]byte, error) {
 		links = "refuse"
 	}
 	script := inside.Script{Text: workspaceScript, Args: append([]string{r.verb, links, name}, r.args...), Stdin: r.stdin}
-	out, err := script.Output(ctx, s.sandbox, r.limit)
-	if failure, ok := errors.AsType[*inside.Failure](err); ok && failure.Code == exitMissing {
-		err = missingError{err}
-	}
-	return out, err
+	return script.Output(ctx, s.sandbox, r.limit)
 }
 
 // relative judges a path by its text. Links are for the sandbox to judge.

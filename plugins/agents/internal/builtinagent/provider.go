@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,12 +85,16 @@ func (o Options) library() (builtin.Options, error) {
 	if err != nil {
 		err = fmt.Errorf("the model_timeout %.40q is no duration: write it like 90s or 10m", o.ModelTimeout)
 	}
+	instructions := o.Instructions
+	if o.OnlyTools == nil || slices.Contains(o.OnlyTools, "bash") {
+		instructions = strings.TrimSpace(commitPrompt + "\n\n" + instructions)
+	}
 	return builtin.Options{
 		Model: builtin.Model{
 			Name: o.Model, BaseURL: o.BaseURL, Protocol: builtin.Protocol(o.Protocol), Effort: o.Effort,
 			ContextWindow: o.ContextWindow, MaxOutputTokens: o.MaxOutputTokens, Retries: o.ModelRetries, Timeout: timeout,
 		},
-		Instructions: strings.TrimSpace(commitPrompt + "\n\n" + o.Instructions), MaxSteps: o.MaxSteps, MaxSubagents: o.MaxSubagents, OnlyTools: o.OnlyTools,
+		Instructions: instructions, MaxSteps: o.MaxSteps, MaxSubagents: o.MaxSubagents, OnlyTools: o.OnlyTools,
 		Permissions: builtin.Permissions{Allow: o.Allow, Ask: o.Ask, Deny: o.Deny, Default: o.DefaultPermission},
 		// Nothing in a run could restore one, and its branch keeps the work.
 		Disable: append([]builtin.Feature{builtin.FeatureCheckpoints}, o.Disable...),

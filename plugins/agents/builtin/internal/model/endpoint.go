@@ -41,25 +41,14 @@ var vendors = map[Protocol]vendor{
 	OpenAI:    {"api.openai.com", "OPENAI_API_KEY", 128_000, []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}},
 }
 
-// Config chooses a model and its endpoint.
+// Config is what builtin.Model describes.
 type Config struct {
-	// Name, BaseURL and APIKey default to LLM_MODEL, LLM_BASE_URL and LLM_API_KEY. With no
-	// URL the endpoint is the vendor's own, for which its usual key variable serves too.
-	Name, BaseURL, APIKey string
-	// Protocol is guessed from the URL and the name, if it is empty.
-	Protocol Protocol
-	// Effort is how hard the model thinks, in the vendor's terms.
-	Effort string
-	// ContextWindow is in tokens: by default 200,000 for Anthropic and 128,000 for OpenAI.
-	ContextWindow int
-	// MaxOutputTokens bounds one reply.
-	MaxOutputTokens int
-	// Retries is how often a request is made again; 4 if nil.
-	Retries *int
-	// Timeout is how long the endpoint may send nothing; ten minutes if 0.
-	Timeout time.Duration
-	// Transport is [http.DefaultTransport] if nil.
-	Transport http.RoundTripper
+	Name, BaseURL, APIKey, Effort  string
+	Protocol                       Protocol
+	ContextWindow, MaxOutputTokens int
+	Retries                        *int
+	Timeout                        time.Duration
+	Transport                      http.RoundTripper
 
 	noCache bool
 	base    *url.URL

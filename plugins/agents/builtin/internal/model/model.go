@@ -20,7 +20,7 @@ const (
 	Result   PartKind = "result"
 )
 
-// Part is one piece of a message.
+// Part is one piece of a message. It is public by an alias, and so would its methods be.
 type Part struct {
 	Kind PartKind `json:"kind"`
 	// Text is the words, the thought, a call's arguments as the model wrote them, or a result.
@@ -34,11 +34,11 @@ type Part struct {
 	Failed bool   `json:"failed,omitempty"`
 }
 
-// IsThought says whether the part is thinking of either kind.
-func (p Part) IsThought() bool { return p.Kind == Thinking || p.Kind == Redacted }
+// IsThought says whether a part is thinking of either kind.
+func IsThought(p Part) bool { return p.Kind == Thinking || p.Kind == Redacted }
 
 // Arguments returns a call's arguments, or nil unless they are a JSON object.
-func (p Part) Arguments() json.RawMessage {
+func Arguments(p Part) json.RawMessage {
 	text := strings.TrimSpace(p.Text)
 	if text == "" {
 		text = "{}"
@@ -52,7 +52,7 @@ func (p Part) Arguments() json.RawMessage {
 // replayable are arguments that an endpoint takes back: most parse those of
 // earlier calls, and would refuse every later request over a malformed one.
 func (p Part) replayable() json.RawMessage {
-	if arguments := p.Arguments(); arguments != nil {
+	if arguments := Arguments(p); arguments != nil {
 		return arguments
 	}
 	return json.RawMessage("{}")
