@@ -56,15 +56,16 @@ func (p *Python) scriptEnv() environment.Vars {
 	return env
 }
 
-// Run runs a script from /tmp, with packages that it cannot change.
+// Run runs a script from /tmp, with a workspace and packages that it cannot change,
+// since they are on the host's disk.
 func (p *Python) Run(ctx context.Context, script string, packages Packages, limit time.Duration) (outcome Outcome, err error) {
 	err = p.host.inWorkspace(func(dir string) error {
 		if err := os.WriteFile(filepath.Join(dir, scriptName), []byte(script), 0o644); err != nil {
 			return err
 		}
-		spec := Spec{Workspace: dir, Limits: scriptLimits()}
+		spec := Spec{Workspace: dir, Limits: scriptLimits(), Mounts: []*pb.Mount{{Host: []byte(dir), Sandbox: []byte("."), ReadOnly: true}}}
 		if packages.dir != "" {
-			spec.Mounts = []*pb.Mount{{Host: []byte(packages.dir), Sandbox: []byte(packagesMount), ReadOnly: true}}
+			spec.Mounts = append(spec.Mounts, &pb.Mount{Host: []byte(packages.dir), Sandbox: []byte(packagesMount), ReadOnly: true})
 			if err := os.Mkdir(filepath.Join(dir, packagesMount), 0o755); err != nil {
 				return err
 			}

@@ -29,6 +29,10 @@ func (s *settings) tighten(asked sdk.Limits) (err error) {
 	if asked.Hardened {
 		s.ReadOnly, s.CapAdd = true, nil
 	}
+	// A volume would be on the engine's disk, with no bound.
+	if asked.Hardened && asked.TmpBytes > 0 {
+		s.tmpfs[home] = []string{fmt.Sprint("size=", asked.TmpBytes)}
+	}
 	return nil
 }
 

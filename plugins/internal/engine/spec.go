@@ -100,8 +100,7 @@ func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) s
 		usable := fmt.Sprintf("exec,uid=%d,gid=%d", p.agent.uid, p.agent.gid)
 		s.host.Tmpfs[target] = strings.Join(append([]string{usable}, options...), ",")
 	}
-	if p.ReadOnly {
-		s.host.ReadonlyRootfs = true
+	if s.host.ReadonlyRootfs = p.ReadOnly; p.ReadOnly && l.tmpfs[home] == nil {
 		// Unlike a tmpfs, a volume starts with what the image installed there.
 		s.host.Mounts = append(s.host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: home})
 	}

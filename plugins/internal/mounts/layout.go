@@ -32,6 +32,10 @@ func Lay(options []Option, bases Bases, request sdk.CreateRequest) (Layout, erro
 		bases:    bases,
 		required: map[string]bool{bases.Workspace: true},
 	}
+	// An engine takes one mount for a place.
+	if at := slices.IndexFunc(shared, func(m sdk.Mount) bool { return m.Sandbox == bases.Workspace }); at >= 0 {
+		l.Binds = slices.Concat(shared[at:at+1], shared[:at], shared[at+1:])
+	}
 	for _, m := range request.Mounts {
 		l.required[bases.inSandbox(m.Sandbox)] = true
 		l.pinParents(bases.inSandbox(m.Sandbox))

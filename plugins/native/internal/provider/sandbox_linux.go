@@ -83,7 +83,7 @@ func enter(ctx context.Context, config config, state state, r recipe, lock *os.F
 	plan, err := view.Build(view.Host{
 		Env: config.HostEnv, Root: os.Geteuid() == 0,
 		Repository: config.Repository, Workspace: r.Workspace, StateDir: string(state),
-		PrivateHome: state.home(), PrivateTmp: state.tmp(), TmpBytes: r.Limits.TmpBytes, Guest: program, Cgroups: groups,
+		PrivateHome: state.home(), PrivateTmp: state.tmp(), TmpBytes: r.Limits.TmpBytes, Hardened: r.Limits.Hardened, Guest: program, Cgroups: groups,
 		Required: r.Mounts, Options: config.Options.Mounts,
 	})
 	if err != nil {

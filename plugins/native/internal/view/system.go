@@ -84,9 +84,12 @@ func ownSteps(host Host) []Step {
 		size := strconv.FormatInt(host.TmpBytes, 10)
 		tmp, varTmp = Step{Scratch, "/tmp", size}, Step{Scratch, "/var/tmp", size}
 	}
+	home := Step{Writable, Home, realPath(host.PrivateHome)}
+	if host.Hardened && host.TmpBytes > 0 {
+		home = Step{Scratch, Home, tmp.From}
+	}
 	steps := []Step{
-		{Writable, Home, realPath(host.PrivateHome)},
-		tmp, varTmp,
+		home, tmp, varTmp,
 		// Through /proc/self/exe, a command could change a guest on a writable mount.
 		{ReadOnly, Guest, realPath(host.Guest)},
 

@@ -26,6 +26,8 @@ type Host struct {
 	PrivateHome, PrivateTmp string
 	// TmpBytes, unless it is zero, makes /tmp a folder in memory of that size instead.
 	TmpBytes int64
+	// Hardened does the same for the home.
+	Hardened bool
 	Guest    string
 	// Cgroups show the sandbox its own.
 	Cgroups []Step
