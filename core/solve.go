@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/python"
+	"github.com/sandcastle-go/sandcastle/core/internal/reply"
 )
 
 // SolveResult is what came of [Solve]. As JSON it is what `sandcastle solve --json` prints.
@@ -117,7 +118,7 @@ func (s *solver) solve(ctx context.Context) error {
 		if s.result.Error = strings.TrimSpace(last.Error + "\n" + last.Stderr); s.result.RetriesUsed == *s.MaxRetries {
 			return nil
 		}
-		failed := failedTry{solution: written, step: last}
+		failed := failedTry{Solution: written, step: last}
 		if failed.advice, err = s.criticise(ctx, failed); err != nil {
 			return err
 		}
@@ -127,7 +128,7 @@ func (s *solver) solve(ctx context.Context) error {
 }
 
 // try returns its last step.
-func (s *solver) try(ctx context.Context, written solution) (SolveStep, error) {
+func (s *solver) try(ctx context.Context, written reply.Solution) (SolveStep, error) {
 	var packages python.Packages
 	if len(written.Requirements) > 0 {
 		installed, err := s.step(SolveInstall, func(step *SolveStep) (err error) {

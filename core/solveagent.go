@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/python"
+	"github.com/sandcastle-go/sandcastle/core/internal/reply"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 )
@@ -37,17 +39,13 @@ const criticPrompt = `You are the critic. A coder wrote a Python script for this
 
 Find the cause, and tell the coder briefly what to change. Do not run anything or write the script. Answer with one JSON object in <critique> and </critique>, with the text as "advice".`
 
-type solution struct {
-	Script       string   `json:"script"`
-	Requirements []string `json:"requirements,omitempty"`
-}
+// maxAsks is how often the coder may answer with no script.
+const maxAsks = 3
 
-type critique struct {
-	Advice string `json:"advice"`
-}
+const reminder = "\n\nYour last answer had no script that could be read. Give the JSON object, whole."
 
 type failedTry struct {
-	solution
+	reply.Solution
 	step   SolveStep
 	advice string
 }
@@ -71,7 +69,7 @@ func (s *solver) setting() string {
 }
 
 // code shows the coder the last try in full, and of the others enough not to repeat them.
-func (s *solver) code(ctx context.Context, failures []failedTry) (written solution, err error) {
+func (s *solver) code(ctx context.Context, failures []failedTry) (written reply.Solution, err error) {
 	var history strings.Builder
 	for i, failed := range failures {
 		if i < len(failures)-1 {
@@ -81,37 +79,49 @@ func (s *solver) code(ctx context.Context, failures []failedTry) (written soluti
 		}
 	}
 	_, err = s.step(SolveCoder, func(step *SolveStep) error {
-		err := s.ask(ctx, step, fmt.Sprintf(coderPrompt, s.Task, s.setting(), &history), "solution", Into(&written))
-		step.Script, step.Requirements = written.Script, written.Requirements
-		return err
+		prompt := fmt.Sprintf(coderPrompt, s.Task, s.setting(), &history)
+		for asked, again := 1, ""; ; asked, again = asked+1, reminder {
+			words, err := s.ask(ctx, step, prompt+again)
+			if err != nil {
+				return err
+			}
+			var found bool
+			if written, found = reply.Coder(words); found {
+				step.Script, step.Requirements = written.Script, written.Requirements
+				return nil
+			}
+			if asked == maxAsks {
+				return &OutputError{Tag: "solution", Reason: fmt.Sprintf("none of its %d answers had a script. The last:", maxAsks), Raw: words}
+			}
+			s.notify("asking the coder again, since its answer has no script")
+		}
 	})
 	return written, err
 }
 
 func (s *solver) criticise(ctx context.Context, failed failedTry) (advice string, err error) {
 	step, err := s.step(SolveCritic, func(step *SolveStep) error {
-		var answer critique
-		err := s.ask(ctx, step, fmt.Sprintf(criticPrompt, s.Task, s.setting(), failed), "critique", Into(&answer))
-		step.Advice = answer.Advice
+		words, err := s.ask(ctx, step, fmt.Sprintf(criticPrompt, s.Task, s.setting(), failed))
+		step.Advice = reply.Critic(words)
 		return err
 	})
 	return step.Advice, err
 }
 
 // ask is a run in an empty repository that is then thrown away, so that every agent gets
-// what it gets in any run: its login, its hosts, retries and structured output.
-func (s *solver) ask(ctx context.Context, step *SolveStep, prompt, tag string, answer OutputTarget) error {
+// what it gets in any run: its login, its hosts and retries. It returns the agent's words.
+func (s *solver) ask(ctx context.Context, step *SolveStep, prompt string) (string, error) {
 	dir, err := os.MkdirTemp(s.scratch.Dir, "agent-")
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer files.RemoveAll(dir) //nolint:errcheck // What stays goes with the scratch folder.
 	o := s.request.RunOptions
 	o.Dir, o.Sandbox, o.Strategy = filepath.Join(dir, "solve"), s.agentSandbox, StrategyHead
 	if err := git.InitEmpty(s.request.settingUpGit(ctx), o.Dir); err != nil {
-		return err
+		return "", err
 	}
-	o.Prompt, o.OutputTag, o.Output, o.OutputRetries = strings.ReplaceAll(prompt, "\x00", ""), tag, answer, 2
+	o.Prompt = strings.ReplaceAll(prompt, "\x00", "")
 	// What the user's project asks for has been agreed to, and fetched.
 	o.Env, o.Secrets, o.configured = s.agentEnv, nil, nil
 	o.OnEvent = func(e event.Event) {
@@ -123,9 +133,9 @@ func (s *solver) ask(ctx context.Context, step *SolveStep, prompt, tag string, a
 	r.home = s.request.project
 	result, err := once(ctx, r)
 	if usage := result.Usage(); usage != (event.Usage{}) {
-		step.Usage = &usage
+		step.Usage = new(usage.Plus(*cmp.Or(step.Usage, &event.Usage{})))
 	}
-	return err
+	return result.Stdout, err
 }
 
 // gatherAgentEnv gives the variables that a run in the user's project would have.

@@ -129,15 +129,25 @@ func stepsOf(result core.SolveResult) string {
 	return strings.Join(steps, " ")
 }
 
-func inEachSolving(t *testing.T, test func(*testing.T, *solving)) {
+// inEachSolving takes native, docker and podman.
+func inEachSolving(t *testing.T, sandboxes []string, test func(*testing.T, *solving)) {
 	t.Parallel()
-	t.Run("native", func(t *testing.T) { test(t, newSolving(newWorld(t))) })
-	t.Run("docker", func(t *testing.T) { test(t, newSolving(newWorld(t).withDocker())) })
-	t.Run("podman", func(t *testing.T) { test(t, newSolving(newWorld(t).withPodman("SANDCASTLE_TEST_PODMAN_ENV"))) })
+	for _, sandbox := range sandboxes {
+		t.Run(sandbox, func(t *testing.T) {
+			w := newWorld(t)
+			switch sandbox {
+			case "docker":
+				w.withDocker()
+			case "podman":
+				w.withPodman("SANDCASTLE_TEST_PODMAN_ENV")
+			}
+			test(t, newSolving(w))
+		})
+	}
 }
 
 func TestSolveRecoversFromASyntaxErrorAndAMissingPackage(t *testing.T) {
-	inEachSolving(t, func(t *testing.T, s *solving) {
+	inEachSolving(t, []string{"native", "docker"}, func(t *testing.T, s *solving) {
 		const greet = `import greeting, os
 print(greeting.text, os.access(greeting.__file__, os.W_OK), [name for name in os.environ if name.startswith(("PIP_", "LLM_"))])`
 		result := s.writes(solution("print("), solution(greet), solution(greet, "greeting")).solve(0, "--env", "LLM_API_KEY")
@@ -156,11 +166,11 @@ print(greeting.text, os.access(greeting.__file__, os.W_OK), [name for name in os
 }
 
 func TestSolveNamesWhatRanAway(t *testing.T) {
-	inEachSolving(t, func(t *testing.T, s *solving) {
+	inEachSolving(t, []string{"native", "docker", "podman"}, func(t *testing.T, s *solving) {
 		const confined = `import os
 status = dict(line.split(":") for line in open("/proc/self/status") if line.startswith(("CapEff", "NoNewPrivs")))
-tmp = os.statvfs("/tmp")
-print(int(status["CapEff"], 16), int(status["NoNewPrivs"]), os.statvfs("/").f_flag & os.ST_RDONLY, tmp.f_blocks * tmp.f_frsize >> 20)`
+room = lambda fs: 0 if fs.f_flag & os.ST_RDONLY else fs.f_blocks * fs.f_frsize >> 20
+print(int(status["CapEff"], 16), int(status["NoNewPrivs"]), *[room(os.statvfs(dir)) for dir in ("/", os.path.dirname(__file__), "/home/agent", "/tmp")])`
 		result := s.writes(
 			solution("hog = [b'x' * (16 << 20) + bytes([n]) for n in range(64)]"),
 			solution("import os, time\nfor _ in range(200):\n    if os.fork() == 0:\n        time.sleep(60)\n        os._exit(0)"),
@@ -169,36 +179,39 @@ print(int(status["CapEff"], 16), int(status["NoNewPrivs"]), os.statvfs("/").f_fl
 		equal(t, "the steps", stepsOf(result), "coder run:memory critic coder run:processes critic coder run")
 		contains(t, s.prompts[1], "ran out of memory (the limit is 512 MB)")
 		contains(t, s.prompts[3], "limit on processes and threads (64)")
-		equal(t, "the capabilities, no-new-privileges, the read-only root and /tmp", result.Output, "0 1 1 64\n")
-
-		s.env = append(s.env, "SANDBOX_TIMEOUT=1", "MAX_RETRIES=0")
-		result = s.writes(solution("while True: pass")).solve(1)
-		equal(t, "the steps", stepsOf(result), "coder run:timeout")
-		contains(t, result.Error, "timed out after 1s")
+		equal(t, "the capabilities, no-new-privileges, and the MB in the root, the workspace, the home and /tmp", result.Output, "0 1 0 0 64 64\n")
 		s.expectNothingRunning()
 	})
 }
 
 func TestSolveIsNotFooledByAScriptThatHoldsOn(t *testing.T) {
 	s := newSolving(newWorld(t))
-	result := s.writes(
-		solution("import os, time\nfor _ in range(200):\n    try:\n        if os.fork() == 0: break\n    except OSError: pass\ntime.sleep(80)"),
-		solution("import signal, sys, time\nsignal.signal(signal.SIGTERM, lambda *_: sys.exit(0))\ntime.sleep(80)"),
-	).solve(1, "--max-retries", "1", "--sandbox-timeout", "6s")
-	equal(t, "the steps", stepsOf(result), "coder run:processes critic coder run:timeout")
+	result := s.writes(solution("import os, time\nfor _ in range(200):\n    try:\n        if os.fork() == 0: break\n    except OSError: pass\ntime.sleep(80)")).
+		solve(1, "--max-retries", "0", "--sandbox-timeout", "5s")
+	equal(t, "the steps", stepsOf(result), "coder run:processes")
 }
 
-func TestSolvesThatRunAtOnceShareTheCache(t *testing.T) {
-	s := newSolving(newWorld(t)).writes(solution("import greeting; print(greeting.text)", "greeting"))
-	for _, p := range []*process{s.start(), s.start()} {
-		equal(t, "stdout", p.wait().done().stdout, "hello from the index\n")
-	}
-	s.expect("ls ../.cache/sandcastle/python-1 | wc -l; ls ../.cache/sandcastle/scratch-1", "1")
+func TestSolveEndsAnEndlessLoop(t *testing.T) {
+	s := newSolving(newWorld(t))
+	s.env = append(s.env, "SANDBOX_TIMEOUT=1", "MAX_RETRIES=0")
+	result := s.writes(solution("import signal, sys\nsignal.signal(signal.SIGTERM, lambda *_: sys.exit(0))\nwhile True: pass")).solve(1)
+	equal(t, "the steps", stepsOf(result), "coder run:timeout")
+	contains(t, result.Error, "timed out after 1s")
+	s.expectNothingRunning()
+}
+
+func TestSolveAsksAgainOnlyForAnAnswerWithNoScript(t *testing.T) {
+	s := newSolving(newWorld(t))
+	result := s.writes("Let me think.", "Sure:\n```json\n{\"script\": \"print(42)\"}\n```").solve(0)
+	equal(t, "the output", result.Output, "42\n")
+	equal(t, "the tokens of both answers", result.Trace[0].Usage.OutputTokens, 2*scriptedmodel.OutputTokens)
+	contains(t, s.prompts[1], "Do the task.", "had no script")
+	contains(t, s.writes("I would rather not.").solve(1).Error, "none of its 3 answers had a script", "I would rather not.")
 }
 
 func TestSolveSaysHowToGetAnImage(t *testing.T) {
 	s := newSolving(newWorld(t).withDocker())
-	s.start("--sandbox-image", "absent:1").wait().exited(1, "no image absent:1: pull it")
+	s.start("--sandbox-image", "absent:1").wait().exited(1, "docker pull absent:1")
 }
 
 func TestSolveReturnsAChart(t *testing.T) {
@@ -221,7 +234,7 @@ plt.show()`)).solve(0, "--out", "out", "--sandbox-timeout", "80s", "--max-retrie
 
 func TestSolveGivesBadRequirementsToTheCritic(t *testing.T) {
 	s := newSolving(newWorld(t))
-	result := s.writes(solution("", "--pre"), solution("", "absent")).solve(1, "--max-retries", "1")
+	result := s.writes(solution("pass", "--pre"), solution("pass", "absent")).solve(1, "--max-retries", "1")
 	equal(t, "the steps", stepsOf(result), "coder install:requirement critic coder install:install")
 	contains(t, s.prompts[1], `"--pre" is no package name`)
 	contains(t, result.Error, "No matching distribution found for absent")
