@@ -93,6 +93,7 @@ func (r *request) prepare(ctx context.Context) error {
 		{r.usesAgent(), r.checkAgent},
 		{r.makesSandbox(), r.checkSandbox},
 		{r.makesSandbox(), r.fetchSecrets},
+		{r.makesSandbox() && !hasWorktree && r.usesAgent() && r.purpose != toShell, r.checkHostKey},
 		{true, r.prepareChat},
 	} {
 		if step.applies {

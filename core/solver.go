@@ -46,7 +46,7 @@ func (s *solver) prepare(ctx context.Context) error {
 	}
 	r := newRequest(toIterate, options)
 	s.request = r
-	for _, step := range []func(context.Context) error{s.locate, r.validate, r.openAgent, s.chooseSandbox, r.checkAgent, s.gatherAgentEnv, s.findPython} {
+	for _, step := range []func(context.Context) error{s.locate, r.validate, r.openAgent, s.chooseSandbox, r.checkAgent, s.gatherAgentEnv, r.checkHostKey, s.findPython} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (s *solver) chooseSandbox(ctx context.Context) error {
 			}
 			return nil
 		}
-		if passedOver = append(passedOver, &SandboxError{Sandbox: name, Err: withPulling(err)}); pluginhost.Class(err) != sdk.FailureUnavailable {
+		if passedOver = append(passedOver, &SandboxError{Sandbox: name, Err: withPulling(name, err)}); pluginhost.Class(err) != sdk.FailureUnavailable {
 			break
 		}
 	}
@@ -91,9 +91,10 @@ func (s *solver) chooseSandbox(ctx context.Context) error {
 }
 
 // withPulling replaces the cure for a missing image, which is meant for a project's own.
-func withPulling(err error) error {
-	if missing, _, cut := strings.Cut(err.Error(), "; build it with:"); cut {
-		return fmt.Errorf("%s: pull it, or name another that has python3 and pip with --sandbox-image", missing)
+func withPulling(engine string, err error) error {
+	missing, _, cut := strings.Cut(err.Error(), "; build it with:")
+	if _, image, named := strings.Cut(missing, "there is no image "); cut && named {
+		return fmt.Errorf("%s: get it with `%s pull %s`, or name another that has python3 and pip with --sandbox-image", missing, engine, image)
 	}
 	return err
 }
