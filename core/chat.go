@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
+	"github.com/sandcastle-go/sandcastle/internal/interrupt"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -41,8 +43,7 @@ func (a *agent) chat(ctx context.Context) error {
 	if !r.agent.Description.GetAgent().GetSessions() {
 		greeting += "\nThis agent has no sessions, so it gets each message by itself."
 	}
-	tell := func(ctx context.Context, message string) error { _, err := a.persist(ctx, message); return err }
-	for ; ; message, tell = "", a.followUp {
+	for replied := false; ; message, replied = "", true {
 		if message == "" {
 			a.log.phase(event.PhaseTerminal, "")
 			if message, err = terminal.Of(r.Terminal).Message(ctx, greeting, MaxPromptBytes); errors.Is(err, io.EOF) {
@@ -52,14 +53,45 @@ func (a *agent) chat(ctx context.Context) error {
 			}
 			greeting = ""
 		}
-		// The person can try again, unless it is the login that has failed.
-		err := tell(ctx, message)
-		if failed, ok := errors.AsType[*AgentError](err); ok && failed.Class != sdk.FailureLogin && ctx.Err() == nil {
-			a.log.warn(failed.Error())
-		} else if err != nil {
+		if replied {
+			if err := a.nextMessage(ctx); err != nil {
+				return err
+			}
+		}
+		if err := a.reply(ctx, message); err != nil {
 			return err
 		}
 	}
+}
+
+// nextMessage goes on in the latest session: a reply that ended early may have named none.
+func (a *agent) nextMessage(ctx context.Context) error {
+	if last := a.iteration(); last.SessionFilePath != "" {
+		a.resume, a.fork = last.SessionID, false
+	}
+	a.number++
+	return a.begin(ctx)
+}
+
+// reply fails only if the chat cannot go on.
+func (a *agent) reply(ctx context.Context, message string) error {
+	replying, release := ctx, func() {}
+	if terminal.Of(a.request.Terminal).IsReal() {
+		replying, release = interrupt.Take(ctx)
+	}
+	defer release()
+	_, err := a.persist(replying, strings.ReplaceAll(message, "\x00", ""))
+	switch failed, _ := errors.AsType[*AgentError](err); {
+	case ctx.Err() != nil:
+		return err
+	case errors.Is(err, interrupt.ErrTaken):
+		a.log.notice("stopped this reply; /exit or Ctrl-D leaves")
+	case failed != nil && failed.Class != sdk.FailureLogin:
+		a.log.warn(failed.Error())
+	default:
+		return err
+	}
+	return nil
 }
 
 // progress is empty in a chat, which has no set number of messages.

@@ -206,19 +206,43 @@ func TestAChatWithTheBuiltinAgent(t *testing.T) {
 	s.shows("- x\r\n+ y\r\n+ z\r\nAllow edit_file f?").press("yes\r")
 	s.shows("Twice.").press("\x04").exits(0)
 	lacks(t, s.shown.String(), "iteration 2 of")
+	equal(t, "the lines that name the session", strings.Count(s.shown.String(), " session "), 1)
 
 	contains(t, m.told(), "Paint \nit.", "green", "the user declined", "Again.")
 	w.expect("git show x:f x:a.txt", "y\nz\nx\na")
 	w.expectTidy("main", "x")
 }
 
-func TestAChatOutlivesAFailedReplyAndStopsAtAQuestion(t *testing.T) {
+func TestAChatOutlivesAReplyThatFailsOrIsStopped(t *testing.T) {
 	w := newWorld(t)
-	w.serveModel(script.Reply{Status: http.StatusBadRequest, Body: "not today"}, script.Run("touch f \x1b[2J"))
-	s := w.onScreen(w.program(), "interactive", "--agent", "builtin", "--sandbox", "none", "--prompt", "Go.")
-	s.shows("not today").press("Try again.\r")
-	s.shows("Run this?").press("\x03").exits(130)
-	lacks(t, s.shown.String(), "\x1b[2J")
+	m := w.serveModel(script.Reply{Status: http.StatusBadRequest, Body: "not today"}, script.Run("touch f \x1b[2J"),
+		script.Run("git commit -qm kept --allow-empty; touch started; sleep 600"), script.Say("Still here."))
+	s := w.onScreen(w.program(), "interactive", "--agent", "builtin", "--sandbox", "none", "--prompt", "The word is xyzzy.")
+	after := func(times int, text, prompt string) *screen {
+		w.eventually("a prompt after "+text, func() bool {
+			shown := s.shown.String()
+			return strings.Count(shown, text) == times && strings.HasSuffix(shown, prompt)
+		})
+		return s
+	}
+	after(1, "not today", ">").press("Try again.\r")
+	after(1, "Run this?", "] ?").press("\x03")
+	after(1, "stopped this reply", ">").press("Something else.\r")
+	after(2, "Run this?", "] ?").press("y\r")
+	w.eventually("the command to start", func() bool { return w.exists("started") })
+	s.press("\x03")
+	after(2, "stopped this reply", ">").press("And now?\r")
+	after(1, "Still here.", ">").press("\x03").exits(130)
+	lacks(t, s.shown.String(), "\x1b[2J", "tool failed")
+	contains(t, m.told(), "xyzzy", "stopped before this call ran", "stopped while this call ran", "And now?")
+	w.expect("git log -1 --format=%s; rm started; ls", "kept\na.txt")
+	w.expectNothingRunning()
+	w.expectTidy("main")
+}
+
+func TestTheBuiltinAgentWithNoKeyIsRefusedBeforeAnythingIsMade(t *testing.T) {
+	w := newWorld(t)
+	w.runBuiltin("Go.", "--branch", "x").refused("has no key", "LLM_API_KEY", "LLM_BASE_URL")
 	w.expectTidy("main")
 }
 

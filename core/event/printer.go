@@ -22,6 +22,8 @@ type Printer struct {
 	open bool
 	// cut is set if the Printer has ended that line itself, so the agent need not.
 	cut bool
+	// session is the one last named, which each message of a chat would name again.
+	session string
 }
 
 // NewPrinter returns a Printer that writes to out.
@@ -100,6 +102,10 @@ func (p *Printer) describe(e Event) string {
 	case KindToolResult:
 		return p.describeResult(e.Tool)
 	case KindSession:
+		if e.Text == p.session {
+			return ""
+		}
+		p.session = e.Text
 		return "session " + e.Text
 	case KindNotice:
 		return "  " + e.Text

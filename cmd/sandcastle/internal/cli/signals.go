@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/sandcastle-go/sandcastle/internal/interrupt"
 )
 
 // signalError is the cause of a cancellation by a signal.
@@ -23,6 +25,7 @@ func (s signalError) exitCode() int { return 128 + int(s) }
 // stopping. A second calls abandon and exits at once, which is safe: plugins and
 // sandboxes die with this process, and the next command recovers the work.
 func watchSignals(ctx context.Context, stopping func(), abandon func(error)) (context.Context, func()) {
+	ctx, offer := interrupt.Offering(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
@@ -35,6 +38,7 @@ func watchSignals(ctx context.Context, stopping func(), abandon func(error)) (co
 		for received := range signals {
 			number, _ := received.(syscall.Signal)
 			switch cause := signalError(number); {
+			case ctx.Err() == nil && number == syscall.SIGINT && offer():
 			case ctx.Err() == nil:
 				cancel(cause)
 				go stopping() // It may be stuck behind a stalled terminal.

@@ -16,14 +16,20 @@ type relay struct {
 	emit func(sdk.Event)
 	// shown has the calls that the host has heard of, and that have no result yet.
 	shown map[string]bool
+	// prompted has the sessions whose turn has begun. Before that they only close an earlier one's calls.
+	prompted map[string]bool
 }
 
-func newRelay(emit func(sdk.Event)) *relay { return &relay{emit: emit, shown: map[string]bool{}} }
+func newRelay(emit func(sdk.Event)) *relay {
+	return &relay{emit: emit, shown: map[string]bool{}, prompted: map[string]bool{}}
+}
 
 func (r *relay) hear(e builtin.Event) {
 	// A subagent's words are a tool's output, in which no signal counts.
 	own := e.Parent == ""
 	switch e.Kind {
+	case builtin.KindPrompt:
+		r.prompted[e.Session] = true
 	case builtin.KindText:
 		if own {
 			r.emit(sdk.Text{Text: e.Text})
@@ -40,6 +46,9 @@ func (r *relay) hear(e builtin.Event) {
 		}
 		r.emit(sdk.Notice{Text: e.Text})
 	case builtin.KindToolCall, builtin.KindToolResult:
+		if !r.prompted[e.Session] {
+			return
+		}
 		key := e.Session + e.Tool.ID
 		if !r.shown[key] {
 			r.emit(sdk.ToolCall{ID: e.Tool.ID, Name: e.Tool.Name, Input: e.Tool.Input})
