@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/change"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 )
@@ -17,15 +18,7 @@ type RunDiff struct {
 	// Uncommitted is set if the change goes beyond Tip, to the files in the run's worktree.
 	Uncommitted bool `json:"uncommitted"`
 	// Files is never nil.
-	Files []FileChange `json:"files"`
-}
-
-// FileChange counts the lines that have changed in a file.
-type FileChange struct {
-	Path    string `json:"path"`
-	Added   int    `json:"added"`
-	Deleted int    `json:"deleted"`
-	Binary  bool   `json:"binary,omitempty"`
+	Files []ChangedFile `json:"files"`
 }
 
 // Diff describes what a run's commits change, together with the files in its worktree while
@@ -36,7 +29,7 @@ func (rs *Records) Diff(ctx context.Context, id string, patch io.Writer) (*RunDi
 	if err != nil {
 		return nil, err
 	}
-	diff, commits := &RunDiff{RunID: run.RunID, Files: []FileChange{}}, shas(run.Result.Commits)
+	diff, commits := &RunDiff{RunID: run.RunID, Files: []ChangedFile{}}, shas(run.Result.Commits)
 	describe := func(repo *git.Repo, head, files string) (err error) {
 		if diff.Base, diff.Tip, diff.Uncommitted = head, head, files != head; len(commits) > 0 {
 			if dropped, err := repo.Lacks(ctx, head, commits); err != nil {
@@ -47,12 +40,12 @@ func (rs *Records) Diff(ctx context.Context, id string, patch io.Writer) (*RunDi
 				}
 			}
 		}
-		stats, err := repo.Stat(ctx, diff.Base, files)
-		for _, stat := range stats {
-			diff.Files = append(diff.Files, FileChange(stat))
-		}
-		if err != nil || patch == nil {
+		changed, _, err := change.Read(ctx, repo, diff.Base, files, change.Options{AllFiles: true})
+		if err != nil {
 			return err
+		}
+		if diff.Files = changed.Files; patch == nil {
+			return nil
 		}
 		return repo.WritePatch(ctx, diff.Base, files, patch)
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -60,6 +61,8 @@ const (
 type Options struct {
 	Diffs        bool
 	MaxDiffBytes int
+	// AllFiles lists those beyond the first 1,000 too, without their hunks.
+	AllFiles bool
 }
 
 // Read compares two commits.
@@ -77,7 +80,10 @@ func Read(ctx context.Context, repo *git.Repo, from, to string, o Options) (*Cha
 		return nil, nil, err
 	}
 	r.endFile()
-	c := &Change{FileCount: len(r.files), Files: append([]File{}, r.files[:min(len(r.files), maxFiles)]...)}
+	c := &Change{FileCount: len(r.files), Files: r.files}
+	if !o.AllFiles && len(r.files) > maxFiles {
+		c.Files = slices.Clone(r.files[:maxFiles])
+	}
 	for _, file := range r.files {
 		c.Added, c.Deleted = c.Added+file.Added, c.Deleted+file.Deleted
 	}

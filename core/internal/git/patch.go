@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -41,30 +40,8 @@ func (r *Repo) CommitFiles(ctx context.Context, head, message string, paths []st
 	return commit, err
 }
 
-// FileStat is how much of a file has changed.
-type FileStat struct {
-	Path           string
-	Added, Deleted int
-	Binary         bool
-}
-
 // diffTree runs none of the user's diff programs.
 var diffTree = []string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"}
-
-// Stat counts the lines that differ between two commits.
-func (r *Repo) Stat(ctx context.Context, from, to string) ([]FileStat, error) {
-	out, err := r.run(ctx, slices.Concat(diffTree, []string{"--numstat", "--no-renames", "-z", from, to})...)
-	var stats []FileStat
-	for _, record := range records(out) {
-		added, rest, _ := strings.Cut(record, "\t")
-		deleted, path, _ := strings.Cut(rest, "\t")
-		stat := FileStat{Path: path, Binary: added == "-"}
-		stat.Added, _ = strconv.Atoi(added)
-		stat.Deleted, _ = strconv.Atoi(deleted)
-		stats = append(stats, stat)
-	}
-	return stats, err
-}
 
 // WritePatch writes the difference between two commits, for `git apply`.
 func (r *Repo) WritePatch(ctx context.Context, from, to string, out io.Writer) error {
