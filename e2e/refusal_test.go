@@ -117,3 +117,13 @@ run = 'cat; echo $A $B $(git branch --show-current | cut -c1-14)'`)
 	equal(t, "the flags", run("--env", "A=flag", "--arg", "WHO=flag", "--branch", "x"), "flag flag profile x\n")
 	equal(t, "an inline prompt", run("--prompt", "inline ", "--strategy", "head"), "inline base profile main\n")
 }
+
+func TestABadCommandLineFailsInTheCommandsOwnJSON(t *testing.T) {
+	w := newWorld(t)
+	for command, field := range map[string]string{
+		"run": "commits", "resume": "commits", "work": "tasks", "report": "tasks", "tasks": "tasks", "pipeline": "runs", "validate": "findings",
+	} {
+		contains(t, w.sandcastle(command, "--json", "--nonsense").exited(2, "--nonsense").stdout, `"`+field+`": []`, `"error": "unknown flag`)
+	}
+	lacks(t, w.sandcastle("doctor", "--json", "--nonsense").exited(2, "--nonsense").stdout, "commits")
+}

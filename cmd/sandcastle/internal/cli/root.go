@@ -32,6 +32,8 @@ type app struct {
 	dir     string
 	// started is set once the command line has been understood.
 	started bool
+	// failures print, as JSON, a command line that was not.
+	failures map[*cobra.Command]func(error)
 }
 
 // exitError ends the program with a code, when all there is to say has been said.
@@ -52,16 +54,7 @@ func Main(args []string) int {
 	if !a.started {
 		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
 		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
-			switch {
-			case slices.Contains([]string{"sandbox", "plugin"}, command.Parent().Name()), command.Annotations[plainFailure] != "":
-				printJSON(a, failureOf(err))
-			case command.Name() == "work" || command.Name() == "retry":
-				printJSON(a, unstartedWork(err))
-			case command.Name() == "solve":
-				printJSON(a, unsolved(err))
-			default:
-				printJSON(a, unstarted(err))
-			}
+			a.printFailure(command, err)
 		}
 	}
 	a.printError(err)
@@ -82,8 +75,16 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetVersionTemplate("sandcastle {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
-	root.AddCommand(a.initCommand(), a.runCommand(), a.workCommand(), a.retryCommand(), a.reportCommand(), a.interactiveCommand(), a.shellCommand(), a.sandboxCommand(), a.mergeCommand(), a.solveCommand(), a.serveCommand(), a.pipelineCommand(), a.validateCommand(), a.pluginCommand(), a.doctorCommand(), a.trustCommand(), a.tasksCommand(), a.versionCommand())
-	root.AddCommand(a.recordCommands()...)
+	a.failures = map[*cobra.Command]func(error){}
+	root.AddCommand(a.initCommand(), a.doctorCommand(), a.trustCommand(), a.pluginCommand(), a.versionCommand())
+	root.AddCommand(a.psCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.stopCommand(), a.discardCommand(), a.gcCommand())
+	root.AddCommand(a.sandboxCommand(), a.serveCommand())
+	root.AddCommand(failingAs(a, unstarted, a.runCommand(), a.resumeCommand(), a.mergeCommand(), a.interactiveCommand(), a.shellCommand())...)
+	root.AddCommand(failingAs(a, unstartedWork, a.workCommand(), a.retryCommand())...)
+	root.AddCommand(failingAs(a, unlisted, a.tasksCommand(), a.reportCommand())...)
+	root.AddCommand(failingAs(a, unsolved, a.solveCommand())...)
+	root.AddCommand(failingAs(a, unstartedPipeline, a.pipelineCommand())...)
+	root.AddCommand(failingAs(a, unvalidated, a.validateCommand())...)
 	return root
 }
 
