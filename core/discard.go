@@ -37,7 +37,8 @@ type Leftover struct {
 // LeftoverKind is the type of a [Leftover].
 type LeftoverKind string
 
-// The kinds. A record is a run's entry in the list with its logs, and state is a folder in .git/sandcastle.
+// The kinds. A record is a run's entry in the list with its logs, a report is the same of
+// a [Work], and state is a folder in .git/sandcastle.
 const (
 	LeftoverSandbox  LeftoverKind = "sandbox"
 	LeftoverWorktree LeftoverKind = "worktree"
@@ -45,6 +46,7 @@ const (
 	LeftoverRef      LeftoverKind = "ref"
 	LeftoverState    LeftoverKind = "state"
 	LeftoverRecord   LeftoverKind = "record"
+	LeftoverReport   LeftoverKind = "report"
 )
 
 func newCleanup() *Cleanup { return &Cleanup{Removed: []Leftover{}, Kept: []Leftover{}} }

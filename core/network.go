@@ -144,3 +144,16 @@ func tally(hosts []event.Host, host event.Host) (_ []event.Host, count int) {
 	host.Count = 1
 	return append(hosts, host), 1
 }
+
+// addHosts returns the sum of two lists, and changes neither.
+func addHosts(some, more []event.Host) []event.Host {
+	hosts := slices.Clone(some)
+	for _, host := range more {
+		if at := slices.IndexFunc(hosts, func(h event.Host) bool { return h.Address == host.Address && h.Refused == host.Refused }); at >= 0 {
+			hosts[at].Count += host.Count
+		} else {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}

@@ -198,6 +198,9 @@ func (rs *Records) find(id string) (*store.Run, error) {
 	case err != nil:
 		return nil, err
 	case len(runs) == 0:
+		if work, _, err := findWork(rs.project.Repo, id); err == nil {
+			return nil, refusal.Errorf("%w: %s is a whole work, for `sandcastle report %[2]s`; `sandcastle ps --all` lists its runs", ErrNoRun, work.ID)
+		}
 		return nil, refusal.Errorf("%w as %.40q in this repository: see `sandcastle ps --all`", ErrNoRun, id)
 	case len(runs) == 1:
 		return runs[0], rs.noticeDeath(runs[0])

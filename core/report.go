@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/change"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
-	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
@@ -25,26 +24,33 @@ const (
 type ReportOptions struct {
 	// Dir is a folder of the repository; the current one by default.
 	Dir string
-	// WorkID is the start of a work's id, or empty for the latest work.
+	// WorkID is the start of the id of the one work to cover. Without it, the report covers the
+	// night: the latest work, and those into the same branch that ended less than 12 hours
+	// before that began, or that died just before these.
 	WorkID string
 	// Diffs asks for each file's hunks.
 	Diffs bool
 }
 
-// WorkReport is a [WorkResult] with what a person needs to judge it. As JSON it is what
-// `sandcastle report --json` prints.
+// WorkReport is the [WorkResult] of one work or several, with what a person needs to judge
+// it. As JSON it is what `sandcastle report --json` prints.
 type WorkReport struct {
 	WorkResult
-	// PreviousWorkID is that of the work before this one, if there is a record of one.
+	// Works are the oldest first. WorkID is that of the last.
+	Works []CoveredWork `json:"works"`
+	// PreviousWorkID is that of the latest work before that which is not covered, if there is one.
 	PreviousWorkID string `json:"previousWorkId,omitempty"`
 	// Tasks are in the order in which to read them: the risky ones, those that need a person,
 	// and then the rest.
 	Tasks []TaskReport `json:"tasks"`
 }
 
-// TaskReport is one task of a [WorkReport].
+// TaskReport is one task of a [WorkReport]. Its runs, usage, hosts and warnings are those of
+// all its Attempts, and its worker and times those of the last.
 type TaskReport struct {
 	TaskResult
+	// Attempts are the oldest first.
+	Attempts []Attempt `json:"attempts,omitempty"`
 	// Risks are the gravest first.
 	Risks []Risk `json:"risks,omitempty"`
 	// Change is the diff from Base to Tip. It is nil if there is none, or with a warning
@@ -58,7 +64,7 @@ type TaskReport struct {
 type (
 	// Change is the size of a diff, and its first 1,000 Files.
 	Change = change.Change
-	// ChangedFile is one file of a [Change]. Its Status is "added", "deleted", "modified" or "renamed".
+	// ChangedFile is one file of a [Change] or a [RunDiff]. Its Status is "added", "deleted", "modified" or "renamed".
 	ChangedFile = change.File
 	// Risk is a reason to read a task's change with care: its Kind, and Details for people.
 	Risk = change.Risk
@@ -88,14 +94,14 @@ func Report(ctx context.Context, o ReportOptions) (*WorkReport, error) {
 	if err := r.locate(ctx); err != nil {
 		return nil, err
 	}
-	work, err := LoadWork(ctx, o.Dir, o.WorkID)
+	repo := r.project.Repo
+	report, err := chooseWorks(repo, o.WorkID)
 	if err != nil {
 		return nil, err
 	}
-	report := &WorkReport{WorkResult: *work, Tasks: make([]TaskReport, len(work.Tasks))}
 	changed := 0
-	for i, task := range work.Tasks {
-		if report.Tasks[i].TaskResult = task; task.Tip != "" {
+	for _, task := range report.Tasks {
+		if task.Tip != "" || task.isCutOff() {
 			changed++
 		}
 	}
@@ -103,17 +109,52 @@ func Report(ctx context.Context, o ReportOptions) (*WorkReport, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range report.Tasks {
-		group.Go(func() error { return report.Tasks[i].examine(r.settingUpGit(ctx), r.project.Repo, diffs) })
+		group.Go(func() error { return report.Tasks[i].examine(r.settingUpGit(ctx), repo, report.Into, diffs) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(report.Tasks, func(a, b TaskReport) int { return slices.Compare(a.urgency(), b.urgency()) })
-	report.PreviousWorkID, err = workBefore(r.project.Repo, work.WorkID)
-	return report, err
+	return report, nil
 }
 
-func (t *TaskReport) examine(ctx context.Context, repo *git.Repo, diffs change.Options) (err error) {
+func chooseWorks(repo *git.Repo, id string) (*WorkReport, error) {
+	record, before, err := findWork(repo, id)
+	if err != nil {
+		return nil, err
+	}
+	work, err := readWork(record)
+	if err != nil {
+		return nil, err
+	}
+	works, previous := []*WorkResult{work}, ""
+	if id == "" {
+		works, previous = nightOf(work, before)
+	} else if len(before) > 0 {
+		previous = before[0].ID
+	}
+	report := joinWorks(works)
+	report.PreviousWorkID = previous
+	return report, nil
+}
+
+// findChange asks git for what a task's record lacks because it has not come to its end.
+func (t *TaskReport) findChange(ctx context.Context, repo *git.Repo, into string) {
+	// A commit that cannot be found leaves the task without a change, as it was.
+	if t.Commit != "" {
+		t.Base, _ = repo.Resolve(ctx, t.Commit+"^")
+		t.Tip = t.Commit
+	} else if tip, _ := repo.Resolve(ctx, git.BranchRef(t.Branch)); tip != "" {
+		if base, _ := repo.ForkPoint(ctx, git.BranchRef(into), tip); base != "" && base != tip {
+			t.Base, t.Tip = base, tip
+		}
+	}
+}
+
+func (t *TaskReport) examine(ctx context.Context, repo *git.Repo, into string, diffs change.Options) (err error) {
+	if t.Tip == "" && t.isCutOff() {
+		t.findChange(ctx, repo, into)
+	}
 	if t.Base != "" && t.Tip != "" {
 		if t.Change, t.Risks, err = change.Read(ctx, repo, t.Base, t.Tip, diffs); git.Declined(err) {
 			t.Warnings = append(t.Warnings, fmt.Sprintf("its change could not be read, so its size and risks are unknown: %v", err))
@@ -143,12 +184,4 @@ func (t TaskReport) urgency() []int {
 		return []int{1, slices.Index(riskOrder, t.Risks[0].Kind)}
 	}
 	return []int{0, slices.Index(riskOrder, t.Risks[0].Kind)}
-}
-
-func workBefore(repo *git.Repo, id string) (string, error) {
-	records, err := worklog.List(repo)
-	if at := slices.IndexFunc(records, func(r worklog.Record) bool { return r.ID == id }); at >= 0 && at+1 < len(records) {
-		return records[at+1].ID, nil
-	}
-	return "", err
 }

@@ -81,7 +81,7 @@ func (rs *Records) whyNotResumable(run *recordedRun) string {
 		return "it came to its end"
 	}
 	if has, _ := rs.db.HasOptions(run.ID); !has { // An error shows when they are read.
-		return "only what `sandcastle run` or Run has started can be. Run its command, such as `sandcastle work`, again"
+		return "`sandcastle run` did not start it, so run its own command again, such as `sandcastle work` for a task"
 	}
 	return ""
 }

@@ -22,24 +22,33 @@ type Span struct {
 	EndedAt time.Time `json:"endedAt"`
 }
 
-// retrace reads the logs of the task's runs. They also have the hosts of a task that has
-// not ended, which its result still lacks.
+// retrace reads the logs of the task's runs. They also have the end and the hosts of an
+// attempt whose record lacks them.
 func (t *TaskReport) retrace(repo *git.Repo) {
-	if t.EndedAt.IsZero() {
-		t.Hosts = nil
-	}
-	for _, id := range t.RunIDs {
-		if err := t.retraceRun(repo, id); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			t.Warnings = append(t.Warnings, fmt.Sprintf("the log of the run %s could not be read: %v", id, err))
+	slices.SortStableFunc(t.Attempts, func(a, b Attempt) int { return a.StartedAt.Compare(b.StartedAt) })
+	for i := range t.Attempts {
+		attempt, first := &t.Attempts[i], len(t.Spans)
+		for _, id := range attempt.RunIDs {
+			if err := t.retraceRun(repo, id, attempt.EndedAt.IsZero()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				t.Warnings = append(t.Warnings, fmt.Sprintf("the log of the run %s could not be read: %v", id, err))
+			}
 		}
-	}
-	slices.SortStableFunc(t.Spans, func(a, b Span) int { return a.StartedAt.Compare(b.StartedAt) })
-	if n := len(t.Spans); n > 0 && t.Outcome == OutcomeRunning {
-		t.Spans[n-1].EndedAt = time.Now()
+		spans := t.Spans[first:]
+		slices.SortStableFunc(spans, func(a, b Span) int { return a.StartedAt.Compare(b.StartedAt) })
+		switch n := len(spans); {
+		case !attempt.EndedAt.IsZero():
+		case n == 0:
+			attempt.EndedAt = attempt.StartedAt
+		case t.Outcome == OutcomeRunning && i == len(t.Attempts)-1:
+			spans[n-1].EndedAt = time.Now()
+			fallthrough
+		default:
+			attempt.EndedAt = spans[n-1].EndedAt
+		}
 	}
 }
 
-func (t *TaskReport) retraceRun(repo *git.Repo, id string) error {
+func (t *TaskReport) retraceRun(repo *git.Repo, id string, withHosts bool) error {
 	events, err := journal.Read(journal.Path(repo, id), 0)
 	if err != nil {
 		return err
@@ -57,7 +66,7 @@ func (t *TaskReport) retraceRun(repo *git.Repo, id string) error {
 		if current != nil {
 			current.EndedAt = e.Time
 		}
-		if e.Host != nil && t.EndedAt.IsZero() {
+		if e.Host != nil && withHosts {
 			t.Hosts, _ = tally(t.Hosts, *e.Host)
 		}
 		if e.Kind == event.KindPhase && (current == nil || e.Phase != current.Phase) {

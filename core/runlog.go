@@ -120,7 +120,7 @@ func (l *runLog) while(ctx context.Context, work func(context.Context) error) er
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(l.broken, func() { cancel(context.Cause(l.broken)) })()
-	return untilStopped(ctx, l.held, func(ctx context.Context) error { return inTime(ctx, l.allowed, work) })
+	return untilStopped(ctx, l.held.Knocked, func(ctx context.Context) error { return inTime(ctx, l.allowed, work) })
 }
 
 func (l *runLog) hide(secrets []string) {

@@ -11,7 +11,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
-// ErrStopped is wrapped by the error of a run that [Records.Stop] has ended.
+// ErrStopped is wrapped by the error of a run that [Records.Stop] has ended, and of a
+// work that [StopWork] has.
 var ErrStopped = errors.New("stopped by `sandcastle stop`")
 
 // runLock is held for as long as a run lasts, and briefly by whoever changes an ended one.
@@ -59,14 +60,14 @@ func (rs *Records) Stop(ctx context.Context, id string) (*RunDetails, error) {
 	return rs.Get(ctx, run.ID)
 }
 
-// untilStopped does work with a context that a knock on the run's lock ends.
-func untilStopped(ctx context.Context, held *lock.Lock, work func(context.Context) error) error {
+// untilStopped does work with a context that a knock ends.
+func untilStopped(ctx context.Context, knocked func() bool, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	watched := make(chan struct{})
 	defer func() { cancel(nil); <-watched }()
 	go func() {
 		defer close(watched)
-		for tick := time.Tick(2 * lookInterval); !held.Knocked(); {
+		for tick := time.Tick(2 * lookInterval); !knocked(); {
 			select {
 			case <-tick:
 			case <-ctx.Done():

@@ -56,6 +56,10 @@ func (n *night) run(ctx context.Context) error {
 	if err := n.ledger.open(n.backlog.project); err != nil {
 		return err
 	}
+	return untilStopped(ctx, n.ledger.record.Knocked, n.giveTurns)
+}
+
+func (n *night) giveTurns(ctx context.Context) error {
 	plan, position := schedule.Plan{Workers: n.Jobs, WaitsFor: map[int][]int{}}, map[string]int{}
 	for i, t := range n.tasks {
 		position[t.ID] = i

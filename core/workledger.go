@@ -34,7 +34,7 @@ type ledger struct {
 func newLedger(o WorkOptions) *ledger {
 	now := time.Now()
 	return &ledger{options: o, began: now, position: map[string]int{}, result: &WorkResult{
-		Status: StatusRunning, Into: o.Run.Into, Jobs: o.Jobs, Flags: o.Flags, StartedAt: now, Tasks: []TaskResult{},
+		Status: StatusRunning, Into: o.Run.Into, Jobs: o.Jobs, Retry: o.Retry, Flags: o.Flags, StartedAt: now, Tasks: []TaskResult{},
 	}}
 }
 

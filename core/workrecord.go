@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
@@ -31,19 +32,56 @@ func LoadWork(ctx context.Context, dir, id string) (*WorkResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	record, _, err := findWork(repo, id)
+	if err != nil {
+		return nil, err
+	}
+	return readWork(record)
+}
+
+// StopWork ends a [Work] of any process as if its context had ended, and returns its record
+// once all that its agents have done is kept. The id is as for [LoadWork]. One that has
+// ended already is no error. If ctx ends, the work still stops.
+func StopWork(ctx context.Context, dir, id string) (*WorkResult, error) {
+	repo, err := git.Discover(ctx, cmp.Or(dir, "."))
+	if err != nil {
+		return nil, err
+	}
+	record, _, err := findWork(repo, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := record.Knock(); err != nil {
+		return nil, err
+	}
+	for record.Alive() {
+		select {
+		case <-time.After(lookInterval):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	return readWork(record)
+}
+
+// findWork also returns the records before the one that it finds, the latest first.
+func findWork(repo *git.Repo, id string) (found worklog.Record, before []worklog.Record, err error) {
 	records, err := worklog.List(repo)
-	records = slices.DeleteFunc(records, func(r worklog.Record) bool { return !strings.HasPrefix(r.ID, id) })
+	fits := func(r worklog.Record) bool { return strings.HasPrefix(r.ID, strings.ToLower(id)) }
+	at := slices.IndexFunc(records, fits)
 	switch {
 	case err != nil:
-		return nil, err
-	case len(records) == 0 && id == "":
-		return nil, refusal.Errorf("%w in this repository: run one first", ErrNoWork)
-	case len(records) == 0:
-		return nil, refusal.Errorf("%w whose id starts with %.40q: leave the id out for the latest", ErrNoWork, id)
-	case len(records) > 1 && id != "":
-		return nil, refusal.Errorf("%s and %s both start with %s: give more of the id", records[0].ID, records[1].ID, id)
+		return found, nil, err
+	case at < 0 && id == "":
+		return found, nil, refusal.Errorf("%w in this repository: run one first", ErrNoWork)
+	case at < 0:
+		return found, nil, refusal.Errorf("%w whose id starts with %.40q: leave the id out for the latest", ErrNoWork, id)
 	}
-	return readWork(records[0])
+	found, before = records[at], records[at+1:]
+	if other := slices.IndexFunc(before, fits); other >= 0 && id != "" {
+		return found, nil, refusal.Errorf("%s and %s both start with %s: give more of the id", found.ID, before[other].ID, id)
+	}
+	return found, before, nil
 }
 
 func readWork(record worklog.Record) (*WorkResult, error) {

@@ -21,7 +21,8 @@ type WorkResult struct {
 	Into string `json:"into"`
 	Base string `json:"base,omitempty"`
 	Jobs int    `json:"jobs"`
-	// Flags are those of the [WorkOptions].
+	// Retry and Flags are those of the [WorkOptions].
+	Retry string   `json:"retry,omitempty"`
 	Flags []string `json:"-"`
 
 	StartedAt time.Time `json:"startedAt,omitzero"`

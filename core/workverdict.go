@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/brief"
 )
 
@@ -84,13 +82,5 @@ func (t *assignment) absorb(run *Result) {
 			t.warn(errors.New(warning))
 		}
 	}
-	hosts := slices.Clone(t.result.Hosts) // The ledger has the old ones.
-	for _, host := range run.Hosts {
-		if at := slices.IndexFunc(hosts, func(h event.Host) bool { return h.Address == host.Address && h.Refused == host.Refused }); at >= 0 {
-			hosts[at].Count += host.Count
-		} else {
-			hosts = append(hosts, host)
-		}
-	}
-	t.result.Hosts = hosts
+	t.result.Hosts = addHosts(t.result.Hosts, run.Hosts)
 }

@@ -55,7 +55,8 @@ func TestTheReportPutsRiskyTasksFirst(t *testing.T) {
 	w.sandcastle("report", "nothing").exited(2, "leave the id out")
 
 	w.retry("e", "C e")
-	equal(t, "the work before", w.reported("e:landed").PreviousWorkID, first.WorkID)
+	retried := w.reported("c:landed+tests-deleted b:landed+lock-file-changed+leftovers d:check-failed+ci-changed f:not-started a:landed e:landed g:no-change")
+	equal(t, "the work before", w.reported("e:landed", retried.WorkID).PreviousWorkID, first.WorkID)
 	w.sh("git branch -D sandcastle/task/files-d; git reflog expire --expire=now --all; git prune; rm -r .git/sandcastle/events")
 	w.reported("c:landed+tests-deleted b:landed+lock-file-changed+leftovers e:blocked d:check-failed f:not-started a:landed g:no-change", first.WorkID[:6])
 	contains(t, w.sandcastle("report", first.WorkID).done().stdout, "its size and risks are unknown")
@@ -82,4 +83,43 @@ func TestTheReportOfAWorkThatRunsAndThenDiesHasItsHosts(t *testing.T) {
 	p.signal(syscall.SIGKILL).wait()
 	equal(t, "the status", w.reported("a:failed b:not-started").Status, core.StatusInterrupted)
 	contains(t, w.sandcastle("report").done().stdout, "the process died", "contacted  "+allowed, refused+"   # allow it with --allow-host "+refused)
+}
+
+func TestTheReportCoversTheWholeNight(t *testing.T) {
+	w := newWorld(t).backlog("a", "b", "c", "d")
+	w.sh("C x_test.go")
+	p := w.startWork(use + `USE cost=0.5; case $T in a) git rm -q x_test.go; C a;; b) echo '<blocked>Why?</blocked>';; c) C go.sum; PAUSE;; esac; DONE`).paused()
+	p.signal(syscall.SIGKILL).wait()
+	died := w.reported("a:landed+tests-deleted c:failed+lock-file-changed b:blocked d:not-started")
+	contains(t, w.sandcastle("ps").done().stderr, "Work "+died.WorkID+" has died")
+	contains(t, w.sandcastle("show", died.Tasks[1].RunIDs[0]).done().stdout, "sandcastle work")
+
+	w.retry("b", "C b; DONE")
+	equal(t, "the status after a retry", w.reported("a:landed+tests-deleted c:failed+lock-file-changed d:not-started b:landed").Status, core.StatusInterrupted)
+	w.work(use+"USE cost=0.25; C $T; DONE").ended(0, "a:landed* b:landed* c:landed d:landed")
+	last := w.work("exit 1")
+	night := w.reported("a:landed+tests-deleted c:landed+lock-file-changed b:landed d:landed")
+	c := night.Tasks[1]
+	equal(t, "the night", fmt.Sprintln(night.Status, len(night.Works), len(c.Attempts), *c.Usage.CostUSD), "completed 4 2 0.75\n")
+	contains(t, w.sandcastle("report").done().stdout, "4 landed, 2 risky", "$2.00", died.WorkID+" interrupted")
+
+	// A day later, only the latest is tonight's. gc spares that one, for a retry's flags.
+	w.sh(`for f in .git/sandcastle/work/*; do case $f in *` + last.WorkID + `*) ;; *) sed 's/"endedAt":"2/"endedAt":"1/' $f > ../old; cp ../old $f;; esac; done`)
+	equal(t, "the work before", w.reported("a:landed b:landed c:landed d:landed").PreviousWorkID, night.Works[2].WorkID)
+	lacks(t, w.sandcastle("gc").done().stdout, "old work")
+	contains(t, w.sandcastle("gc", "--older-than", "0").done().stdout, "3 old works")
+	w.expect("ls .sandcastle/logs; ls .git/sandcastle/work | grep -c .", last.WorkID+".log\n1")
+}
+
+func TestAWholeWorkIsStoppedByItsID(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	p := w.startWork("C $T; PAUSE").paused()
+	id := w.reported("a:running b:not-started").WorkID
+	contains(t, w.sandcastle("ps").done().stderr, "sandcastle stop "+id)
+	w.sandcastle("logs", id).exited(2, "sandcastle report "+id)
+	equal(t, "what stop says", recordAs[core.WorkResult](w, "stop", id[:8]).Status, core.StatusCancelled)
+	p.worked().ended(143, "a:failed b:not-started")
+	contains(t, w.sandcastle("stop", id).done().stdout, "Cancelled.", "its commits are on sandcastle/task/files-a")
+	equal(t, "how often the report gives the cause", strings.Count(w.sandcastle("report").done().stdout, "stopped by"), 1)
+	w.work("DONE").ended(0, "a:landed b:no-change")
 }

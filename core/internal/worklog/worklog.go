@@ -85,6 +85,9 @@ func (w *Writer[Entry]) Add(entry Entry) error {
 	return err
 }
 
+// Knocked reports whether another process has asked this one to stop.
+func (w *Writer[Entry]) Knocked() bool { return w.alive.Knocked() }
+
 // Close ends the record.
 func (w *Writer[Entry]) Close() error {
 	defer w.alive.Remove()
@@ -116,15 +119,31 @@ func List(repo *git.Repo) ([]Record, error) {
 func (r Record) liveness() string { return strings.TrimSuffix(r.path, suffix) + ".lock" }
 
 // Alive reports whether the record's writer is still at it.
-func (r Record) Alive() bool {
-	if !files.Exists(r.liveness()) {
-		return false
+func (r Record) Alive() bool { return lock.Held(r.liveness()) }
+
+// Knock asks the record's writer, if it has one, to stop.
+func (r Record) Knock() error {
+	if err := lock.Knock(r.liveness()); !files.Absent(err) {
+		return err
 	}
-	held, err := lock.Try(r.liveness())
-	if err == nil {
-		held.Remove()
+	return nil
+}
+
+// Changed is when the record was last written to.
+func (r Record) Changed() (time.Time, error) {
+	info, err := os.Stat(r.path)
+	if err != nil {
+		return time.Time{}, err
 	}
-	return errors.Is(err, lock.ErrHeld)
+	return info.ModTime(), nil
+}
+
+// Remove deletes a record that is not alive.
+func (r Record) Remove() error {
+	if err := os.Remove(r.liveness()); err != nil && !files.Absent(err) {
+		return err
+	}
+	return os.Remove(r.path)
 }
 
 // Read calls take with each entry. It skips a line that a kill or a full disk has torn.

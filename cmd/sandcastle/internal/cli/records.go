@@ -17,13 +17,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
-// plainFailure marks a command whose failure, as JSON, is no run's result.
-const plainFailure = "plain-failure"
-
-func (a *app) recordCommands() []*cobra.Command {
-	return []*cobra.Command{a.psCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.stopCommand(), a.resumeCommand(), a.discardCommand(), a.gcCommand()}
-}
-
 // recordsCall is a command at work on the repository's records.
 type recordsCall struct {
 	*app
@@ -36,7 +29,6 @@ type recordsCall struct {
 
 func (a *app) recordsCommand(command *cobra.Command, do func(context.Context, *recordsCall) error) *cobra.Command {
 	c := &recordsCall{app: a}
-	command.Annotations = map[string]string{plainFailure: "true"}
 	command.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if c.records, err = core.OpenRecords(command.Context(), a.dir); err == nil {
@@ -111,6 +103,9 @@ func (a *app) psCommand() *cobra.Command {
 		}
 		if err == nil && !answerJSON(c, list{runs}) {
 			view.Runs(a.streams.Out, runs, filter.All, time.Now())
+			if work, err := core.LoadWork(ctx, a.dir, ""); err == nil { // It is only a hint.
+				view.WorkStanding(a.streams.Err, work)
+			}
 		}
 		return err
 	})
@@ -200,16 +195,37 @@ func (a *app) diffCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	return a.recordsCommand(a.takingID(&cobra.Command{
 		Use:   "stop ID",
-		Short: "Stop a run, and keep its work",
+		Short: "Stop a run or a whole `work`, and keep what it has done",
 		Long: `Stop a run, as Ctrl-C would, and wait until its work has been kept.
 
-Other runs in the same process go on.`,
+Other runs in the same process go on. With the id of a ` + "`sandcastle work`" + `, all its runs
+stop and no more tasks start.`,
 	}, func(run core.RunRecord) bool { return run.Status == core.StatusRunning }), func(ctx context.Context, c *recordsCall) error {
 		c.recover(ctx)
 		run, err := c.records.Stop(ctx, c.args[0])
+		if errors.Is(err, core.ErrNoRun) && c.args[0] != "" {
+			if err := c.stopWork(ctx); !errors.Is(err, core.ErrNoWork) {
+				return err
+			}
+		}
 		if err == nil && !answerJSON(c, run) {
 			view.Run(a.streams.Out, run, time.Now())
 		}
 		return err
 	})
+}
+
+func (c *recordsCall) stopWork(ctx context.Context) error {
+	work, err := core.StopWork(ctx, c.dir, c.args[0])
+	switch {
+	case err != nil || answerJSON(c, work):
+	case work.Status == core.StatusInterrupted:
+		view.WorkStanding(c.streams.Out, work)
+	default:
+		if work.Status != core.StatusCancelled && work.Error != "" {
+			c.printWarnings("it had ended already: " + work.Error)
+		}
+		view.SummarizeWork(c.streams.Out, work, view.WorkFlags{})
+	}
+	return err
 }

@@ -19,7 +19,8 @@ func (a *app) reportCommand() *cobra.Command {
 		Long: `Say what came of a ` + "`work`" + `: each task's outcome, change, check, time and cost,
 the risky ones first.
 
-ID is the start of a work's id; the default is the latest, which may still be running.`,
+It covers the night: the latest work, which may still be running, and those into the same
+branch in the 12 hours before it. With ID, the start of a work's id, it covers that alone.`,
 		Example: `  sandcastle report
   sandcastle report --html > report.html`,
 		Args:              cobra.MaximumNArgs(1),
@@ -38,7 +39,7 @@ ID is the start of a work's id; the default is the latest, which may still be ru
 			}
 			if err != nil {
 				if asJSON {
-					printJSON(a, newTaskList(nil, err))
+					printJSON(a, unlisted(err))
 				}
 				return err
 			}

@@ -248,7 +248,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/ID"}]
     get:
       operationId: getReport
-      summary: What came of a `sandcastle work`, which may be going on. The id may be `latest`
+      summary: What came of a `sandcastle work`, which may be going on. The id `latest` gives the whole night
       parameters:
         - {name: diffs, in: query, schema: {type: boolean, default: false}, description: Add each file's hunks.}
       responses:
@@ -482,12 +482,7 @@ components:
         base: {type: string}
         tip: {type: string}
         uncommitted: {type: boolean}
-        files:
-          type: array
-          items:
-            type: object
-            required: [path, added, deleted]
-            properties: {path: {type: string}, added: {type: integer}, deleted: {type: integer}, binary: {type: boolean}}
+        files: {$ref: "#/components/schemas/Change/properties/files"}
     Cleanup:
       type: object
       required: [removed, kept]
@@ -519,7 +514,9 @@ components:
       required: [workId, status, into, jobs, tasks]
       properties:
         workId: {type: string}
+        works: {type: array, items: {type: object, properties: {workId: {type: string}, status: {$ref: "#/components/schemas/Status"}}}}
         previousWorkId: {type: string}
+        retry: {type: string}
         status: {$ref: "#/components/schemas/Status"}
         limit: {$ref: "#/components/schemas/Limit"}
         into: {type: string}
@@ -563,6 +560,17 @@ components:
           type: array
           items: {type: object, required: [kind], properties: {kind: {type: string}, details: {$ref: "#/components/schemas/Strings"}}}
         change: {$ref: "#/components/schemas/Change"}
+        attempts:
+          type: array
+          items:
+            type: object
+            required: [workId, worker, startedAt, endedAt]
+            properties:
+              workId: {type: string}
+              runIds: {$ref: "#/components/schemas/Strings"}
+              worker: {type: integer}
+              startedAt: {$ref: "#/components/schemas/Time"}
+              endedAt: {$ref: "#/components/schemas/Time"}
         spans:
           type: array
           items:

@@ -3,6 +3,7 @@ package view
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -161,12 +162,19 @@ func Run(out Output, run *core.RunDetails, now time.Time) {
 	if run.Resumable {
 		fmt.Fprint(out, ResumeStep(out, run.RunID))
 	}
+	if !run.Resumable && wasTask(run.RunRecord) {
+		row("next", "sandcastle work   # go on with its task")
+	}
 	if result.Unmerged() && len(result.Commits) > 0 {
 		row("next", mergeStep(result, MergeFlags{Into: run.TargetBranch}))
 	}
 	if hasWork && result.Merge != core.MergeMerged {
 		row("next", "sandcastle discard "+run.RunID+"   # drop its work")
 	}
+}
+
+func wasTask(run core.RunRecord) bool {
+	return run.Status != core.StatusCompleted && run.Merge == "" && strings.HasPrefix(run.SourceBranch, "sandcastle/task/")
 }
 
 // DiffStat prints each changed file's counts.
@@ -178,13 +186,20 @@ func DiffStat(out Output, diff *core.RunDiff) {
 			counts = "binary"
 		}
 		added, deleted = added+file.Added, deleted+file.Deleted
-		fmt.Fprintf(out, "%-12s %s\n", counts, printable.Line(file.Path, 4096))
+		fmt.Fprintf(out, "%-12s %s\n", counts, printable.Line(fileName(file), 8192))
 	}
 	note := ""
 	if diff.Uncommitted {
 		note = ", with what is uncommitted"
 	}
 	fmt.Fprintf(out, "%s changed, +%d -%d%s\n", count(len(diff.Files), "file"), added, deleted, note)
+}
+
+func fileName(file core.ChangedFile) string {
+	if file.OldPath != "" {
+		return file.OldPath + " → " + file.Path
+	}
+	return file.Path
 }
 
 // Patch shows what write produces: byte for byte, unless that could act on a terminal.
@@ -199,7 +214,7 @@ func Patch(out Output, write func(io.Writer) error) error {
 	lines, style, fresh := bufio.NewReaderSize(from, 64<<10), Plain, true
 	for {
 		line, more, err := lines.ReadLine()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -221,7 +236,7 @@ func Patch(out Output, write func(io.Writer) error) error {
 
 // Cleanup says what was removed, and what was kept.
 func Cleanup(out Output, done *core.Cleanup, dryRun bool) {
-	verb, records := "Removed", 0
+	verb, old := "Removed", map[core.LeftoverKind]int{}
 	if dryRun {
 		verb = "Would remove"
 	}
@@ -234,8 +249,8 @@ func Cleanup(out Output, done *core.Cleanup, dryRun bool) {
 	}
 	for _, left := range done.Removed {
 		switch text := describe(left); {
-		case left.Kind == core.LeftoverRecord:
-			records++
+		case left.Kind == core.LeftoverRecord || left.Kind == core.LeftoverReport:
+			old[left.Kind]++
 		case left.Commit == "":
 			fmt.Fprintln(out, verb, printable.String(text))
 		case left.Kind == core.LeftoverWorktree:
@@ -244,8 +259,11 @@ func Cleanup(out Output, done *core.Cleanup, dryRun bool) {
 			fmt.Fprintf(out, "%s %s (at %.12s)\n", verb, printable.String(text), left.Commit)
 		}
 	}
-	if records > 0 {
-		fmt.Fprintln(out, verb, "the records and logs of", count(records, "old run"))
+	if n := old[core.LeftoverRecord]; n > 0 {
+		fmt.Fprintln(out, verb, "the records and logs of", count(n, "old run"))
+	}
+	if n := old[core.LeftoverReport]; n > 0 {
+		fmt.Fprintln(out, verb, "the reports and logs of", count(n, "old work"))
 	}
 	if len(done.Removed) == 0 {
 		fmt.Fprintln(out, "There is nothing to remove.")

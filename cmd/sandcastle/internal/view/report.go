@@ -91,6 +91,7 @@ func newReportPage(report *core.WorkReport) reportPage {
 			seen = append(seen, task.Outcome)
 		}
 		risky += min(len(task.Risks), 1)
+		task.Reason = ownReason(task.TaskResult, &report.WorkResult)
 		p.Tasks = append(p.Tasks, newReportTask(task, flags))
 	}
 	slices.SortFunc(seen, func(a, b core.Outcome) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
@@ -117,6 +118,7 @@ func newReportPage(report *core.WorkReport) reportPage {
 		addNote(&p.Alerts, reportNote{Label: "warning", Text: warning, Tone: toneWary})
 	}
 	p.noteContacted(report.Tasks)
+	p.noteWorks(report.Works)
 	if earlier > 0 {
 		addNote(&p.Notes, reportNote{Label: "earlier", Text: count(earlier, "task") + " had been done before"})
 	}
@@ -124,6 +126,19 @@ func newReportPage(report *core.WorkReport) reportPage {
 		addNote(&p.Notes, reportNote{Label: "previous", Text: "sandcastle report " + report.PreviousWorkID, Code: true})
 	}
 	return p
+}
+
+func (p *reportPage) noteWorks(works []core.CoveredWork) {
+	const shown = 10
+	var covered []string
+	for _, work := range works {
+		if covered = append(covered, work.WorkID+" "+string(work.Status)); work.Status == core.StatusRunning {
+			addNote(&p.Notes, reportNote{Label: "stop", Text: "sandcastle stop " + work.WorkID, Code: true})
+		}
+	}
+	if len(works) > 1 {
+		addNote(&p.Notes, reportNote{Label: "covers", Text: lastLines(strings.Join(covered, "\n"), shown), Code: true})
+	}
 }
 
 // noteContacted names each host once, since most tasks contact the same.
@@ -176,28 +191,21 @@ func newReportTask(task core.TaskReport, flags MergeFlags) reportTask {
 		t.Check = "passed"
 	case check != nil:
 		t.Check, t.CheckOutput = "failed", printable.String(strings.TrimRight(check.Output, "\r\n"))
-	case task.Outcome == core.OutcomeLanded && !task.Earlier:
+	case task.Outcome == core.OutcomeLanded && !task.EndedAt.IsZero():
 		t.Check = "none"
 	}
-	if !task.StartedAt.IsZero() {
-		t.Took = roughly(lastSeen(task).Sub(task.StartedAt))
+	var took time.Duration
+	for _, attempt := range task.Attempts {
+		took += attempt.EndedAt.Sub(attempt.StartedAt)
+	}
+	if len(task.Attempts) > 0 {
+		t.Took = roughly(took)
 	}
 	if spent := spending(task.Usage); len(spent) > 0 {
 		t.Cost = spent[len(spent)-1] // Tokens stand in for an unknown cost.
 	}
 	t.annotate(flags)
 	return t
-}
-
-// lastSeen is a task's end, or the last that is known of one that has none.
-func lastSeen(task core.TaskReport) time.Time {
-	switch n := len(task.Spans); {
-	case !task.EndedAt.IsZero():
-		return task.EndedAt
-	case n > 0:
-		return task.Spans[n-1].EndedAt
-	}
-	return task.StartedAt
 }
 
 func (t *reportTask) annotate(flags MergeFlags) {
@@ -238,13 +246,19 @@ func stepForTask(task core.TaskResult, flags MergeFlags) string {
 	switch {
 	case task.Done() || task.Outcome == core.OutcomeRunning || task.Outcome == core.OutcomeNotStarted || task.Commit != "":
 		return ""
+	case task.Reason == cutOff || task.Worker > 0 && task.EndedAt.IsZero():
+		return "sandcastle work   # with the same flags: it goes on from here"
 	case task.Outcome == core.OutcomeHeld:
 		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason}, flags)
 	}
-	if strings.HasPrefix(task.ID, "-") {
-		return "sandcastle retry --note '…' -- " + quote(task.ID)
+	return retryStep(task.ID)
+}
+
+func retryStep(id string) string {
+	if strings.HasPrefix(id, "-") {
+		return "sandcastle retry --note '…' -- " + quote(id)
 	}
-	return "sandcastle retry " + quote(task.ID) + " --note '…'"
+	return "sandcastle retry " + quote(id) + " --note '…'"
 }
 
 // notesWithOutput has the end of a failed check's output after the reason.
@@ -256,7 +270,6 @@ func (t reportTask) notesWithOutput(lines int) []reportNote {
 	return slices.Insert(slices.Clone(t.Notes), at, reportNote{Label: "output", Text: lastLines(t.CheckOutput, lines), Code: true})
 }
 
-// lastLines is the end of a text, where a failed check says why.
 func lastLines(text string, n int) string {
 	if lines := strings.Split(text, "\n"); len(lines) > n {
 		return "…\n" + strings.Join(lines[len(lines)-n:], "\n")

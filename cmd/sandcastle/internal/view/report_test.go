@@ -25,8 +25,9 @@ func reportOf(text string) *core.WorkReport {
 				Check: &event.Check{Command: text, Output: text}, Warnings: []string{text}, Worker: 1, StartedAt: began, EndedAt: began.Add(time.Hour),
 				Hosts: []event.Host{{Address: text}, {Address: text, Refused: true, AllowWith: text}},
 			},
-			Risks:  []core.Risk{{Kind: core.RiskTestsDeleted, Details: []string{text}}},
-			Change: &core.Change{FileCount: 1, Files: []core.ChangedFile{{Path: text, OldPath: text, Diff: text}}},
+			Attempts: []core.Attempt{{Worker: 1, StartedAt: began, EndedAt: began.Add(time.Hour)}},
+			Risks:    []core.Risk{{Kind: core.RiskTestsDeleted, Details: []string{text}}},
+			Change:   &core.Change{FileCount: 1, Files: []core.ChangedFile{{Path: text, OldPath: text, Diff: text}}},
 		}},
 	}
 }
@@ -122,13 +123,17 @@ func TestTextStaysTextInThePage(t *testing.T) {
 func TestTheTimelineIsToScale(t *testing.T) {
 	at := func(hour, minute int) time.Time { return time.Date(2030, 1, 31, hour, minute, 0, 0, time.Local) }
 	line := newTimeline([]reportTask{
-		{source: core.TaskReport{TaskResult: core.TaskResult{Worker: 2, StartedAt: at(2, 30)}, Spans: []core.Span{{Phase: event.PhaseWait, StartedAt: at(4, 0), EndedAt: at(5, 30)}}}},
-		{source: core.TaskReport{TaskResult: core.TaskResult{Worker: 1, StartedAt: at(1, 30), EndedAt: at(3, 30)}}},
+		{source: core.TaskReport{
+			Attempts: []core.Attempt{{Worker: 2, RunIDs: []string{"r"}, StartedAt: at(2, 30), EndedAt: at(5, 30)}},
+			Spans:    []core.Span{{RunID: "r", Phase: event.PhaseWait, StartedAt: at(4, 0), EndedAt: at(5, 30)}, {RunID: "another"}},
+		}},
+		{source: core.TaskReport{Attempts: []core.Attempt{{Worker: 1, StartedAt: at(1, 30), EndedAt: at(3, 30)}, {Worker: 1, StartedAt: at(4, 0), EndedAt: at(5, 0)}}}},
+		{source: core.TaskReport{Attempts: []core.Attempt{{Worker: 2, StartedAt: at(3, 0), EndedAt: at(4, 0)}}}},
 		{},
 	})
 	one, two := line.Lanes[0].Bars[0], line.Lanes[1].Bars[0]
 	got := fmt.Sprint(len(line.Lanes), one.Card, one.extent, two.extent, two.Segments, line.Ticks)
-	if want := "2 1 {0.000 50.000} {25.000 75.000} [{{50.000 50.000} wait}] [{12.500 02:00} {37.500 03:00} {62.500 04:00} {87.500 05:00}]"; got != want {
+	if want := "3 1 {0.000 50.000} {25.000 75.000} [{{50.000 50.000} wait}] [{12.500 02:00} {37.500 03:00} {62.500 04:00} {87.500 05:00}]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -78,10 +78,7 @@ func newHTMLTask(t reportTask) htmlTask {
 	}
 	card.MoreFiles = task.Change.FileCount - len(task.Change.Files)
 	for _, file := range task.Change.Files {
-		f := htmlFile{ChangedFile: file, Name: printable.String(file.Path), Open: isAtRisk(file.Path, task.Risks), Blocks: diffBlocks(printable.String(file.Diff))}
-		if file.OldPath != "" {
-			f.Name = printable.String(file.OldPath) + " → " + f.Name
-		}
+		f := htmlFile{ChangedFile: file, Name: printable.String(fileName(file)), Open: isAtRisk(file.Path, task.Risks), Blocks: diffBlocks(printable.String(file.Diff))}
 		if f.Open || len(card.Files) < filesInView {
 			card.Files = append(card.Files, f)
 		} else {

@@ -3,14 +3,14 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
 )
 
-// timeline has a lane for each worker that had a task.
+// timeline has a lane for each worker that had a task, and more where two works ran at once.
 type timeline struct {
 	Lanes []lane
 	Ticks []tick
@@ -19,6 +19,8 @@ type timeline struct {
 type lane struct {
 	Worker int
 	Bars   []bar
+	// free is when its last bar ends.
+	free time.Time
 }
 
 // extent is in percent of what it is within.
@@ -55,37 +57,45 @@ func (p period) place(from, to time.Time) extent {
 	return extent{fmt.Sprintf("%.3f", p.share(from)), fmt.Sprintf("%.3f", max(p.share(to)-p.share(from), 0))}
 }
 
-func newTimeline(tasks []reportTask) timeline {
-	var whole period
-	var worked []int
-	for i, t := range tasks {
-		if task := t.source; task.Worker > 0 && !task.StartedAt.IsZero() {
-			if worked = append(worked, i); len(worked) == 1 || task.StartedAt.Before(whole.from) {
-				whole.from = task.StartedAt
-			}
-			if end := lastSeen(task); end.After(whole.to) {
-				whole.to = end
-			}
+// stint is an attempt at the task on a card.
+type stint struct {
+	core.Attempt
+	card int
+}
+
+func newTimeline(tasks []reportTask) (t timeline) {
+	var stints []stint
+	for card, task := range tasks {
+		for _, attempt := range task.source.Attempts {
+			stints = append(stints, stint{attempt, card})
 		}
 	}
-	if len(worked) == 0 {
-		return timeline{}
+	if len(stints) == 0 {
+		return t
 	}
-	bars := map[int][]bar{}
-	for _, i := range worked {
-		task := tasks[i].source
-		own := period{task.StartedAt, lastSeen(task)}
-		b := bar{extent: whole.place(own.from, own.to), Card: i, Task: tasks[i]}
-		for _, span := range task.Spans {
+	slices.SortStableFunc(stints, func(a, b stint) int { return a.StartedAt.Compare(b.StartedAt) })
+	whole := period{stints[0].StartedAt, slices.MaxFunc(stints, func(a, b stint) int { return a.EndedAt.Compare(b.EndedAt) }).EndedAt}
+	for _, s := range stints {
+		at := slices.IndexFunc(t.Lanes, func(l lane) bool { return l.Worker == s.Worker && !l.free.After(s.StartedAt) })
+		if at < 0 {
+			at, t.Lanes = len(t.Lanes), append(t.Lanes, lane{Worker: s.Worker})
+		}
+		t.Lanes[at].Bars, t.Lanes[at].free = append(t.Lanes[at].Bars, s.bar(tasks[s.card], whole)), s.EndedAt
+	}
+	slices.SortStableFunc(t.Lanes, func(a, b lane) int { return a.Worker - b.Worker })
+	t.Ticks = whole.ticks()
+	return t
+}
+
+func (s stint) bar(task reportTask, whole period) bar {
+	own := period{s.StartedAt, s.EndedAt}
+	b := bar{extent: whole.place(own.from, own.to), Card: s.card, Task: task}
+	for _, span := range task.source.Spans {
+		if slices.Contains(s.RunIDs, span.RunID) {
 			b.Segments = append(b.Segments, segment{own.place(span.StartedAt, span.EndedAt), cmp.Or(activities[span.Phase], "set-up")})
 		}
-		bars[task.Worker] = append(bars[task.Worker], b)
 	}
-	t := timeline{Ticks: whole.ticks()}
-	for _, worker := range slices.Sorted(maps.Keys(bars)) {
-		t.Lanes = append(t.Lanes, lane{worker, bars[worker]})
-	}
-	return t
+	return b
 }
 
 const maxTicks = 6

@@ -80,9 +80,20 @@ func PlanWork(out Output, work *core.WorkResult) {
 func AnnounceDetached(out Output, work core.WorkResult, pid int) {
 	fmt.Fprintf(out, "Work %s goes on in the background.\n", work.WorkID)
 	for _, row := range [][2]string{
-		{"log", work.LogFilePath}, {"watch", "sandcastle ps"}, {"result", "sandcastle report"}, {"stop", fmt.Sprintf("kill %d   # all work is kept", pid)},
+		{"log", work.LogFilePath}, {"watch", "sandcastle ps"}, {"result", "sandcastle report"}, {"stop", fmt.Sprintf("sandcastle stop %s   # or kill %d; all work is kept", work.WorkID, pid)},
 	} {
 		fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", row[0])), printable.String(row[1]))
+	}
+}
+
+// WorkStanding says that a work is running, or has died.
+func WorkStanding(out Output, work *core.WorkResult) {
+	id := printable.String(work.WorkID)
+	switch work.Status {
+	case core.StatusRunning:
+		fmt.Fprintf(out, "Work %s is running: `sandcastle report` says how far it is, and `sandcastle stop %[1]s` ends it.\n", id)
+	case core.StatusInterrupted:
+		fmt.Fprintf(out, "Work %s has died: run `sandcastle work` again to finish it.\n", id)
 	}
 }
 
@@ -91,10 +102,26 @@ func news(work *core.WorkResult) (tasks []core.TaskResult, earlier []string) {
 	tasks = slices.DeleteFunc(slices.Clone(work.Tasks), func(t core.TaskResult) bool {
 		return t.Done() && t.Earlier && t.Reason == "" && t.PullRequestURL == ""
 	})
+	for i := range tasks {
+		tasks[i].Reason = ownReason(tasks[i], work)
+	}
 	if n := len(work.Tasks) - len(tasks); n > 0 {
 		earlier = []string{fmt.Sprintf("%d done earlier", n)}
 	}
 	return tasks, earlier
+}
+
+const cutOff = "it was cut off when the work ended"
+
+// ownReason leaves out the work's error, which a hundred tasks would otherwise repeat.
+func ownReason(task core.TaskResult, work *core.WorkResult) string {
+	switch {
+	case task.Reason == "" || task.Reason != work.Error:
+		return task.Reason
+	case task.Outcome == core.OutcomeNotStarted:
+		return ""
+	}
+	return cutOff
 }
 
 func listTasks(out Output, tasks []core.TaskResult, label func(core.TaskResult) string) {
@@ -152,7 +179,7 @@ func stepsAfterWork(work *core.WorkResult, tasks []core.TaskResult, landed bool,
 		return ""
 	}
 	if id := cmp.Or(first(core.OutcomeBlocked), first(core.OutcomeCheckFailed, core.OutcomeConflict, core.OutcomeRejected, core.OutcomeFailed)); id != "" {
-		steps = append(steps, "sandcastle retry "+quote(id)+" --note '…'   # with your answer or advice")
+		steps = append(steps, retryStep(id)+"   # with your answer or advice")
 	}
 	return steps
 }

@@ -16,13 +16,13 @@ const doneBefore = (task) => task.earlier && ["landed", "no-change"].includes(ta
 const tasksOf = (report) => report.tasks.filter((task) => !doneBefore(task));
 
 function row(task, href) {
-  const { from, to } = periodOf(task);
+  const time = task.attempts?.map(periodOf).reduce((sum, { from, to }) => sum + to - from, 0);
   return el("tr",
     el("td", el("a", { href }, task.id), " ", task.title),
     el("td", badge(task.outcome), task.risks && badge("risky")),
     el("td", task.change && changeSize(task.change)),
     el("td", task.check ? (task.check.passed ? "passed" : "failed") : task.outcome === "landed" && !task.earlier && "none"),
-    el("td", task.startedAt && duration(to - from)),
+    el("td", task.attempts && duration(time)),
     el("td", spent(task.usage)));
 }
 
@@ -56,7 +56,7 @@ export async function reportPage(page) {
     const stateOf = (task) => [report.workId, task.id, task.outcome, task.tip, task.runIds].join();
     const state = report.tasks.map(stateOf).join();
     if (state === drawnFor) return;
-    const tasks = tasksOf(await get(`${route(report.workId)}?diffs=true`, signal));
+    const tasks = tasksOf(await get(`${route(id)}?diffs=true`, signal));
     const cardOf = (task) => (cards.get(task.id)?.state === stateOf(task) ? cards.get(task.id) : { state: stateOf(task), element: taskCard(task, lazy, signal) });
     cards = new Map(tasks.map((task) => [task.id, cardOf(task)]));
     const wanted = new Set([...cards.values()].map((card) => card.element));

@@ -10,8 +10,7 @@ const minute = 60_000, hour = 60 * minute;
 const steps = [1000, 2000, 5000, 10_000, 30_000, minute, 2 * minute, 5 * minute, 10 * minute, 30 * minute, hour, 2 * hour, 6 * hour, 12 * hour];
 const mostTicks = 6;
 
-// periodOf ends with the last that is known of a task that has no end.
-export const periodOf = ({ startedAt, endedAt, spans }) => ({ from: Date.parse(startedAt), to: Date.parse(endedAt ?? spans?.at(-1).endedAt ?? startedAt) });
+export const periodOf = ({ startedAt, endedAt }) => ({ from: Date.parse(startedAt), to: Date.parse(endedAt) });
 
 function place(part, whole) {
   const share = (time) => Math.min(Math.max(100 * (time - whole.from) / Math.max(whole.to - whole.from, 1), 0), 100);
@@ -38,7 +37,8 @@ function bar(task, whole, href) {
 }
 
 export function timeline(tasks, linkTo) {
-  const worked = tasks.filter((task) => task.worker && task.startedAt).sort((a, b) => periodOf(a).from - periodOf(b).from);
+  const during = (task, attempt) => ({ ...task, ...attempt, spans: task.spans?.filter((span) => attempt.runIds?.includes(span.runId)) });
+  const worked = tasks.flatMap((task) => task.attempts?.map((attempt) => during(task, attempt)) ?? []).sort((a, b) => periodOf(a).from - periodOf(b).from);
   if (worked.length === 0) return undefined;
   const whole = { from: periodOf(worked[0]).from, to: worked.reduce((last, task) => Math.max(last, periodOf(task).to), 0) };
   const lanes = [...Map.groupBy(worked, (task) => task.worker)].sort(([a], [b]) => a - b);
