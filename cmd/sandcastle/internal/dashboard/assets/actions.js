@@ -12,9 +12,9 @@ async function merge(run, { signal }) {
     el("p", code(run.result.branch), " goes through the merge queue, and through the check if there is one. A conflict never reaches your files."),
     profileField(await loadProfiles(signal), "It gives the check and its sandbox."),
     checkbox("resolve", "Let the agent resolve a conflict"),
-    run.merge === "held" && checkbox("allowProtected", "I have read what was held, and allow it"));
+    run.merge === "held" && checkbox("allowProtected", "I have read what was held, and allow it", true));
   if (!values) return;
-  const merging = await post(runRoute(run.runId, "/merge"), values);
+  const merging = await post(runRoute(run.runId, "/merge"), { resolve: false, ...values });
   if (!signal.aborted) location.hash = runPath(merging.runId);
 }
 

@@ -1,9 +1,10 @@
 // Requests to the server.
 
-// Disconnected is a failure that trying again may cure.
+// Disconnected is a failure that trying again may cure. It has a reason if the server gave one.
 export class Disconnected extends Error {
-  constructor() {
-    super("The server cannot be reached. Check that `sandcastle serve` is running, and try again.");
+  constructor(reason) {
+    super(reason ?? "The server cannot be reached. Check that `sandcastle serve` is running, and try again.");
+    this.reason = reason;
   }
 }
 
@@ -42,13 +43,19 @@ export async function post(path, body = {}) {
   }
 }
 
-// textOf yields an answer's text as it comes.
-export async function* textOf(answer) {
+// textOf yields an answer's text as it comes, and ends after a silence if it is given one.
+export async function* textOf(answer, longestSilence) {
   const reader = answer.body.pipeThrough(new TextDecoderStream()).getReader();
+  const close = () => reader.cancel().catch(() => {}); // It fails if the answer has.
   try {
-    for (let part; !(part = await reader.read().catch(disconnected)).done;) yield part.value;
+    for (;;) {
+      const timer = longestSilence && setTimeout(close, longestSilence);
+      const { value, done } = await reader.read().catch(disconnected).finally(() => clearTimeout(timer));
+      if (done) return;
+      yield value;
+    }
   } finally {
-    reader.cancel().catch(() => {}); // It fails if the answer has.
+    close();
   }
 }
 

@@ -5,6 +5,8 @@ import { showBanner } from "./frame.js";
 import { prose } from "./parts.js";
 
 const shortestWait = 250, longestWait = 4000;
+// The server sends something every 15 seconds, so a stream that is silent for this long has died.
+const longestSilence = 45_000;
 
 // sleep ends early if the signal does, or if the tab is shown or hidden.
 function sleep(milliseconds, signal) {
@@ -42,8 +44,9 @@ export async function persist(attempt, signal) {
       return result;
     } catch (error) {
       if (!(error instanceof Disconnected)) throw error;
+      if (error.reason) wait = Math.max(wait, 4 * shortestWait);
+      if (wait > shortestWait) showBanner("The connection is lost, so this may be out of date: ", prose(error.reason ?? "check that `sandcastle serve` is running"), ". Trying again…");
     }
-    if (wait > shortestWait) showBanner(prose("The connection is lost, so this may be out of date. It resumes by itself once `sandcastle serve` can be reached."));
     await sleep(wait, signal);
   }
 }
@@ -60,13 +63,13 @@ export async function repeat(step, milliseconds, signal) {
 // has returned true, to say that it was the last.
 export async function readEvents(answer, handlers) {
   let rest = "";
-  for await (const text of textOf(answer)) {
+  for await (const text of textOf(answer, longestSilence)) {
     const blocks = text.includes("\n") ? (rest + text).split("\n\n") : [rest + text];
     rest = blocks.pop();
     for (const block of blocks) {
       const fields = { event: "message" };
       for (const line of block.split("\n")) fields[line.slice(0, line.indexOf(":"))] = line.slice(line.indexOf(":") + 1).trim();
-      if (fields.event === "error") throw new Error(JSON.parse(fields.data).error);
+      if (fields.event === "error") throw new Disconnected(JSON.parse(fields.data).error);
       if (fields.data && handlers[fields.event]?.(JSON.parse(fields.data), fields.id) === true) return true;
     }
   }
@@ -78,6 +81,7 @@ export async function readEvents(answer, handlers) {
 export function follow(path, handlers, signal, lastID = () => undefined) {
   return persist(async (connected) => {
     for (;;) {
+      await untilVisible(signal);
       const hide = new AbortController();
       document.addEventListener("visibilitychange", () => hide.abort(), { signal: hide.signal });
       try {
@@ -90,7 +94,6 @@ export function follow(path, handlers, signal, lastID = () => undefined) {
       } finally {
         hide.abort();
       }
-      await untilVisible(signal);
     }
   }, signal);
 }

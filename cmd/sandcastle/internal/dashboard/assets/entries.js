@@ -7,12 +7,8 @@ export class Entries {
   all = [];
   changed = new Set();
   #calls = new Map();
-  #iteration = 0;
 
   add(event) {
-    if (event.iteration > this.#iteration && (this.#iteration = event.iteration) > 1) {
-      this.all.push({ kind: "iteration", iteration: event.iteration });
-    }
     switch (event.kind) {
       case "text": return this.#addWords(event);
       case "tool-call": return this.#addCall(event);

@@ -31,8 +31,9 @@ function inWords(input = "") {
 
 function tool(call) {
   const { gist, full } = inWords(call.input);
+  const inSummary = full === gist && full.length < 40 && !full.includes("\n");
   return disclosure(".tool", call, [el("b", call.name ?? "tool"), code(gist.slice(0, 300)), call.failed && badge("failed")],
-    () => [beginning(full), beginning(call.output) ?? el("p.quiet", call.answered ? "It printed nothing." : "It has no result.")]);
+    () => [!inSummary && beginning(full), beginning(call.output) ?? el("p.quiet", call.answered ? "It printed nothing." : "It has no result.")]);
 }
 
 function check(entry) {
@@ -48,11 +49,10 @@ const kinds = {
   text: ({ text }) => el("p.words", plain(text).replace(/^\n+|\n$/g, "")),
   tool,
   check,
-  iteration: ({ iteration }) => el("h3.rule", `Iteration ${iteration}`),
   start: ({ start }) => (start.strategy === "merge"
     ? aside("Merging ", code(start.sourceBranch), " into ", code(start.targetBranch))
     : aside("Started on ", code(start.sourceBranch))),
-  phase: ({ phase, text }) => aside(`${phase}: `, text),
+  phase: ({ phase, text }) => (phase === "agent" ? el("p.rule", text) : aside(`${phase}: `, text)),
   notice: ({ text }) => el("pre.quiet", plain(text).slice(0, longestOutput).trimEnd()),
   warning: ({ text }) => el("p.wary", "Warning: ", prose(text)),
   network: ({ host }) => el("p.wary", "Refused ", code(host.address), `: ${host.reason}`),

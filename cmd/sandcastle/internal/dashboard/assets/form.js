@@ -6,7 +6,7 @@ import { el, fill } from "./dom.js";
 import { problem, prose } from "./parts.js";
 
 export const field = (label, control, hint) => el("label.field", el("span", label), control, hint && el("small", prose(hint)));
-export const checkbox = (name, label) => el("label.field", el("input", { type: "checkbox", name }), label);
+export const checkbox = (name, label, required) => el("label.field", el("input", { type: "checkbox", name, required }), label);
 
 export const loadProfiles = async (signal) => (await persist(() => get("v1/profiles", signal), signal)).profiles;
 
@@ -22,7 +22,7 @@ export function profileField(profiles, hint) {
 // valuesOf leaves out what is empty, so that the server's defaults apply.
 export function valuesOf(form) {
   const valueOf = (control) => (control.type === "checkbox" ? control.checked : control.type === "number" ? control.valueAsNumber : control.value);
-  return Object.fromEntries([...form.elements].filter((control) => control.name && valueOf(control) !== false && control.value).map((control) => [control.name, valueOf(control)]));
+  return Object.fromEntries([...form.elements].filter((control) => control.name && !control.disabled && valueOf(control) !== false && control.value).map((control) => [control.name, valueOf(control)]));
 }
 
 // attempt keeps a button from being pressed twice, and puts a failure in news.

@@ -14,7 +14,7 @@ export const badge = (word, text = word) => el(`span.badge.${toneOf(word)}`, tex
 export const code = (text) => text && el("code", text);
 export const runPath = (id) => `#/runs/${encodeURIComponent(id)}`;
 
-export const runTitle = (run) => (run.kind === "merge" ? `Merge ${run.sourceBranch} into ${run.targetBranch}` : run.name || run.sourceBranch || run.runId);
+export const runTitle = (run) => run.name || `${run.kind === "merge" ? "merge of " : ""}${run.sourceBranch || run.runId}`;
 
 export function runBadges(run) {
   if (run.status === "running") return badge("running", run.phase ? `running · ${run.phase}` : "running");

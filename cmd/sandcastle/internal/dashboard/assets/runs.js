@@ -10,10 +10,9 @@ import { badge, empty, heading, problem, prose, runBadges, runPath, runTitle, ta
 const pageSize = 50;
 
 function row(run) {
-  const named = runTitle(run) !== run.sourceBranch && run.kind !== "merge";
   const setUp = [run.agent, run.sandbox].filter(Boolean).join(" in ");
   return el("tr",
-    el("td", el("a", { href: runPath(run.runId) }, runTitle(run)), el("small", [run.runId, named && run.sourceBranch, setUp].filter(Boolean).join(" · "))),
+    el("td", el("a", { href: runPath(run.runId) }, runTitle(run)), el("small", [run.runId, run.name && run.sourceBranch, setUp].filter(Boolean).join(" · "))),
     el("td", runBadges(run)),
     el("td", run.commitCount > 0 && count(run.commitCount, "commit")),
     el("td", spent(run.usage)),

@@ -19,12 +19,12 @@ export async function startPage({ element, signal }) {
   showTitle("New run");
   const profiles = await loadProfiles(signal);
   const strategy = el("select", { name: "strategy" },
-    el("option", { value: "branch" }, "Stay on a branch, for me to read"), el("option", { value: "merge-to-head" }, "Are merged when it ends"));
+    el("option", { value: "branch" }, "Keep its branch"), el("option", { value: "merge-to-head" }, "Merge its commits"));
   const branch = el("input", { name: "branch", placeholder: "A new one", autocapitalize: "off", spellcheck: "false" });
   const advice = el("span.quiet");
 
   const start = form("Start the run", async (values) => {
-    const run = await post("v1/runs", { name: nameFor(values.prompt), ...values, ...(branch.disabled && { branch: undefined }) });
+    const run = await post("v1/runs", { name: nameFor(values.prompt), ...values });
     prompt.value = "";
     if (!signal.aborted) location.hash = runPath(run.runId);
   }, [
@@ -32,7 +32,7 @@ export async function startPage({ element, signal }) {
     el("div.fields",
       profileField(profiles),
       field("Name", el("input", { name: "name", placeholder: "The prompt's first words" })),
-      field("Its commits", strategy),
+      field("When it ends", strategy),
       field("Branch", branch),
       field("Iterations, at most", el("input", { name: "maxIterations", type: "number", min: 1, placeholder: "The profile's" })),
       field("Cost, at most ($)", el("input", { name: "maxCost", type: "number", min: 0.01, step: "any", placeholder: "The profile's" }))),
@@ -44,7 +44,7 @@ export async function startPage({ element, signal }) {
     prompt.required = !profile.hasPrompt;
     prompt.placeholder = profile.hasPrompt ? "Leave this empty for the profile's prompt." : "Fix the failing test, and commit.";
     branch.disabled = strategy.value !== "branch";
-    fill(advice, branch.disabled && !profile.hasCheck && prose("There is no `check` in the config, so they are merged untested."));
+    fill(advice, branch.disabled && !profile.hasCheck && prose("There is no `check` in the config, so its commits are merged untested."));
   }
   start.addEventListener("change", (event) => adapt(event.target));
   adapt();

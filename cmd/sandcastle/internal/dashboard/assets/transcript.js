@@ -66,6 +66,7 @@ export class Transcript {
   }
 
   #follow() {
+    if (this.#scroller.clientHeight === 0) return;
     const last = this.#scroller.lastChild;
     for (const block of [last?.previousSibling, last]) if (block) this.#lazy.show(block);
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
