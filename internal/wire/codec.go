@@ -35,6 +35,9 @@ func (Codec) Marshal(v any) (mem.BufferSlice, error) { //nolint:forbidigo // The
 
 // Unmarshal implements encoding.CodecV2.
 func (Codec) Unmarshal(data mem.BufferSlice, v any) error { //nolint:forbidigo // The type is gRPC's.
+	if receiver, ok := v.(*Receiver); ok {
+		return receiver.unmarshal(data)
+	}
 	whole := data.MaterializeToBuffer(buffers)
 	defer whole.Free()
 	return proto.Unmarshal(whole.ReadOnlyData(), v.(proto.Message))

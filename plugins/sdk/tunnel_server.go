@@ -137,14 +137,17 @@ func (s *sandboxServer) openTunnel(ctx context.Context, open *pb.TunnelOpen) (Co
 
 // carryIn returns nil when the host has closed the connection.
 func carryIn(stream pb.SandboxService_TunnelServer, conn Conn) error {
-	for {
-		request, err := stream.Recv()
+	var request pb.TunnelRequest
+	for receiver := wire.NewReceiver(&request); ; {
+		err := stream.RecvMsg(receiver)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 		case request.GetEnd() != nil:
 			err = conn.CloseWrite()
+		case receiver.Data != nil:
+			_, err = conn.Write(receiver.Data)
 		default:
 			_, err = conn.Write(request.GetData())
 		}

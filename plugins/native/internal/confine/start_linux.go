@@ -21,6 +21,9 @@ const (
 	entryName = "sandcastle-native-init"
 	ordersFD  = 3
 	maxStderr = 4 << 10
+	// stdinBytes has room for several frames, where a pipe's usual size falls just short
+	// of one. It counts against the user's quota, which is 64 MiB for all pipes.
+	stdinBytes = 256 << 10
 )
 
 // orders are what the first process is told.
@@ -61,6 +64,7 @@ func Start(ownNetwork bool, held *os.File) (*Process, error) {
 	}
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
+		_, _ = unix.FcntlInt(stdinEnd.Fd(), unix.F_SETPIPE_SZ, stdinBytes) // A small one is only slower.
 		started := make(chan error)
 		go p.run(started)
 		err = <-started
