@@ -6,15 +6,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// cpuPeriod is the kernel's default, in microseconds.
-const cpuPeriod = 100_000
+const (
+	// cpuPeriod is the kernel's default, in microseconds.
+	cpuPeriod = 100_000
+	// admitAttempts outlasts the sweeps of other sandboxes, which take a group until it has its process.
+	admitAttempts = 100
+)
 
 // Group is one folder of a sandbox's. Version 1 needs one for each controller.
 type Group struct {
@@ -71,7 +78,27 @@ func (parents Parents) Plan(name string, l sdk.Limits) (groups []Group, rest sdk
 }
 
 // Admit makes the group if it is not there, and moves a process into it.
-func (g Group) Admit(pid int) error {
+func (g Group) Admit(pid int) (err error) {
+	for range admitAttempts {
+		if err = g.admit(pid); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENODEV) {
+			break
+		}
+	}
+	return err
+}
+
+// Sweep removes the groups beside this one that are so named and have no process.
+func (g Group) Sweep(named *regexp.Regexp) {
+	parent := filepath.Dir(g.Dir)
+	entries, _ := os.ReadDir(parent) // They cost little, and the next sweep may do better.
+	for _, entry := range entries {
+		if named.MatchString(entry.Name()) {
+			_ = unix.Rmdir(filepath.Join(parent, entry.Name())) // The kernel refuses for one that is in use.
+		}
+	}
+}
+
+func (g Group) admit(pid int) error {
 	if err := os.Mkdir(g.Dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}

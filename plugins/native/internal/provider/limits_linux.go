@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -39,10 +40,13 @@ func (s state) bound(pid int, limits sdk.Limits) (shown []view.Step, rest sdk.Li
 		if err != nil {
 			return nil, rest, sdk.Failf(sdk.FailureUnavailable, "the sandbox cannot be limited: %v; raise or drop the options memory, pids and cpus, or use --sandbox docker", err)
 		}
+		group.Sweep(groupNames) // Nothing else knows of those whose state folders were deleted.
 		shown = append(shown, view.Step{Kind: view.ReadOnly, Path: group.Inside, From: dir})
 	}
 	return shown, rest, nil
 }
+
+var groupNames = regexp.MustCompile(`^sandcastle-[0-9a-f]{16}$`)
 
 // groupName is the same for each connection to a detached sandbox, so they share its limits.
 func (s state) groupName() string { return fmt.Sprintf("sandcastle-%.8x", sha256.Sum256([]byte(s))) }
@@ -67,7 +71,7 @@ func (s state) removeGroups(ctx context.Context) error {
 	links, _ := os.ReadDir(s.groups()) // Most sandboxes have none.
 	for _, link := range links {
 		dir, err := os.Readlink(filepath.Join(s.groups(), link.Name()))
-		if err != nil || !strings.HasPrefix(filepath.Base(dir), "sandcastle-") {
+		if err != nil || !groupNames.MatchString(filepath.Base(dir)) {
 			continue
 		}
 		for err = unix.Rmdir(dir); errors.Is(err, unix.EBUSY) && ctx.Err() == nil; err = unix.Rmdir(dir) {

@@ -67,6 +67,12 @@ func TestLimitsByCgroups(t *testing.T) {
 			}
 		}
 	})
+	// The first is as a deleted state folder leaves it, and the second is someone else's.
+	orphan := filepath.Join(findParents()[cgroup.Pids].Dir, state(t.TempDir()).groupName())
+	groups = append(groups, orphan)
+	must(t, os.Mkdir(orphan, 0o755))
+	must(t, os.Mkdir(orphan+".scope", 0o755))
+	defer func() { must(t, os.Remove(orphan+".scope")) }()
 	b := h.create()
 	for _, parent := range findParents() {
 		groups = append(groups, filepath.Join(parent.Dir, state(h.request.StateDir).groupName()))
