@@ -2,11 +2,7 @@ package core
 
 import (
 	"context"
-	"fmt"
 	"slices"
-
-	"github.com/sandcastle-go/sandcastle/core/event"
-	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 )
 
 // openNetwork serves the proxy for as long as this connection lasts. The sandbox keeps
@@ -20,14 +16,7 @@ func (s *DetachedSandbox) openNetwork(ctx context.Context) error {
 			a.notify("the sandbox keeps the network mode and the allowed hosts that it was made with: for others, make a new one")
 		}
 	}
-	var refused []event.Host
-	s.network.reportTo(func(decision egress.Decision) {
-		if refusal, count := decision.Refusal, 0; refusal != nil {
-			if refused, count = tally(refused, event.Host{Address: decision.Target.String()}); count == 1 {
-				a.notify(fmt.Sprintf("refused %s: %s; allow it by making a sandbox with %s", decision.Target, refusal.Reason, refusal.Flag))
-			}
-		}
-	})
+	s.network.reportTo(tellHindrances(a.notify, "allow it by making a sandbox with"))
 	if err := s.network.open(ctx, s.hold.Box, a.env, a.notify); err != nil {
 		return &SandboxError{Sandbox: s.Provider(), Err: err}
 	}

@@ -73,7 +73,7 @@ func (s *liveSandbox) create(ctx context.Context, log *runLog) (err error) {
 		return runHooks(hooking, onHost, r.HookTimeout, log, w.hostShell(log))
 	})
 	hooks.Go(func() error {
-		return runHooks(hooking, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell(log))
+		return s.network.explain(runHooks(hooking, r.Hooks.Sandbox.OnSandboxReady, r.HookTimeout, log, s.shell(log)), log.redact)
 	})
 	if err := hooks.Wait(); err != nil || len(onHost) == 0 {
 		return err

@@ -26,8 +26,9 @@ type network struct {
 
 	mu sync.Mutex
 	// report is nil while there is nobody to tell, and decisions wait.
-	report  func(egress.Decision)
-	waiting []egress.Decision
+	report     func(egress.Decision)
+	waiting    []egress.Decision
+	hindrances hindrances
 }
 
 // undoing is what must be undone, in the order in which it was done.
@@ -94,6 +95,9 @@ func (n *network) close() {
 func (n *network) decided(decision egress.Decision) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.hindrances.add(decision, "allow it with") == "" && decision.Failure != nil {
+		return // It is told once.
+	}
 	if n.report != nil {
 		n.report(decision)
 	} else if len(n.waiting) < maxHosts {
@@ -117,6 +121,10 @@ func (n *network) reportTo(report func(egress.Decision)) (restore func()) {
 
 // decided records a decision, and counts it in the result.
 func (l *runLog) decided(decision egress.Decision) {
+	if decision.Failure != nil {
+		l.notice(unreached(decision))
+		return
+	}
 	host := event.Host{Address: l.redact(decision.Target.String())}
 	if refusal := decision.Refusal; refusal != nil {
 		host.Refused, host.Reason, host.AllowWith = true, refusal.Reason, l.redact(refusal.Flag)

@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/python"
@@ -53,7 +51,7 @@ func (s *solver) within(ctx context.Context, spec python.Spec, use func(python.S
 		return blame(err)
 	}
 	ref.Handle = box.GetHandle()
-	link.reportTo(s.refusals())
+	link.reportTo(tellHindrances(s.notify, "allow it with"))
 	if err := link.open(ctx, box, s.scriptEnv, s.notify); err != nil {
 		return blame(err)
 	}
@@ -62,18 +60,6 @@ func (s *solver) within(ctx context.Context, spec python.Spec, use func(python.S
 		exit, err := box.Exec(ctx, start, stdio)
 		return exit, blame(err)
 	}})
-}
-
-// refusals tells of each host that a sandbox is refused, once.
-func (s *solver) refusals() func(egress.Decision) {
-	var refused []event.Host
-	return func(decision egress.Decision) {
-		if refusal, count := decision.Refusal, 0; refusal != nil {
-			if refused, count = tally(refused, event.Host{Address: decision.Target.String()}); count == 1 {
-				s.notify(fmt.Sprintf("refused %s: %s; allow it with %s", decision.Target, refusal.Reason, refusal.Flag))
-			}
-		}
-	}
 }
 
 // indexHosts are those that pip may reach unlisted. One that a repository's config names

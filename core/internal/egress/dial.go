@@ -15,15 +15,29 @@ import (
 const headStart = 250 * time.Millisecond
 
 // connect opens a connection to a target, if that is allowed.
-func (g *Gateway) connect(ctx context.Context, target Target) (net.Conn, error) {
+func (g *Gateway) connect(ctx context.Context, target Target) (conn net.Conn, err error) {
 	way, err := g.admit(ctx, "https", target)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		conn, err = g.follow(ctx, way)
 	}
+	g.reportFailure(ctx, target, err)
+	return conn, err
+}
+
+func (g *Gateway) reportFailure(ctx context.Context, target Target, err error) {
+	if err != nil && ctx.Err() == nil && !errors.As(err, new(*Refusal)) {
+		g.report(Decision{Target: target, Failure: err})
+	}
+}
+
+func (g *Gateway) follow(ctx context.Context, way route) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if way.proxy != nil {
-		return g.dialThrough(ctx, way.proxy, target)
+	switch {
+	case way.relayed():
+		return g.dialProxy(ctx, way.proxy)
+	case way.proxy != nil:
+		return g.dialThrough(ctx, way.proxy, way.target)
 	}
 	return g.dialAny(ctx, way)
 }
@@ -72,6 +86,7 @@ func (g *Gateway) RoundTrip(r *http.Request) (*http.Response, error) {
 	var way route
 	if err == nil {
 		way, err = g.admit(r.Context(), r.URL.Scheme, target)
+		g.reportFailure(r.Context(), target, err)
 	}
 	if err != nil {
 		if r.Body != nil {
@@ -88,14 +103,16 @@ func (g *Gateway) newPool() *http.Transport {
 		return way
 	}
 	return &http.Transport{
-		Proxy: func(r *http.Request) (*url.URL, error) { return routeOf(r.Context()).proxy, nil },
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-			defer cancel()
-			if way := routeOf(ctx); way.proxy == nil {
-				return g.dialAny(ctx, way)
+		Proxy: func(r *http.Request) (*url.URL, error) {
+			if way := routeOf(r.Context()); way.relayed() {
+				return &url.URL{Scheme: "http", User: way.proxy.User, Host: way.proxy.Host}, nil // Any TLS is follow's.
 			}
-			return g.dial(ctx, network, address)
+			return nil, nil
+		},
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := g.follow(ctx, routeOf(ctx))
+			g.reportFailure(ctx, routeOf(ctx).target, err)
+			return conn, err
 		},
 		DisableCompression: true, ForceAttemptHTTP2: true, TLSHandshakeTimeout: dialTimeout,
 		MaxIdleConns: 64, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,

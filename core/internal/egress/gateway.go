@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
@@ -33,6 +34,8 @@ type Decision struct {
 	Target Target
 	// Refusal is nil if it was allowed.
 	Refusal *Refusal
+	// Failure makes it no verdict, but the news that the host could not reach the target.
+	Failure error
 }
 
 // Refusal is why a target may not be reached.
@@ -58,6 +61,8 @@ type Gateway struct {
 	lookUp       lookUp
 	ownAddresses func() ([]netip.Addr, error)
 	dial         func(ctx context.Context, network, address string) (net.Conn, error)
+	// roots vouch for the user's proxy. Nil is the host's.
+	roots *x509.CertPool
 }
 
 // New returns a gateway that tells report of each decision, before it acts on it.
@@ -82,6 +87,7 @@ func (g *Gateway) Close() { g.pool.CloseIdleConnections() }
 
 // route is a way to a target that has been allowed.
 type route struct {
+	scheme string
 	target Target
 	// addresses are those that were judged. No name is looked up a second time.
 	addresses []netip.Addr
@@ -89,14 +95,17 @@ type route struct {
 	proxy *url.URL
 }
 
+// relayed reports whether a proxy is handed the requests themselves, and no tunnel is made.
+func (r route) relayed() bool { return r.scheme == "http" && r.proxy != nil && speaksHTTP(r.proxy) }
+
 // admit decides, and reports the decision. An error other than a [Refusal] is none.
 func (g *Gateway) admit(ctx context.Context, scheme string, target Target) (route, error) {
-	way := route{target: target, proxy: g.upstream.proxyFor(scheme, target)}
+	way := route{scheme: scheme, target: target, proxy: g.upstream.proxyFor(scheme, target)}
 	refusal, err := g.decide(ctx, &way)
 	if err != nil {
 		return route{}, err
 	}
-	if g.report(Decision{target, refusal}); refusal != nil {
+	if g.report(Decision{Target: target, Refusal: refusal}); refusal != nil {
 		return route{}, refusal
 	}
 	return way, nil

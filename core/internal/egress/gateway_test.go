@@ -30,7 +30,11 @@ var errOnPaper = errors.New("nothing is dialled")
 func onPaper(policy Policy, upstream Upstream, answers ...string) *paper {
 	p := &paper{answers: answers}
 	policy.Flag = "--allow-host"
-	p.Gateway = New(policy, upstream, func(d Decision) { p.decisions = append(p.decisions, d) })
+	p.Gateway = New(policy, upstream, func(d Decision) {
+		if d.Failure == nil {
+			p.decisions = append(p.decisions, d)
+		}
+	})
 	p.ownAddresses = func() ([]netip.Addr, error) { return []netip.Addr{netip.MustParseAddr(ourAddress)}, nil }
 	p.lookUp = func(context.Context, string, string) (found []netip.Addr, _ error) {
 		if p.asked++; len(p.answers) == 0 {

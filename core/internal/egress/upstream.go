@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -42,14 +43,16 @@ func (u Upstream) proxyFor(scheme string, target Target) *url.URL {
 
 // dialThrough asks one of the user's proxies for a connection. No error has its password.
 func (g *Gateway) dialThrough(ctx context.Context, via *url.URL, target Target) (conn net.Conn, err error) {
-	switch via.Scheme {
-	case "http", "https":
+	switch {
+	case speaksHTTP(via):
 		conn, err = g.dialByConnect(ctx, via, target)
-	default:
+	case via.Scheme == "socks5" || via.Scheme == "socks5h":
 		var dialer proxy.Dialer
 		if dialer, err = proxy.FromURL(via, proxy.Direct); err == nil {
 			conn, err = dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", target.String())
 		}
+	default:
+		err = errors.New("its address must start with http://, https:// or socks5://")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the host's proxy: %w", err)
@@ -57,13 +60,26 @@ func (g *Gateway) dialThrough(ctx context.Context, via *url.URL, target Target) 
 	return conn, nil
 }
 
-func (g *Gateway) dialByConnect(ctx context.Context, via *url.URL, target Target) (net.Conn, error) {
+func speaksHTTP(via *url.URL) bool { return defaultPorts[via.Scheme] != 0 }
+
+// dialProxy offers no HTTP/2, since all that is said to a proxy is in HTTP/1.
+func (g *Gateway) dialProxy(ctx context.Context, via *url.URL) (net.Conn, error) {
 	conn, err := g.dial(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), via.Scheme)))
-	if err != nil {
+	if err != nil || via.Scheme == "http" {
+		return conn, err
+	}
+	secured := tls.Client(conn, &tls.Config{ServerName: via.Hostname(), RootCAs: g.roots})
+	if err := secured.HandshakeContext(ctx); err != nil {
+		conn.Close()
 		return nil, err
 	}
-	if via.Scheme == "https" {
-		conn = tls.Client(conn, &tls.Config{ServerName: via.Hostname()})
+	return secured, nil
+}
+
+func (g *Gateway) dialByConnect(ctx context.Context, via *url.URL, target Target) (net.Conn, error) {
+	conn, err := g.dialProxy(ctx, via)
+	if err != nil {
+		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String(), Header: http.Header{}}
