@@ -19,6 +19,9 @@ type pipelineFlags struct {
 	profile       string
 	args          []string
 	trust, asJSON bool
+	// Only `pipeline` takes these.
+	networkMode string
+	allowHosts  []string
 }
 
 func (f *pipelineFlags) register(command *cobra.Command) {
@@ -36,7 +39,7 @@ func completeScripts(*cobra.Command, []string, string) ([]cobra.Completion, cobr
 }
 
 func (f *pipelineFlags) options() (pipeline.Options, error) {
-	options := pipeline.Options{Profile: f.profile, Trust: f.trust || trustedByEnv()}
+	options := pipeline.Options{Profile: f.profile, Trust: f.trust || trustedByEnv(), NetworkMode: core.NetworkMode(f.networkMode), AllowHosts: f.allowHosts}
 	if err := addPairs(&options.Args, "arg", f.args); err != nil {
 		return options, refuse(err)
 	}
@@ -76,6 +79,9 @@ Exit codes: 0 done, 1 failed, 2 refused, 3 done but not all merged, 130 and 143 
 		},
 	}
 	flags.register(command)
+	command.Flags().StringVar(&flags.networkMode, "network-mode", "", "`MODE` of every sandbox: open, public, allow or none (default: the script's or the config's)")
+	command.Flags().StringArrayVar(&flags.allowHosts, "allow-host", nil, allowHostUsage+"; may be repeated")
+	a.completeRunFlags(command)
 	return command
 }
 

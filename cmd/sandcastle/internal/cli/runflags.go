@@ -16,6 +16,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
+const allowHostUsage = "let the sandbox reach `HOST`, *.suffix, HOST:PORT, npm, pypi, go, crates or github"
+
 // runFlags are the flags that describe a run.
 type runFlags struct {
 	// prompt and job say whether the command takes a prompt, and an unattended job.
@@ -76,7 +78,7 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	set.StringVar(&f.sandbox, "sandbox", "", "the sandbox's `NAME`, such as docker (default native)")
 	set.StringArrayVar(&f.sandboxOpts, "sandbox-opt", nil, "`KEY=VALUE`, an option of the sandbox; may be repeated")
 	text("network-mode", "`MODE`: open, public, allow or none (default: the sandbox's own)", to(func(o *options) *string { return (*string)(&o.NetworkMode) }))
-	list("allow-host", "let the sandbox reach `HOST`, *.suffix, HOST:PORT, npm, pypi, go, crates or github", func(o *options, hosts []string) error {
+	list("allow-host", allowHostUsage, func(o *options, hosts []string) error {
 		o.AllowHosts = slices.Concat(o.AllowHosts, hosts)
 		return nil
 	})

@@ -31,6 +31,9 @@ type Options struct {
 	Args    map[string]string
 	// Trust is as in [core.RunOptions]. That the scripts are trusted is for the caller to see to.
 	Trust bool
+	// NetworkMode, if it is set, is that of every call, and AllowHosts are added to theirs.
+	NetworkMode core.NetworkMode
+	AllowHosts  []string
 
 	// Watch is called for each thing that starts. Like Print and Warn, it may be called
 	// from any goroutine.

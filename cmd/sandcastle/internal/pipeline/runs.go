@@ -44,6 +44,7 @@ func (in *interpreter) entryPoint(entry core.Entry, within *kept) *starlark.Buil
 		if err != nil {
 			return nil, err
 		}
+		in.layNetwork(c, within != nil, &o)
 		if within == nil {
 			in.aim(c, &o)
 		}

@@ -34,7 +34,7 @@ func listPipelineHosts(out Output, runs []pipeline.Run) {
 	seen := map[event.Host]bool{}
 	for _, run := range runs {
 		for _, host := range run.Hosts {
-			if host = (event.Host{Address: host.Address, Refused: host.Refused, AllowWith: asSettings(host.AllowWith)}); !seen[host] {
+			if host = (event.Host{Address: host.Address, Refused: host.Refused, AllowWith: host.AllowWith}); !seen[host] {
 				hosts, seen[host] = append(hosts, host), true
 			}
 		}
@@ -44,16 +44,6 @@ func listPipelineHosts(out Output, runs []pipeline.Run) {
 			fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.String(text))
 		}
 	})
-}
-
-// asSettings says the flags that would allow a host as a config does, since a pipeline takes none.
-func asSettings(flags string) string {
-	mode, entry, _ := strings.Cut(flags, "--allow-host ")
-	settings := fmt.Sprintf("%q in network.allow", strings.Trim(entry, "'"))
-	if mode, given := strings.CutPrefix(strings.TrimSpace(mode), "--network-mode "); given {
-		settings += fmt.Sprintf(", and network.mode = %q", mode)
-	}
-	return settings
 }
 
 func refusedHost(host event.Host) string {
