@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -214,8 +215,8 @@ print([(host.address, host.refused) for host in run(prompt=%[2]q, network=networ
 box = create_sandbox(branch="x", network=network)
 print(box.exec(%[2]q).stdout.strip(), box.run(prompt="C f").hosts)
 run(prompt="curl -s http://a.test")`, allowed.address, both))
-	w.pipeline().done("  contacted "+allowed.address+"\n  refused   "+other.address+`   # allow it with "`+other.address+`" in network.allow`+
-		"\n  refused   a.test:80   # allow it with \"a.test\" in network.allow, and network.mode = \"allow\"").printed(fmt.Sprintf("[(%q, False), (%q, True)]", allowed.address, other.address), "hello []")
+	w.pipeline().done("  contacted "+allowed.address+"\n  refused   "+other.address+"   # allow it with --allow-host "+other.address+
+		"\n  refused   a.test:80   # allow it with --network-mode allow --allow-host a.test").printed(fmt.Sprintf("[(%q, False), (%q, True)]", allowed.address, other.address), "hello []")
 	contains(t, w.sandcastle(append([]string{"merge", "x", "--check", both}, allowing(allowed.address)...)...).done().stdout, "refused   "+other.address)
 	w.interactive(both, allowing(allowed.address)...).exits(0).shows("hello", "--allow-host "+other.address)
 	equal(t, "the visits to the other", other.visits.Load(), 0)
@@ -229,6 +230,43 @@ func TestInitAllowsTheProjectsRegistries(t *testing.T) {
 	contains(t, w.read(".sandcastle/config.toml"), "[network]\nmode = \"allow\"\nallow = [\"go\", \"npm\"]\n")
 }
 
+func TestInitSaysHowToUseAMirror(t *testing.T) {
+	w := newWorld(t)
+	w.write("go.mod", "module example.com/app\n")
+	w.write("package.json", "{}")
+	w.write(".npmrc", "fund=false\nregistry = http://localhost:4873/\n")
+	w.write("requirements.txt", "")
+	w.write("../.config/pip/pip.conf", "[global]\nindex-url = https://me:sesame@pypi.test/simple\n")
+	w.env = append(w.env, "GOPROXY=https://go.test/mirror,direct")
+	o := w.initWith("true").done(
+		`add "go.test:443" to allow in .sandcastle/config.toml, and set GOPROXY = "https://go.test/mirror" under [env]`,
+		`add "localhost:4873" to allow in .sandcastle/config.toml`+"\n",
+		`add "pypi.test:443" to allow in .sandcastle/config.toml, and set PIP_INDEX_URL in .sandcastle/.env`)
+	lacks(t, o.stdout+o.stderr, "sesame")
+}
+
+// The tests' cluster enforces no NetworkPolicy, so the pod takes its own interface down.
+func TestTheProxyServesAPod(t *testing.T) {
+	w := newWorld(t).withKubernetes()
+	forge, other := w.forge(), greeter(t, proxied)
+	script := "git -c http.sslVerify=false clone -q " + forge.URL + "/repo.git /tmp/r; cat /tmp/r/a.txt; ! git ls-remote " + other.URL
+	o := w.initWith(script, "--sandbox", "kubernetes", "--image-name", w.cluster.Image).done()
+	contains(t, o.stdout, "`kubectl apply -f .sandcastle/networkpolicy.yaml`")
+	shipped, err := os.ReadFile("../plugins/kubernetes/networkpolicy.yaml")
+	must(t, err)
+	equal(t, "the policy", w.read(".sandcastle/networkpolicy.yaml"), string(shipped))
+	w.cluster.Create(string(shipped))
+
+	w.cluster.Admin("label", "--overwrite", "namespace", w.cluster.Name, "pod-security.kubernetes.io/enforce=privileged")
+	const down = `socket(S, 2, 2, 0); $request = pack("a16 x24", "eth0"); ioctl(S, 0x8914, $request) or die $!` // SIOCSIFFLAGS
+	w.write("../pod.yaml", fmt.Sprintf(`{kind: Pod, spec: {initContainers: [{name: down, image: %q, command: [perl, -e, %q],
+  securityContext: {runAsUser: 0, runAsNonRoot: false, capabilities: {add: [NET_ADMIN]}}}]}}`, w.cluster.Image, down))
+	o = w.sandcastle("run", "--json", "--prompt", "p", "--trust", "--sandbox-opt", "pod_template="+w.path("../pod.yaml"), "--allow-host", forge.address).done()
+	equal(t, "the agent's words", o.Stdout, "a\n")
+	equal(t, "the refused", hostsOf(o.Hosts, true), other.address)
+	equal(t, "the visits to the other", other.visits.Load(), 0)
+}
+
 func TestAResultListsSoManyHosts(t *testing.T) {
 	w := newWorld(t)
 	allowed := greeter(t, proxied)
@@ -236,4 +274,27 @@ func TestAResultListsSoManyHosts(t *testing.T) {
 	equal(t, "the hosts", len(o.Hosts), 501)
 	last, _ := json.Marshal(o.Hosts[500])
 	equal(t, "the last", string(last), `{"address":"`+allowed.address+`","refused":false,"count":2}`)
+}
+
+func TestAPipelineTakesTheFlagsThatItAdvises(t *testing.T) {
+	w := newWorld(t)
+	listed, added := greeter(t, proxied), greeter(t, proxied)
+	w.script(fmt.Sprintf(`both = "curl -fs %s %s || true"
+print(run(prompt=both, network={"mode": "allow", "allow": [%q]}).stdout.count("hello"))
+print(create_sandbox(branch="x", network={"mode": "none"}).run(prompt=both).stdout.count("hello"))`, listed.URL, added.URL, listed.address))
+	w.pipeline("--allow-host", added.address).done().printed("2", "0")
+	w.pipeline(allowing(added.address)...).done().printed("2", "1")
+	w.pipeline("--network-mode", "none").done().printed("0", "0")
+}
+
+// A pipeline's sandbox that could not be made has no summary, so the error must say it all.
+func TestAFailedHookSaysWhatTheNetworkHadToDoWithIt(t *testing.T) {
+	w := newWorld(t)
+	down, other, local := greeter(t, proxied), greeter(t, proxied), greeter(t, "127.0.0.1")
+	down.Close()
+	options := core.SandboxOptions{Dir: w.repo, Branch: "x", AllowHosts: []string{down.address}}
+	options.Hooks.Sandbox.OnSandboxReady = []core.Hook{{Command: strings.Join([]string{"curl -fs", down.URL, down.URL, other.URL, local.URL}, " ")}}
+	_, err := core.CreateSandbox(t.Context(), options)
+	contains(t, fmt.Sprint(err), "allow it with --allow-host "+other.address, "--allow-host localhost:"+strings.TrimPrefix(local.address, "127.0.0.1:"))
+	equal(t, "the words on the server that is down", strings.Count(fmt.Sprint(err), "could not reach "+down.address), 1)
 }

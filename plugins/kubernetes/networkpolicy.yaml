@@ -1,6 +1,6 @@
 # Closes the network of each pod that Sandcastle makes for the modes public, allow and
 # none. Such a pod reaches the outside only through the host's proxy, over the
-# Kubernetes API. Apply it beside rbac.yaml:
+# Kubernetes API. Apply it in the pods' namespace:
 #
 #   kubectl --namespace agents apply -f networkpolicy.yaml
 apiVersion: networking.k8s.io/v1

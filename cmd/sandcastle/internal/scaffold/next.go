@@ -42,6 +42,10 @@ func (p *Plan) Warnings(ctx context.Context, report Report) []string {
 		warn(len(powers) > 0, "files that were here before ask for powers over the host: `"+p.sandcastle()+" trust` shows them")
 	}
 
+	if !p.HasConfig {
+		warnings = append(warnings, p.mirrorWarnings()...)
+	}
+
 	missing := func(program, cure string) {
 		_, err := exec.LookPath(program)
 		warn(program != "" && err != nil, fmt.Sprintf("%s is not on your PATH: %s", program, cure))
@@ -66,6 +70,9 @@ func (p *Plan) Preparations() (steps []string) {
 	if p.hasImage() && !p.Uses.Sandbox.Images {
 		steps = append(steps, fmt.Sprintf("Build %s, and push it as %s.", p.Shown(p.dockerfile()), p.SandboxOptions["image"]))
 	}
+	if p.needsNetworkPolicy() {
+		steps = append(steps, fmt.Sprintf("Close the pods' network with `%s`. If your cluster enforces no NetworkPolicy, set mode = \"open\" in %s.", p.applyNetworkPolicy(), p.Shown("config.toml")))
+	}
 	if !p.HasTasks() {
 		return append(steps, "Say what you want done in "+p.Shown("prompt.md")+".")
 	}
@@ -75,6 +82,16 @@ func (p *Plan) Preparations() (steps []string) {
 		"beads":   "Add tasks with `bd create`.",
 		"command": "Connect your tracker in the scripts that " + p.Shown("config.toml") + " names.",
 	}[p.Tracker])
+}
+
+func (p *Plan) applyNetworkPolicy() string {
+	command := "kubectl"
+	for _, option := range []string{"kubeconfig", "context", "namespace"} {
+		if value := p.SandboxOptions[option]; value != "" {
+			command += " --" + option + " " + Quote(value)
+		}
+	}
+	return command + " apply -f " + Quote(p.Shown("networkpolicy.yaml"))
 }
 
 // Commands start the pipeline, from the folder that the user is in.

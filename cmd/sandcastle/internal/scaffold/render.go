@@ -48,6 +48,7 @@ func (p *Plan) files() (all []file) {
 	add(p.Tracker == "command" && !p.HasConfig, "list-tasks.sh", "tracker/list-tasks.sh")
 	add(p.Tracker == "command" && !p.HasConfig, "close-task.sh", "tracker/close-task.sh")
 	add(p.hasImage(), p.dockerfile(), "Dockerfile")
+	add(p.needsNetworkPolicy(), "networkpolicy.yaml", "networkpolicy.yaml")
 	add(true, ".env.example", "env.example")
 	add(true, ".gitignore", "gitignore")
 	return all

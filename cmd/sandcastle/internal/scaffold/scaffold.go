@@ -141,4 +141,7 @@ func (p *Plan) chooseProviders(ctx context.Context, run core.RunOptions) (err er
 // hasImage is also true of a sandbox that takes an image which is built elsewhere.
 func (p *Plan) hasImage() bool { return p.Uses.Sandbox.Images || p.SandboxOptions["image"] != "" }
 
+// needsNetworkPolicy reports whether a new config's network mode would be refused without one.
+func (p *Plan) needsNetworkPolicy() bool { return p.Uses.Sandbox.Name == "kubernetes" && !p.HasConfig }
+
 func (p *Plan) path(name string) string { return filepath.Join(p.Uses.Dir, folder, name) }

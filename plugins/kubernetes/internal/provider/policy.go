@@ -51,7 +51,7 @@ func (k *cluster) checkPolicies(ctx context.Context, podLabels labels.Set) error
 		closed = true
 	}
 	if !closed {
-		return unenforced("no NetworkPolicy closes the pod; apply Sandcastle's plugins/kubernetes/networkpolicy.yaml in the namespace " + k.namespace)
+		return unenforced("no NetworkPolicy closes the pod; apply networkpolicy.yaml, from `sandcastle init` or Sandcastle's plugins/kubernetes, in the namespace " + k.namespace)
 	}
 	return nil
 }
