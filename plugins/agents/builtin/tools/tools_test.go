@@ -116,7 +116,7 @@ func TestBackgroundCommands(t *testing.T) {
 }
 
 func TestFiles(t *testing.T) {
-	inEachUserland(t, func(t *testing.T, l lab) {
+	inEachUserland(t, func(_ *testing.T, l lab) {
 		l.Sh(`printf 'a\r\nb\r\n' >dos; printf 'x\0y' >bin; printf '\351 a\n' >latin; seq 3000 >long; head -c 400000 /dev/zero | tr '\0' x >wide
 		echo old >run; chmod 750 run; ln -s run link; mkfifo pipe; head -c 17000000 /dev/zero >huge`)
 		l.gives(
