@@ -41,6 +41,8 @@ type AcquireOptions struct {
 	// mode and the variables, as does its .env. Dir need be in no repository. Without a
 	// Profile, a recorded sandbox goes by the config that it was made with, if any.
 	Dir, Profile string
+	// Config, if it is set, stands for that file as it was when it was loaded.
+	Config *Config
 	// Sandbox, NetworkMode, AllowHosts and Env are as in [RunOptions], and win over the config.
 	// No variable is stored.
 	Sandbox     sdk.SandboxSpec

@@ -112,9 +112,12 @@ func (a *acquisition) readConfigAt(dir, profile string) (RunOptions, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return RunOptions{}, refusal.Errorf("cannot work in that folder: %w", err)
 	}
-	config, err := LoadConfig(dir)
-	if err != nil {
-		return RunOptions{}, err
+	config := a.Config
+	if config == nil {
+		var err error
+		if config, err = LoadConfig(dir); err != nil {
+			return RunOptions{}, err
+		}
 	}
 	options, err := config.Options(profile)
 	if err == nil {

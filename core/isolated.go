@@ -159,7 +159,7 @@ func (s *isolatedSandbox) keep(ctx context.Context, provider *pluginhost.Provide
 	}
 	until := ""
 	if traits.GetLifetimes() {
-		until = ", for a few minutes only"
+		until = ", perhaps for a few minutes only"
 		if end, err := provider.Extend(ctx, record.Options, sandboxRef(s.tree, *record), keptFor); err == nil {
 			kept.EndsAt, until = end, ", until "+end.Local().Format("2006-01-02 15:04")
 		}
