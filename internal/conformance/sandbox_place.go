@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -87,7 +88,10 @@ var placeCases = []Case{{
 		}
 		asRoot := program("id", "-u")
 		asRoot.Root = true
-		return errors.Join(b.expect(ctx, asRoot, "0\n"), b.expect(ctx, program("id", "-u"), agent))
+		if err = b.expect(ctx, asRoot, "0\n"); pluginhost.Class(err) == sdk.FailureInvalid {
+			return skip(fmt.Sprintf("the provider refuses root with these options: %v", err))
+		}
+		return errors.Join(err, b.expect(ctx, program("id", "-u"), agent))
 	}),
 }}
 

@@ -58,6 +58,13 @@ paths:
                 notice: {type: object, required: [text], properties: {text: {type: string}}}
                 result: {$ref: "#/components/schemas/SolveResult"}
         default: {$ref: "#/components/responses/Error"}
+  /bridge:
+    get:
+      operationId: bridge
+      summary: A WebSocket that drives sandboxes, as docs/bridge.md describes
+      responses:
+        "101": {description: The connection is now a WebSocket.}
+        default: {$ref: "#/components/responses/Error"}
   /v1/openapi.yaml:
     get:
       operationId: getDocument

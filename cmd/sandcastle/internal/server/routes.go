@@ -33,6 +33,7 @@ func (s *Server) routes() []route {
 		{"GET /health", health, public},
 		{"GET /{$}", signedIn, page},
 		{"GET /dashboard.js", dashboardScript, 0},
+		{"GET /bridge", s.serveBridge, endless},
 		{"GET /v1/openapi.yaml", openAPI, 0},
 		{"GET /v1/server", s.describe, 0},
 		{"GET /v1/profiles", s.profiles, 0},

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/bridgehost"
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
@@ -60,6 +61,8 @@ type Server struct {
 	queue   *queue
 	keys    *keys
 	lookout lookout
+	// bridge is set by Serve.
+	bridge *bridgehost.Host
 	// requests has an element for each that is being answered.
 	requests chan struct{}
 	// streams ends when the answers that have no end of their own are to.
@@ -83,6 +86,8 @@ func New(o Options) (*Server, error) {
 // Serve answers until ctx ends, and then drains: it takes nothing new, lets the work that it
 // has end or stops that, and lets those who follow it hear the end.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	s.bridge = s.newBridge()
+	defer s.bridge.Close()
 	web := &http.Server{
 		Handler: s.handler(), DisableGeneralOptionsHandler: true, MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
