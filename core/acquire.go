@@ -49,6 +49,9 @@ type AcquireOptions struct {
 	NetworkMode NetworkMode
 	AllowHosts  []string
 	Env         map[string]string
+	// WithholdKeys leaves out the keys and endpoints of the agents that come with Sandcastle,
+	// for a sandbox that is lent to someone else.
+	WithholdKeys bool
 	// Lifetime is how long the sandbox lasts with nobody connected, where its provider
 	// has lifetimes. Zero is the provider's default, or when reconnecting, no change.
 	Lifetime time.Duration

@@ -59,6 +59,9 @@ func (a *acquisition) prepare(ctx context.Context, choose func(context.Context) 
 			r.warnings = append(r.warnings, fmt.Sprintf("%s is declared in %s but has no value, there or in your environment", name, r.project.Path(project.EnvFile)))
 		}
 	}
+	if a.WithholdKeys {
+		a.env = without(a.env, usualKeys, usualEndpoints)
+	}
 	for _, warning := range r.warnings {
 		a.notify(warning)
 	}

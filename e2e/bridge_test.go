@@ -206,7 +206,9 @@ func TestAClientOfTheBridgeHasNoPowerOverTheHost(t *testing.T) {
 	c.fails("session.create", `"networkMode": "open"`, "unavailable", "cannot widen")
 	c.fails("session.create", `"networkMode": "public"`, "invalid", "none or open")
 	contains(t, c.ok("session.create", `"profile": "open", "networkMode": "none"`), `"networkMode":"none"`)
-	lacks(t, c.sh("env", ""), bridgeToken)
+	env := c.sh("env", "")
+	contains(t, env, "LENT=yes")
+	lacks(t, env, bridgeToken, serversKey)
 
 	var own struct{ ID, Reference string }
 	must(t, json.Unmarshal([]byte(m.sandcastle("sandbox", "create", "--name", "bridge-mine", "--json").done().stdout), &own))

@@ -26,6 +26,7 @@ import (
 
 const (
 	bridgeToken = "the-token-of-the-bridge"
+	serversKey  = "the-key-of-the-server"
 	// The default is narrower than the profiles that tests of the network choose.
 	bridgeConfig = "network.mode = 'none'\n[profiles.open]\nnetwork.mode = 'open'\n[profiles.onward.sandbox]\nname = 'remote'\n"
 )
@@ -39,6 +40,7 @@ type bigMachine struct {
 func newBigMachine(t testing.TB) *bigMachine {
 	w := newSerialWorld(t)
 	w.write(".sandcastle/config.toml", bridgeConfig)
+	w.write(".sandcastle/.env", "LENT=yes\nOPENAI_API_KEY="+serversKey)
 	w.env = append(w.env, "SANDCASTLE_TOKEN="+bridgeToken)
 	return &bigMachine{process: &process{world: w}}
 }

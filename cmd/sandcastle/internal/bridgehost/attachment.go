@@ -36,6 +36,7 @@ func (c *connection) acquire(ctx context.Context, s *session, options core.Acqui
 	a.alive, a.end = context.WithCancelCause(c.alive)
 	c.working.Go(a.passOnNotices)
 	options.Config, options.Trust, options.OnNotice = c.host.options.Config, c.host.options.Trust, a.notify
+	options.WithholdKeys = true
 	if a.box, err = core.Acquire(ctx, options); err != nil {
 		a.end(err)
 		return nil, err
