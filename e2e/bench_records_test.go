@@ -9,7 +9,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
-func BenchmarkPsWithTenThousandRuns(b *testing.B) {
+func newWorldOfTenThousandRuns(b *testing.B) *world {
 	w := newSerialWorld(b)
 	w.run("C f", merge...).merged(1)
 	db, err := sql.Open("sqlite", w.path(".git/sandcastle/state.db"))
@@ -20,12 +20,18 @@ func BenchmarkPsWithTenThousandRuns(b *testing.B) {
 		INSERT INTO runs SELECT * FROM copies`)
 	must(b, err)
 	must(b, db.Close())
+	return w
+}
+
+func BenchmarkPsWithTenThousandRuns(b *testing.B) {
+	w := newWorldOfTenThousandRuns(b)
 	for name, args := range map[string][]string{"ps": {"ps"}, "ps-all": {"ps", "--all"}} {
 		b.Run(name, func(b *testing.B) {
 			var wall, cpu []time.Duration
 			for b.Loop() {
 				cmd := w.command(w.program(), args...)
 				var out []byte
+				var err error
 				wall = append(wall, timed(func() { out, err = cmd.Output() }))
 				must(b, err)
 				cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
