@@ -11,11 +11,6 @@ import (
 	"time"
 )
 
-// talk prints so many lines of 200 bytes, a hundred at a time.
-func talk(lines int) string {
-	return fmt.Sprintf(`for i in $(seq %d); do seq -f "$i %%0195g" 100; sleep 0.02; done`, lines/100)
-}
-
 // heardOf sums up a stream, and counts its events.
 func heardOf(body io.ReadCloser) string {
 	defer body.Close()
@@ -36,7 +31,7 @@ func BenchmarkServeTwoHundredClients(b *testing.B) {
 		ids, heard := make([]string, runs), make([]string, runs*clientsEach)
 		var clients sync.WaitGroup
 		for i := range ids {
-			ids[i] = s.begin("PAUSE; " + talk(2000))
+			ids[i] = s.begin(`PAUSE; for i in $(seq 250); do seq -f "$i %0195g" 8; sleep 0.02; done`)
 			s.listen("GET /v1/runs/"+ids[i]+"/events", "").until(`"kind":"text"`, "paused")
 		}
 		for i := range heard {

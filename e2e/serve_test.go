@@ -64,7 +64,7 @@ func TestServeTakesARunFromStartToMerge(t *testing.T) {
 	s.refuses(400, "GET "+run+"/events", "", "Last-Event-ID", "Last-Event-ID", "x")
 	s.refuses(404, "GET /v1/runs/none/events", "", "no such run")
 
-	equal(t, "the files", fmt.Sprint(call[core.RunDiff](s, 200, "GET "+run+"/diff", "").Files), "[{f 1 0 false}]")
+	equal(t, "the file", call[core.RunDiff](s, 200, "GET "+run+"/diff", "").Files[0], core.ChangedFile{Path: "f", Status: "added", Added: 1})
 	patch := s.open("GET "+run+"/patch", "") //nolint:bodyclose // readAll does.
 	s.conforms(patch, "", nil)
 	contains(t, string(s.readAll(patch)), "+++ b/f", "+x")
@@ -226,12 +226,14 @@ func TestServeEndsRunsBesideAStalledClient(t *testing.T) {
 func TestServeReportsAndRetriesATask(t *testing.T) {
 	s := newWorld(t).backlog("one").serve()
 	s.refuses(404, "GET /v1/reports/latest", "", "no record")
-	s.work(`case $P in *"use g"*) C g;; *) exit 1;; esac`, "--into", "night", "--retries", "0").ended(1, "one:failed")
+	s.work(`case $P in *"use g"*) C g;; *"hold on"*) PAUSE;; *) exit 1;; esac`, "--into", "night", "--retries", "0").ended(1, "one:failed")
 	equal(t, "the task", call[struct{ Tasks []core.Task }](s, 200, "GET /v1/tasks", "").Tasks[0].Title, "Title of one")
 	equal(t, "the outcome", call[core.WorkReport](s, 200, "GET /v1/reports/latest", "").Tasks[0].Outcome, core.OutcomeFailed)
 
 	s.refuses(422, "POST /v1/tasks/other/retry", "", "other")
-	report := call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "use g"}`)
+	report := call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "hold on"}`)
+	equal(t, "the stopped retry", call[core.WorkReport](s, 200, "POST /v1/works/"+report.WorkID+"/stop", "").Status, core.StatusCancelled)
+	report = call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "use g"}`)
 	s.eventually("the retry to end", func() bool {
 		report = call[core.WorkReport](s, 200, "GET /v1/reports/"+report.WorkID+"?diffs=true", "")
 		return report.Status != core.StatusRunning

@@ -251,6 +251,16 @@ paths:
           headers: {Location: {schema: {type: string}}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/works/{id}/stop:
+    parameters: [{$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: stopWork
+      summary: Stop a `sandcastle work` or a retry, and wait until its agents' work has been kept
+      responses:
+        "200":
+          description: Its report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/reports/{id}:
     parameters: [{$ref: "#/components/parameters/ID"}]
     get:
@@ -489,7 +499,7 @@ components:
         base: {type: string}
         tip: {type: string}
         uncommitted: {type: boolean}
-        files: {$ref: "#/components/schemas/Change/properties/files"}
+        files: {type: array, items: {$ref: "#/components/schemas/ChangedFile"}}
     Cleanup:
       type: object
       required: [removed, kept]
@@ -518,10 +528,10 @@ components:
         commit: {type: string}
     Report:
       type: object
-      required: [workId, status, into, jobs, tasks]
+      required: [workId, works, status, into, jobs, tasks]
       properties:
         workId: {type: string}
-        works: {type: array, items: {type: object, properties: {workId: {type: string}, status: {$ref: "#/components/schemas/Status"}}}}
+        works: {type: array, items: {type: object, required: [workId, status], properties: {workId: {type: string}, status: {$ref: "#/components/schemas/Status"}}}}
         previousWorkId: {type: string}
         retry: {type: string}
         status: {$ref: "#/components/schemas/Status"}
@@ -595,20 +605,19 @@ components:
         fileCount: {type: integer}
         added: {type: integer}
         deleted: {type: integer}
-        files:
-          type: array
-          items:
-            type: object
-            required: [path, status, added, deleted]
-            properties:
-              path: {type: string}
-              oldPath: {type: string}
-              status: {type: string, enum: [added, deleted, modified, renamed]}
-              added: {type: integer}
-              deleted: {type: integer}
-              binary: {type: boolean}
-              diff: {type: string}
-              diffCut: {type: boolean}
+        files: {type: array, items: {$ref: "#/components/schemas/ChangedFile"}}
+    ChangedFile:
+      type: object
+      required: [path, status, added, deleted]
+      properties:
+        path: {type: string}
+        oldPath: {type: string}
+        status: {type: string, enum: [added, deleted, modified, renamed]}
+        added: {type: integer}
+        deleted: {type: integer}
+        binary: {type: boolean}
+        diff: {type: string}
+        diffCut: {type: boolean}
 
     SolveResult:
       type: object

@@ -51,6 +51,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/changes", s.followRuns, inRepository | endless},
 		{"GET /v1/tasks", s.listTasks, inRepository},
 		{"POST /v1/tasks/{id}/retry", s.retryTask, inRepository},
+		{"POST /v1/works/{id}/stop", s.stopWork, inRepository},
 		{"GET /v1/reports/{id}", s.getReport, inRepository},
 	}
 }

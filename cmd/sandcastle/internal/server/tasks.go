@@ -48,6 +48,17 @@ func (s *Server) retryTask(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusAccepted, report)
 }
 
+func (s *Server) stopWork(w http.ResponseWriter, r *http.Request) error {
+	if _, err := readJSON[struct{}](r); err != nil {
+		return err
+	}
+	work, err := core.StopWork(r.Context(), s.Dir, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return answerWith(core.Report(r.Context(), core.ReportOptions{Dir: s.Dir, WorkID: work.WorkID}))(w)
+}
+
 func (s *Server) getReport(w http.ResponseWriter, r *http.Request) (err error) {
 	options := core.ReportOptions{Dir: s.Dir}
 	if id := r.PathValue("id"); id != "latest" {
