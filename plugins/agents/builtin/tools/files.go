@@ -105,9 +105,7 @@ func binary(content []byte) bool {
 }
 
 func (s *Set) writeFile(ctx context.Context, in writeInput) (string, error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	if err := s.store(ctx, in.Path, []byte(in.Content)); err != nil {
+	if err := s.WriteFile(ctx, in.Path, []byte(in.Content)); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(in.Content), in.Path), nil

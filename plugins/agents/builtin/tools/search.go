@@ -54,14 +54,14 @@ func (s *Set) list(ctx context.Context, in listInput) (string, error) {
 	if in.Glob != "" {
 		return s.glob(ctx, in)
 	}
-	entries, err := s.entries(ctx, in.Path)
+	entries, err := s.List(ctx, in.Path)
 	if err != nil {
 		return "", err
 	}
 	var names []string
 	marks := map[string]string{"folder": "/", "symlink": "@"}
 	for _, entry := range entries {
-		names = append(names, quoted(entry.name)+marks[entry.kind])
+		names = append(names, quoted(entry.Name)+marks[entry.Type])
 	}
 	return page(names, maxListed, false, "the folder is empty"), nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -144,6 +145,9 @@ func TestFiles(t *testing.T) {
 			`delete_file {"path": "link"}`, "Deleted link.",
 		)
 		l.Expect("cat dos latin run; ls -l run | cut -c-10", "a\r\nc\r\nb\r\n\xe9 b\nnew-rwxr-x---")
+		if _, err := l.set.ReadFile(t.Context(), "link"); !errors.Is(err, fs.ErrNotExist) {
+			t.Error(err)
+		}
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -16,20 +17,45 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/inside"
 )
 
+// maxFileBytes is the size of the largest file that is read or written whole.
+const maxFileBytes = 16 << 20
+
 const (
-	// maxFileBytes is the size of the largest file that is read or written whole.
-	maxFileBytes = 16 << 20
 	maxPathBytes = 4 << 10
 	maxListBytes = 16 << 20
+	exitMissing  = 44
 )
 
 //go:embed workspace.sh
 var workspaceScript string
 
-// entry is something in a folder: a "file", "folder", "symlink" or "other".
-type entry struct{ name, kind string }
+// Entry is something in a folder.
+type Entry struct {
+	Name string `json:"name"`
+	// Type is "file", "folder", "symlink" or "other".
+	Type string `json:"type"`
+}
 
-func (s *Set) entries(ctx context.Context, folder string) ([]entry, error) {
+// ReadFile returns a file of the workspace. Like WriteFile and List it is for the
+// program's own use, so [Options.Approve] is not asked. The error for a path that
+// is missing wraps [fs.ErrNotExist].
+func (s *Set) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	content, err := s.load(ctx, name)
+	if err == nil {
+		s.emitFile(FileRead, name)
+	}
+	return content, err
+}
+
+// WriteFile replaces a file in one step and keeps its mode, or makes it and its folders.
+func (s *Set) WriteFile(ctx context.Context, name string, content []byte) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	return s.store(ctx, name, content)
+}
+
+// List returns what is in a folder of the workspace, by name.
+func (s *Set) List(ctx context.Context, folder string) ([]Entry, error) {
 	out, err := s.inWorkspace(ctx, request{verb: "list", path: folder, limit: maxListBytes})
 	if errors.Is(err, inside.ErrTooLong) {
 		err = fmt.Errorf("the names in %s take over %d MiB", folder, maxListBytes>>20)
@@ -37,13 +63,13 @@ func (s *Set) entries(ctx context.Context, folder string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	var entries []entry
+	entries := []Entry{}
 	for record := range strings.SplitSeq(string(out), "\x00") {
 		if kind, name, ok := strings.Cut(record, "/"); ok {
-			entries = append(entries, entry{name, kind})
+			entries = append(entries, Entry{Name: name, Type: kind})
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
 }
 
@@ -83,6 +109,10 @@ type request struct {
 	limit      int
 }
 
+type missingError struct{ error }
+
+func (missingError) Unwrap() error { return fs.ErrNotExist }
+
 func (s *Set) inWorkspace(ctx context.Context, r request) ([]byte, error) {
 	name, err := s.relative(r.path)
 	if err != nil {
@@ -96,7 +126,11 @@ func (s *Set) inWorkspace(ctx context.Context, r request) ([]byte, error) {
 		links = "refuse"
 	}
 	script := inside.Script{Text: workspaceScript, Args: append([]string{r.verb, links, name}, r.args...), Stdin: r.stdin}
-	return script.Output(ctx, s.sandbox, r.limit)
+	out, err := script.Output(ctx, s.sandbox, r.limit)
+	if failure, ok := errors.AsType[*inside.Failure](err); ok && failure.Code == exitMissing {
+		err = missingError{err}
+	}
+	return out, err
 }
 
 // relative judges a path by its text. Links are for the sandbox to judge.

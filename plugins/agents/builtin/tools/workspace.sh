@@ -8,7 +8,7 @@ export LC_ALL=C GIT_OPTIONAL_LOCKS=0
 cd -P .
 top=${PWD%/}
 
-fail() { printf '%s\n' "$1" >&2 && exit 1; }
+fail() { printf '%s\n' "$1" >&2 && exit "${2:-1}"; }
 
 # resolve NAME sets path to where NAME leads, from ".", with no link in it. It need not exist.
 resolve() {
@@ -38,7 +38,7 @@ resolve() {
 
 exists() {
 	resolve "$given"
-	[ -e "$path" ] || fail "$given does not exist"
+	[ -e "$path" ] || fail "$given does not exist" 44
 }
 
 is_file() {
@@ -77,7 +77,7 @@ do_write() {
 do_delete() {
 	case $given in */*) resolve "${given%/*}" ;; *) path=. ;; esac
 	path=$path/${given##*/}
-	[ -e "$path" ] || [ -L "$path" ] || fail "$given does not exist"
+	[ -e "$path" ] || [ -L "$path" ] || fail "$given does not exist" 44
 	if [ -d "$path" ] && [ ! -L "$path" ]; then
 		rmdir "$path" 2>/dev/null || fail "$given is a folder that is not empty: delete its files first, or use bash"
 	else

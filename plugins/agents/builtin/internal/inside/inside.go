@@ -3,7 +3,6 @@ package inside
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,18 +26,39 @@ type Script struct {
 	Stdin io.Reader
 }
 
-// Output runs the script in the workspace, and returns at most limit bytes of what it
-// prints. If it fails, the error is what it said.
+// Failure is a script's exit with a code other than 0.
+type Failure struct {
+	Code int
+	// Said is the end of its standard error.
+	Said string
+}
+
+func (f *Failure) Error() string {
+	if f.Said == "" {
+		return fmt.Sprintf("a command in the sandbox failed with exit code %d", f.Code)
+	}
+	return f.Said
+}
+
+// Stream runs the script in the workspace.
+func (s Script) Stream(ctx context.Context, sandbox sdk.Executor, stdout io.Writer) error {
+	stderr := tail.New(complaintBytes)
+	command := sdk.Command{Argv: append([]string{"sh", "-c", s.Text, "sh"}, s.Args...), Stdin: s.Stdin, Stdout: stdout, Stderr: stderr}
+	exit, err := sandbox.Exec(ctx, command)
+	if err == nil && exit.Code != 0 {
+		return &Failure{Code: exit.Code, Said: printable.String(stderr.String())}
+	}
+	return err
+}
+
+// Output runs the script, and returns at most limit bytes of what it prints.
 func (s Script) Output(ctx context.Context, sandbox sdk.Executor, limit int) ([]byte, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	out, said := &bounded{limit: limit, stop: stop}, tail.New(complaintBytes)
-	exit, err := sandbox.Exec(ctx, sdk.Command{Argv: append([]string{"sh", "-c", s.Text, "sh"}, s.Args...), Stdin: s.Stdin, Stdout: out, Stderr: said})
-	switch {
-	case out.full:
+	out := &bounded{limit: limit, stop: stop}
+	err := s.Stream(ctx, sandbox, out)
+	if out.full {
 		err = ErrTooLong
-	case err == nil && exit.Code != 0:
-		err = errors.New(cmp.Or(printable.String(said.String()), fmt.Sprintf("a command in the sandbox failed with exit code %d", exit.Code)))
 	}
 	return out.kept.Bytes(), err
 }
