@@ -53,8 +53,8 @@ func (s *liveSandbox) admit(ctx context.Context, r *request, log *runLog) error 
 	if n.gateway != nil {
 		n.gateway.Grant(hosts)
 		s.access.served = append(s.access.served, func() { n.gateway.Grant(nil) })
-	} else if !s.forOneAgent && n.plan.mode == NetworkAllow && len(hosts) > 0 && !slices.ContainsFunc(hosts, func(e egress.Entry) bool { return n.plan.allow.Has(e.Target) }) {
-		log.warn(fmt.Sprintf("the sandbox %s was given its hosts when it was made, and none is the agent's: add %s to them", s.request.sandbox.Name(), hosts[0].Host))
+	} else if !s.forOneAgent && (n.plan.mode == NetworkAllow || n.plan.mode == NetworkNone) && len(hosts) > 0 && !slices.ContainsFunc(hosts, func(e egress.Entry) bool { return n.plan.allow.Has(e.Target) }) {
+		log.warn(fmt.Sprintf("the sandbox %s was given its hosts when it was made, and none is the agent's: make it with %s %s", s.request.sandbox.Name(), n.plan.policy().Flag, hosts[0].Host))
 	}
 	for _, at := range endpoints {
 		switch local := at.target.Local(); {

@@ -60,11 +60,13 @@ type networkPlan struct {
 	allow egress.List
 	// proxied is set if the sandbox has no network, and the host's proxy enforces the mode.
 	proxied bool
+	// providerLists is set if the provider can keep it to a list of hosts itself.
+	providerLists bool
 }
 
 // planNetwork takes hosts that have been validated, and otherwise allows none.
 func planNetwork(mode NetworkMode, hosts []string, traits *pb.SandboxTraits) networkPlan {
-	plan := networkPlan{mode: mode}
+	plan := networkPlan{mode: mode, providerLists: slices.Contains(traits.GetNetworkModes(), networkModes[NetworkAllow])}
 	if mode.hasList() {
 		plan.allow, _ = egress.ParseList(hosts)
 	}
@@ -89,9 +91,12 @@ func (r *request) checkNetwork() error {
 // apply asks the provider for its part. Only one that enforces a list itself is told
 // of the agent's hosts.
 func (p networkPlan) apply(create *pb.CreateRequest, agents egress.List) {
+	remote := slices.DeleteFunc(agents.OnAnyWebPort(), egress.Entry.Local)
 	switch create.NetworkMode = networkModes[p.mode]; {
 	case p.proxied:
 		create.NetworkMode = networkModes[NetworkNone]
+	case p.mode == NetworkNone && p.providerLists && len(remote) > 0:
+		create.NetworkMode, create.AllowHosts = networkModes[NetworkAllow], remote.Strings()
 	case p.mode == NetworkAllow:
 		create.AllowHosts = slices.Concat(p.allow, agents.OnAnyWebPort()).Strings()
 	case p.mode == NetworkPublic:
