@@ -38,28 +38,38 @@ func (s *Server) solve(w http.ResponseWriter, r *http.Request) error {
 
 	options := profile.ForSolve(request.Prompt)
 	options.Trust = s.trusts(ctx)
-	var events func() *stream
-	if strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
-		events = streamSteps(w, &options)
+	steps := &stepStream{w: w}
+	streamed := strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+	if streamed {
+		steps.listen(&options)
 	}
 	result, err := core.Solve(ctx, options)
 	leave()
-	switch begun := w.Header().Get("Content-Type") != ""; {
-	case err != nil && len(result.Trace) == 0 && !begun: // Later, the result has the error beside the trace.
+	switch {
+	case err != nil && len(result.Trace) == 0 && steps.events == nil: // Later, the result has the error beside the trace.
 		return err
-	case events == nil:
+	case !streamed:
 		return writeJSON(w, http.StatusOK, result)
 	}
-	events().close(send(events(), "result", "", result))
+	steps.open().close(send(steps.open(), "result", "", result))
 	return nil
 }
 
-// streamSteps opens the stream only for its first event, so that a refusal can be an error.
-// A write that fails ends the request's context, and with it the solving.
-func streamSteps(w http.ResponseWriter, options *core.SolveOptions) func() *stream {
-	events := sync.OnceValue(func() *stream { return openStream(w) })
-	options.OnStepStart = func(step core.SolveStep) { _ = send(events(), "step-start", "", step) }
-	options.OnStep = func(step core.SolveStep) { _ = send(events(), "step", "", step) }
-	options.OnNotice = func(text string) { _ = send(events(), "notice", "", map[string]string{"text": text}) }
-	return events
+// stepStream is opened only for its first event, so that a refusal can be an error.
+type stepStream struct {
+	w      http.ResponseWriter
+	once   sync.Once
+	events *stream
+}
+
+func (s *stepStream) open() *stream {
+	s.once.Do(func() { s.events = openStream(s.w) })
+	return s.events
+}
+
+// listen drops errors: a write that fails ends the request's context, and with it the solving.
+func (s *stepStream) listen(options *core.SolveOptions) {
+	options.OnStepStart = func(step core.SolveStep) { _ = send(s.open(), "step-start", "", step) }
+	options.OnStep = func(step core.SolveStep) { _ = send(s.open(), "step", "", step) }
+	options.OnNotice = func(text string) { _ = send(s.open(), "notice", "", map[string]string{"text": text}) }
 }
