@@ -61,7 +61,7 @@ func (w *world) serveTo(client *http.Client, flags ...string) *served {
 	s.url = s.stdout.String()
 	s.token = w.sh(`echo "${SANDCASTLE_TOKEN:-$(cat ~/.local/state/sandcastle/server/token)}"`)
 
-	text, err := yaml.YAMLToJSON(s.readAll(s.open("GET /v1/openapi.yaml", "")))
+	text, err := yaml.YAMLToJSON(s.readAll(s.open("GET /v1/openapi.yaml", ""))) //nolint:bodyclose // readAll does.
 	must(w.t, err)
 	must(w.t, json.Unmarshal(text, &s.document))
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
@@ -130,7 +130,7 @@ func (s *served) conforms(response *http.Response, part string, text []byte) {
 
 func call[T any](s *served, status int, request, body string, headers ...string) (answer T) {
 	s.t.Helper()
-	response := s.open(request, body, headers...) //nolint:bodyclose // readAll does.
+	response := s.open(request, body, headers...)
 	text := s.readAll(response)
 	if response.StatusCode != status {
 		s.t.Fatalf("%s %s: %d, want %d: %s\n%s", request, body, response.StatusCode, status, text, s.stderr)
@@ -192,7 +192,7 @@ type listening struct {
 
 func (s *served) listen(request, body string, headers ...string) *listening {
 	s.t.Helper()
-	response := s.open(request, body, append(headers, "Accept", "text/event-stream")...) //nolint:bodyclose // At the test's end.
+	response := s.open(request, body, append(headers, "Accept", "text/event-stream")...)
 	if response.StatusCode != http.StatusOK {
 		s.t.Fatalf("%s: %d %s", request, response.StatusCode, s.readAll(response))
 	}
