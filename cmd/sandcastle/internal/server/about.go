@@ -35,8 +35,8 @@ func (s *Server) describe(w http.ResponseWriter, _ *http.Request) error {
 	return writeJSON(w, http.StatusOK, about)
 }
 
-// profile is what a client needs to choose one. It has no option's value, which may be a secret.
-type profile struct {
+// Profile is what a client needs to choose one. It has no option's value, which may be a secret.
+type Profile struct {
 	Name        string           `json:"name"`
 	Agent       string           `json:"agent,omitempty"`
 	Sandbox     string           `json:"sandbox,omitempty"`
@@ -47,18 +47,26 @@ type profile struct {
 }
 
 func (s *Server) profiles(w http.ResponseWriter, _ *http.Request) error {
-	var profiles []profile
-	for _, name := range append([]string{""}, s.Config.Profiles()...) {
-		o, err := s.Config.Options(name)
+	profiles, err := Profiles(s.Config)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, map[string][]Profile{"profiles": profiles})
+}
+
+// Profiles start with the config itself, which has no name.
+func Profiles(config *core.Config) (profiles []Profile, _ error) {
+	for _, name := range append([]string{""}, config.Profiles()...) {
+		o, err := config.Options(name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		profiles = append(profiles, profile{
+		profiles = append(profiles, Profile{
 			Name: name, Agent: o.Agent.Name, Sandbox: o.Sandbox.Name, NetworkMode: o.NetworkMode,
 			Strategy: strategyOf(o), HasCheck: o.Check != "", HasPrompt: o.Prompt != "" || o.PromptFile != "",
 		})
 	}
-	return writeJSON(w, http.StatusOK, map[string][]profile{"profiles": profiles})
+	return profiles, nil
 }
 
 // strategyOf is core's choice, but never leaves it to the sandbox, which may work in the user's own folder.

@@ -11,9 +11,9 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 )
 
-// startRequest is all that a client can say about a run. Nothing in it names a thing of the
+// StartRequest is all that a client can say about a run. Nothing in it names a thing of the
 // host's, or loosens what the profile has set.
-type startRequest struct {
+type StartRequest struct {
 	Prompt        *string       `json:"prompt"`
 	Profile       string        `json:"profile"`
 	Name          string        `json:"name"`
@@ -27,14 +27,11 @@ type startRequest struct {
 }
 
 func (s *Server) startRun(w http.ResponseWriter, r *http.Request) error {
-	request, err := readJSON[startRequest](r)
+	request, err := readJSON[StartRequest](r)
 	if err != nil {
 		return err
 	}
-	options, err := s.Config.Options(request.Profile)
-	if err == nil {
-		err = request.layOver(&options)
-	}
+	options, err := request.Options(s.Config)
 	if err != nil {
 		return err
 	}
@@ -44,7 +41,16 @@ func (s *Server) startRun(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-func (q startRequest) layOver(o *core.RunOptions) error {
+// Options are the profile's, with the request laid over them.
+func (q StartRequest) Options(config *core.Config) (core.RunOptions, error) {
+	options, err := config.Options(q.Profile)
+	if err == nil {
+		err = q.layOver(&options)
+	}
+	return options, err
+}
+
+func (q StartRequest) layOver(o *core.RunOptions) error {
 	switch {
 	case q.Strategy != "" && q.Strategy != core.StrategyBranch && q.Strategy != core.StrategyMergeToHead:
 		return malformed("strategy is %.40q: a client may ask for branch or merge-to-head", q.Strategy)
@@ -62,7 +68,7 @@ func (q startRequest) layOver(o *core.RunOptions) error {
 }
 
 // chooseBranches has the client's choice replace the profile's other way of saying the same.
-func (q startRequest) chooseBranches(o *core.RunOptions) {
+func (q StartRequest) chooseBranches(o *core.RunOptions) {
 	switch {
 	case q.Strategy == core.StrategyMergeToHead:
 		o.Strategy, o.Branch, o.BaseBranch = q.Strategy, "", ""

@@ -20,6 +20,11 @@ func (s *Server) trusts(ctx context.Context) bool {
 	if !s.Trust || s.Records == nil {
 		return s.Trust
 	}
-	powers, err := Powers(ctx, s.Config)
-	return err == nil && !slices.ContainsFunc(powers, func(power string) bool { return !slices.Contains(s.Trusted, power) })
+	return AsksNoMore(ctx, s.Config, s.Trusted)
+}
+
+// AsksNoMore reports whether the config's [Powers] are all among those that are trusted.
+func AsksNoMore(ctx context.Context, config *core.Config, trusted []string) bool {
+	powers, err := Powers(ctx, config)
+	return err == nil && !slices.ContainsFunc(powers, func(power string) bool { return !slices.Contains(trusted, power) })
 }
