@@ -89,6 +89,11 @@ func (m *model) replyAnthropic(request *anthropicRequest, words string) anthropi
 	replies, calls := request.place()
 	shell, subagent := request.tool("bash"), request.tool("agent")
 	delegating := m.Delegate != "" && !request.opensWith(m.Delegate)
+	if tool := request.tool(m.Call.Name); tool != "" {
+		if calls--; calls < 0 {
+			return callAnthropic(tool, m.Call.Arguments)
+		}
+	}
 	switch {
 	case delegating && replies == 0 && subagent != "":
 		return callAnthropic(subagent, `{"description":"Delegate","subagent_type":"general-purpose","prompt":`+quote(m.Delegate)+`}`)

@@ -44,6 +44,8 @@ type Script struct {
 	// Commands are asked of the agent's shell tool, one in each reply. They
 	// start over at each prompt that follows the Words, as in a resumed session.
 	Commands []string
+	// Call, if it has a Name, is made before the Commands, over Anthropic's protocol.
+	Call Call
 	// Delegate, if set, is the prompt of a subagent, which the agent is asked to
 	// start and which gets the Commands in its place. Keep it to plain words.
 	Delegate string

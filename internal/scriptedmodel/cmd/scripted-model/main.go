@@ -41,6 +41,8 @@ func parseFlags() options {
 	flag.StringVar(&o.script.Words, "words", "Done. <promise>COMPLETE</promise>", "the model's last reply")
 	flag.StringVar(&o.script.Expect, "expect", "", "open the last reply with the line \"Remembered.\" if its request holds this `text`, or else \"Forgot.\"")
 	flag.StringVar(&o.script.Delegate, "delegate", "", "have a subagent with this `prompt` run the commands")
+	flag.StringVar(&o.script.Call.Name, "call", "", "first call the tool with this `name`, if Anthropic's protocol offers it")
+	flag.StringVar(&o.script.Call.Arguments, "arguments", "{}", "the `JSON` for -call")
 	flag.BoolVar(&o.script.KeepFailing, "keep-failing", false, "repeat the last -fail for ever")
 	flag.Func("command", "a shell `command` for the model to ask for; repeat it for more turns", func(command string) error {
 		o.script.Commands = append(o.script.Commands, command)
