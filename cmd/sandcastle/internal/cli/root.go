@@ -78,7 +78,7 @@ func (a *app) rootCommand() *cobra.Command {
 	a.failures = map[*cobra.Command]func(error){}
 	root.AddCommand(a.initCommand(), a.doctorCommand(), a.trustCommand(), a.pluginCommand(), a.versionCommand())
 	root.AddCommand(a.psCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.stopCommand(), a.discardCommand(), a.gcCommand())
-	root.AddCommand(a.sandboxCommand(), a.serveCommand())
+	root.AddCommand(a.sandboxCommand(), a.serveCommand(), a.mcpCommand())
 	root.AddCommand(failingAs(a, unstarted, a.runCommand(), a.resumeCommand(), a.mergeCommand(), a.interactiveCommand(), a.shellCommand())...)
 	root.AddCommand(failingAs(a, unstartedWork, a.workCommand(), a.retryCommand())...)
 	root.AddCommand(failingAs(a, unlisted, a.tasksCommand(), a.reportCommand())...)

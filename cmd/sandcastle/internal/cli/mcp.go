@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/mcpserver"
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/server"
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
+	"github.com/sandcastle-go/sandcastle/core"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	var options mcpserver.Options
+	var trust bool
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Give your own agent sandboxes and runs, as an MCP server on stdio",
+		Long: `Give your own agent sandboxes and runs, as an MCP server on stdio.
+
+The agent chooses among the profiles that the config has now. When it leaves, its sandbox
+is removed and the work kept on a branch. The runs that it has started go on to their end.`,
+		Example: `  claude mcp add sandcastle -- sandcastle mcp
+  codex mcp add sandcastle -- sandcastle mcp`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if options.Jobs < 1 || options.Jobs > maxServerJobs {
+				return refuse(fmt.Errorf("--jobs must be from 1 to %d", maxServerJobs))
+			}
+			if front := takeFront(); front != nil {
+				return a.serveMCP(command.Context(), options, trust || trustedByEnv(), front)
+			}
+			if a.streams.CanAsk() {
+				view.Notice(a.streams.Err, "This speaks MCP, and is for an agent to start: see `sandcastle mcp --help`. Ctrl-D ends it.")
+			}
+			return standInFront()
+		},
+	}
+	set := command.Flags()
+	set.IntVarP(&options.Jobs, "jobs", "j", 8, "let the agent have up to `N` runs at once")
+	set.BoolVar(&trust, "trust", false, "let the config, as it is now, have power over the host")
+	return command
+}
+
+func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, front *front) (err error) {
+	var speaking sync.Mutex
+	o.Notify = func(text string) {
+		speaking.Lock()
+		defer speaking.Unlock()
+		view.Notice(a.streams.Err, text)
+	}
+	ctx, stop := watchSignals(ctx, func() {}, func(error) {})
+	defer stop()
+	if o.Config, err = core.LoadConfig(a.dir); err != nil {
+		return err
+	}
+	if o.Records, err = core.OpenRecords(ctx, a.dir); err != nil {
+		return err
+	}
+	defer o.Records.Close()
+	a.recoverDead(ctx)
+	var trusted []string
+	if trust {
+		if trusted, err = server.Powers(ctx, o.Config); err != nil {
+			return err
+		}
+	}
+	o.Trusts = func(ctx context.Context) bool { return trust && server.AsksNoMore(ctx, o.Config, trusted) }
+
+	session := mcpserver.New(ctx, o)
+	defer session.Wait()
+	err = session.Serve(front.whileThere(ctx), front.in, front.out)
+	running := session.Running()
+	if len(running) == 0 || ctx.Err() != nil {
+		return err
+	}
+	if err != nil {
+		a.printError(err)
+	}
+	o.Notify("Going on in the background: " + strings.Join(running, ", ") + ". See `sandcastle ps`.")
+	return front.dismiss(exitCode(err))
+}
