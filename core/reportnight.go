@@ -33,7 +33,10 @@ type Attempt struct {
 func nightOf(last *WorkResult, records []worklog.Record) (works []*WorkResult, previous string) {
 	works = []*WorkResult{last}
 	for _, record := range records {
-		work, err := readWork(record) // A report on that one will show the error.
+		work, err := readWork(record)
+		if err != nil {
+			last.Warnings = append(last.Warnings, "the works before "+works[len(works)-1].WorkID+" are left out: "+err.Error())
+		}
 		if err != nil || !work.isRecent(last.StartedAt) && work.Status != StatusInterrupted {
 			previous = cmp.Or(previous, record.ID)
 			break

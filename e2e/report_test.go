@@ -106,6 +106,8 @@ func TestTheReportCoversTheWholeNight(t *testing.T) {
 	// A day later, only the latest is tonight's. gc spares that one, for a retry's flags.
 	w.sh(`for f in .git/sandcastle/work/*; do case $f in *` + last.WorkID + `*) ;; *) sed 's/"endedAt":"2/"endedAt":"1/' $f > ../old; cp ../old $f;; esac; done`)
 	equal(t, "the work before", w.reported("a:landed b:landed c:landed d:landed").PreviousWorkID, night.Works[2].WorkID)
+	w.sh(`echo '{"task": {"worker": "one"}}' >> $(ls .git/sandcastle/work/*` + night.Works[2].WorkID + `.jsonl)`)
+	contains(t, w.sandcastle("report").done().stdout, "are left out", "is damaged")
 	lacks(t, w.sandcastle("gc").done().stdout, "old work")
 	contains(t, w.sandcastle("gc", "--older-than", "0").done().stdout, "3 old works")
 	w.expect("ls .sandcastle/logs; ls .git/sandcastle/work | grep -c .", last.WorkID+".log\n1")

@@ -160,10 +160,13 @@ func Read[Entry any](r Record, take func(Entry)) error {
 	} else if head.Version > version {
 		return fmt.Errorf("%s has version %d, and this Sandcastle reads up to %d: upgrade Sandcastle", r.path, head.Version, version)
 	}
-	for {
+	for number := 2; ; number++ {
 		line, err := lines.ReadBytes('\n')
-		if entry := new(Entry); json.Unmarshal(line, entry) == nil {
-			take(*entry)
+		var entry Entry
+		if fault := json.Unmarshal(line, &entry); fault == nil {
+			take(entry)
+		} else if json.Valid(line) {
+			return fmt.Errorf("line %d of %s is damaged, so mend or delete the file: %w", number, r.path, fault)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
