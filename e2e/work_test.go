@@ -194,6 +194,26 @@ func TestLimitsOfTheNightAndOfATask(t *testing.T) {
 	contains(t, w.sh("git log sandcastle/work"), "Sandcastle-Cost: $3.0000")
 }
 
+func TestATasksOwnLimitsLeaveTheNightAlone(t *testing.T) {
+	w := newWorld(t).backlog("a", "b")
+	o := w.work(use+`C $T; [ $T = b ] || { USE input=101; sleep 600; }; DONE`, "--agent-opt", "reports_usage=true", "--task-max-tokens", "100").ended(1, "a:failed b:landed")
+	contains(t, o.task("a").Reason, "--task-max-tokens 100")
+
+	o = w.backlog("c").work("sleep 600", "--task-timeout", "1s").ended(1, "a:failed b:landed* c:failed")
+	contains(t, o.task("a").Reason, "--task-timeout 1s")
+	contains(t, o.task("c").Reason, "--task-timeout 1s")
+	equal(t, "the status", o.Status, core.StatusCompleted)
+}
+
+func TestWorkIsRefusedOnADiskWithoutRoom(t *testing.T) {
+	w := newWorld(t).backlog("a")
+	const session = `mkdir ../small; mount -t tmpfs -o size=16m tmpfs ../small; cp -a . ../small; cd ../small
+		"$@" 2>&1 >/dev/null || echo "exit $?"; "$@" --no-preflight`
+	out, err := w.command("unshare", slices.Concat([]string{"--user", "--map-root-user", "--mount", "sh", "-ec", session, "sh", w.program(), "work"}, w.workFlags("C $T"))...).Output()
+	contains(t, string(out), "MiB free", "exit 2", `"outcome": "landed"`)
+	must(t, err)
+}
+
 func TestWorkThatIsCutOffGoesOnFromItsCommits(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
