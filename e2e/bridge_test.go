@@ -345,6 +345,24 @@ func TestAnExposedPortIsApartFromTheServer(t *testing.T) {
 	lacks(t, seen, bridgeToken, key)
 	contains(t, get(page, "Origin", "http://127.0.0.1:1"), "401 ")
 
+	c.ok("fs.write", inS+`"path": "echo", "content": "sed '/^.$/q' >/dev/null; printf 'HTTP/1.1 101 \\r\\nConnection: upgrade\\r\\nUpgrade: echo\\r\\n\\r\\n'; head -n 1"`)
+	c.start("echo", "busybox nc -ll -p 3001 -e sh echo", "")
+	upgraded := port
+	upgraded.Headers = nil
+	must(t, json.Unmarshal([]byte(c.ok("port.expose", inS+`"port": 3001`)), &upgraded))
+	m.eventually("an upgraded connection to echo", func() bool {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, upgraded.URL, nil)
+		request.Header = http.Header{"Connection": {"upgrade"}, "Upgrade": {"echo"}, "Sandcastle-Port-Key": {upgraded.Headers["Sandcastle-Port-Key"]}}
+		response, err := client.Do(request)
+		must(t, err)
+		defer response.Body.Close()
+		if conn, ok := response.Body.(io.Writer); ok {
+			fmt.Fprintln(conn, "back")
+		}
+		said, _ := io.ReadAll(io.LimitReader(response.Body, 5))
+		return string(said) == "back\n"
+	})
+
 	laptop := newSerialWorld(t).withRemote(m.url)
 	contains(t, laptop.sandcastle("sandbox", "port", "--sandbox", "remote", "s", "3000").done().stdout, port.URL, key)
 	c.ok("session.destroy", `"sandboxId": "s"`)

@@ -84,9 +84,8 @@ type line struct {
 func (m *bigMachine) serveApart(flags ...string) *line {
 	m.t.Helper()
 	nsenter, busybox := testenv.Program(m.t, "nsenter"), testenv.Program(m.t, "busybox")
-	// Its sandboxes could not start with the capabilities that bring the loopback up.
 	m.serve([]string{"unshare", "--user", "--map-current-user", "--keep-caps", "--net", "sh", "-ec",
-		testenv.Program(m.t, "ip") + ` link set lo up; exec setpriv --ambient-caps=-all --inh-caps=-all "$@"`, "sh"}, flags...)
+		testenv.Program(m.t, "ip") + ` link set lo up; exec "$@"`, "sh"}, flags...)
 	scheme, address, _ := strings.Cut(m.url, "://")
 	_, port, _ := net.SplitHostPort(address)
 	own, _ := os.Readlink("/proc/self/ns/net")
@@ -223,6 +222,10 @@ func TestRemoteGuardsItsToken(t *testing.T) {
 	w.run("true").exited(1, "is not trusted", "ca_file")
 	w.sandbox = append(w.sandbox, "--sandbox-opt", "ca_file="+m.path("../cert.pem"))
 	w.run("C f").merged(1)
+	id := strings.TrimSpace(w.sandcastle(append([]string{"sandbox", "create"}, w.sandbox...)...).done().stdout)
+	port := strings.Fields(w.sandcastle("sandbox", "port", id, "80").done().stdout)[0]
+	contains(t, port, "https://")
+	w.expect("curl -s -o /dev/null -w '%{http_code}' --cacert "+m.path("../cert.pem")+" "+port, "401")
 	w.run("true", "--sandbox-opt", "profile=opne").refused("no profile", "open")
 	w.run("true", "--sandbox-opt", "profile=onward").refused("remote too")
 
