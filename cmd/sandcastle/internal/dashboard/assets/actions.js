@@ -1,4 +1,4 @@
-// What can be done with a run, and with a task.
+// What can be done with a run, a task and a work.
 
 import { post, runRoute } from "./api.js";
 import { ask } from "./dialog.js";
@@ -61,8 +61,17 @@ export function retryButton(task, news, signal) {
     const values = await ask(`Work on ${task.id} again?`, "Retry", asked && el("p", task.reason),
       field(asked ? "Your answer" : "Advice for the agent", el("textarea", { name: "note", rows: 4, required: asked }), "It runs with the flags of the last `sandcastle work`."));
     if (!values) return;
-    const report = await post(`v1/tasks/${encodeURIComponent(task.id)}/retry`, values);
-    if (!signal.aborted) location.hash = `#/report/${encodeURIComponent(report.workId)}`;
+    await post(`v1/tasks/${encodeURIComponent(task.id)}/retry`, values);
+    if (!signal.aborted) location.hash = `#/report/latest/${encodeURIComponent(task.id)}`;
   }
   return el("button", { onclick: ({ currentTarget }) => attempt(currentTarget, news, retry) }, asked ? "Answer and retry" : "Retry");
+}
+
+export function stopWorkButton(workId, news) {
+  async function stopWork() {
+    if (await ask("Stop this work?", "Stop", el("p", prose("Its runs stop, and what they have done is kept. The next `sandcastle work` goes on from there.")))) {
+      await post(`v1/works/${encodeURIComponent(workId)}/stop`);
+    }
+  }
+  return el("button.danger", { title: `Work ${workId}`, onclick: ({ currentTarget }) => attempt(currentTarget, news, stopWork) }, "Stop the work");
 }

@@ -48,3 +48,14 @@ export function refill(element, ...children) {
     [...element.querySelectorAll("a, button")].find((control) => name(control) === name(focused))?.focus({ preventScroll: true });
   }
 }
+
+// arrange makes these the children, and moves none that is in its place.
+export function arrange(element, children) {
+  const wanted = new Set(children);
+  for (const child of [...element.children]) if (!wanted.has(child)) child.remove();
+  let next = element.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else element.insertBefore(child, next);
+  }
+}

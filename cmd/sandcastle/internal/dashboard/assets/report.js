@@ -1,9 +1,10 @@
 // What came of a night's work.
 
+import { stopWorkButton } from "./actions.js";
 import { get } from "./api.js";
 import { repeat } from "./connection.js";
 import { changeSize } from "./diff.js";
-import { el, fill, refill } from "./dom.js";
+import { arrange, el, fill, refill } from "./dom.js";
 import { cost, count, date, duration, spent, tokens, took, totalUsage } from "./format.js";
 import { showTitle } from "./frame.js";
 import { LazyBlocks } from "./lazy.js";
@@ -21,12 +22,12 @@ function row(task, href) {
     el("td", el("a", { href }, task.id), " ", task.title),
     el("td", badge(task.outcome), task.risks && badge("risky")),
     el("td", task.change && changeSize(task.change)),
-    el("td", task.check ? (task.check.passed ? "passed" : "failed") : task.outcome === "landed" && !task.earlier && "none"),
+    el("td", task.check ? (task.check.passed ? "passed" : "failed") : task.outcome === "landed" && task.endedAt && "none"),
     el("td", task.attempts && duration(time)),
     el("td", spent(task.usage)));
 }
 
-function overview(report, linkTo) {
+function overview(report, linkTo, news) {
   const tasks = tasksOf(report), usage = totalUsage(tasks.map((task) => task.usage));
   const outcomes = [...Map.groupBy(tasks, (task) => task.outcome)].sort(([, a], [, b]) => b.length - a.length);
   const risky = tasks.filter((task) => task.risks).length, earlier = report.tasks.length - tasks.length;
@@ -35,8 +36,10 @@ function overview(report, linkTo) {
   return [
     heading(["Work into ", code(report.into)],
       outcomes.map(([outcome, own]) => badge(outcome, `${own.length} ${outcome}`)), risky > 0 && badge("risky", `${risky} risky`),
-      report.previousWorkId && el("div.buttons", el("a.button", { href: pathOf(report.previousWorkId) }, "The work before"))),
-    el("p.lead", [report.workId, `began ${date(report.startedAt)}`, length, count(report.jobs, "worker"), tokens(usage), cost(usage)].filter(Boolean).join(" · ")),
+      el("div.buttons",
+        report.previousWorkId && el("a.button", { href: pathOf(report.previousWorkId) }, "The work before"),
+        report.works?.filter((work) => work.status === "running").map((work) => stopWorkButton(work.workId, news)))),
+    el("p.lead", [report.works?.length > 1 ? count(report.works.length, "work") : report.workId, `began ${date(report.startedAt)}`, length, count(report.jobs, "worker"), tokens(usage), cost(usage)].filter(Boolean).join(" · ")),
     el("div", report.error && notice("bad", prose(report.error)), report.warnings?.map((warning) => notice("wary", prose(warning)))),
     el("div", timeline(tasks, linkTo)),
     tasks.length > 0 ? table(["Task", "Outcome", "Change", "Check", "Time", "Spent"], el("tbody", tasks.map((task) => row(task, linkTo(task)))))
@@ -46,37 +49,41 @@ function overview(report, linkTo) {
 }
 
 export async function reportPage(page) {
-  const { element, signal, id = "latest" } = page;
-  const top = el("div"), list = el("div"), lazy = new LazyBlocks(null, signal);
-  const route = (workID) => `v1/reports/${encodeURIComponent(workID)}`;
+  const { element, signal } = page, id = page.id ??= "latest";
+  // A link to the address that is shown changes nothing by itself.
+  const top = el("div", { onclick: ({ target }) => target.closest("a")?.hash === location.hash && page.onPart() });
+  const list = el("div"), news = el("div"), lazy = new LazyBlocks(null, signal);
+  const route = `v1/reports/${encodeURIComponent(id)}`;
   let cards = new Map(), drawnFor;
 
   // Diffs are fetched, and a card is drawn again, only when a task has moved on.
   async function drawCards(report) {
-    const stateOf = (task) => [report.workId, task.id, task.outcome, task.tip, task.runIds].join();
+    const stateOf = (task) => [task.id, task.outcome, task.tip, task.runIds].join();
     const state = report.tasks.map(stateOf).join();
     if (state === drawnFor) return;
-    const tasks = tasksOf(await get(`${route(id)}?diffs=true`, signal));
+    const tasks = tasksOf(await get(`${route}?diffs=true`, signal));
     const cardOf = (task) => (cards.get(task.id)?.state === stateOf(task) ? cards.get(task.id) : { state: stateOf(task), element: taskCard(task, lazy, signal) });
+    const [focused] = [...cards].find(([, card]) => card.element.contains(document.activeElement)) ?? [];
+    const awaited = !cards.has(page.part);
     cards = new Map(tasks.map((task) => [task.id, cardOf(task)]));
-    const wanted = new Set([...cards.values()].map((card) => card.element));
-    for (const stale of [...list.children]) if (!wanted.has(stale)) stale.remove();
-    let next = list.firstChild;
-    for (const card of wanted) card === next ? next = next.nextSibling : list.insertBefore(card, next);
-    if (drawnFor === undefined) page.onPart();
+    arrange(list, [...cards.values()].map((card) => card.element));
+    if (awaited) page.onPart();
+    if (document.activeElement === document.body) cards.get(focused)?.element.focus({ preventScroll: true });
     drawnFor = state;
   }
 
   async function refresh() {
-    const report = await get(route(id), signal).catch((error) => (error.status === 404 && id === "latest" ? undefined : Promise.reject(error)));
+    const report = await get(route, signal).catch((error) => (error.status === 404 && id === "latest" ? undefined : Promise.reject(error)));
     if (!report) return refill(top, empty("No work yet", prose("Put tasks in `.sandcastle/tasks` and run `sandcastle work`. Its timeline and report appear here as it goes.")));
-    refill(top, overview(report, (task) => pathOf(id, task)));
+    const scrolled = top.querySelector(".scroll")?.scrollLeft;
+    refill(top, overview(report, (task) => pathOf(id, task), news));
+    top.querySelector(".scroll")?.scrollTo(scrolled, 0);
     await drawCards(report);
     return id === "latest" || !report.endedAt;
   }
 
   page.onPart = () => cards.get(page.part)?.element.focus();
   showTitle("Report");
-  fill(element, top, list);
+  fill(element, news, top, list);
   await repeat(refresh, 3000, signal);
 }

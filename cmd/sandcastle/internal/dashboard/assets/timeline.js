@@ -36,14 +36,24 @@ function bar(task, whole, href) {
     task.spans?.map((span) => el(`i.${activities[span.phase] ?? "set-up"}`, { style: place(periodOf(span), own) })));
 }
 
+// lanesOf gives a worker a further lane where two works ran at once.
+function lanesOf(worked) {
+  const lanes = [];
+  for (const task of worked) {
+    const free = lanes.find((lane) => lane[0].worker === task.worker && periodOf(lane.at(-1)).to <= periodOf(task).from);
+    if (free) free.push(task);
+    else lanes.push([task]);
+  }
+  return lanes.sort(([a], [b]) => a.worker - b.worker);
+}
+
 export function timeline(tasks, linkTo) {
   const during = (task, attempt) => ({ ...task, ...attempt, spans: task.spans?.filter((span) => attempt.runIds?.includes(span.runId)) });
   const worked = tasks.flatMap((task) => task.attempts?.map((attempt) => during(task, attempt)) ?? []).sort((a, b) => periodOf(a).from - periodOf(b).from);
   if (worked.length === 0) return undefined;
   const whole = { from: periodOf(worked[0]).from, to: worked.reduce((last, task) => Math.max(last, periodOf(task).to), 0) };
-  const lanes = [...Map.groupBy(worked, (task) => task.worker)].sort(([a], [b]) => a - b);
   return el("section.card", { "aria-label": "Timeline" },
     el("div.scroll", el("div.timeline", el("span"), el("div.axis", ticks(whole)),
-      lanes.map(([worker, own]) => [el("span.quiet", `Worker ${worker}`), el("div.lane", own.map((task) => bar(task, whole, linkTo(task))))]))),
+      lanesOf(worked).map((own) => [el("span.quiet", `Worker ${own[0].worker}`), el("div.lane", own.map((task) => bar(task, whole, linkTo(task))))]))),
     el("p.legend.quiet", Object.entries(legend).map(([activity, words]) => el("span", el(`i.${activity}`), words))));
 }
