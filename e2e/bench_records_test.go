@@ -3,23 +3,29 @@ package e2e
 import (
 	"bytes"
 	"database/sql"
+	"fmt"
 	"testing"
 	"time"
 
 	_ "modernc.org/sqlite" // the driver
 )
 
+// copyRuns makes the one run that there is into many.
+func (w *world) copyRuns(total int) {
+	db, err := sql.Open("sqlite", w.path(".git/sandcastle/state.db"))
+	must(w.t, err)
+	defer db.Close()
+	_, err = db.Exec(fmt.Sprintf(`CREATE TEMP TABLE copies AS
+			WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < %d) SELECT runs.* FROM runs, n;
+		UPDATE copies SET id = lower(hex(randomblob(6))), name = 'copy ' || rowid || '.';
+		INSERT INTO runs SELECT * FROM copies`, total))
+	must(w.t, err)
+}
+
 func newWorldOfTenThousandRuns(b *testing.B) *world {
 	w := newSerialWorld(b)
 	w.run("C f", merge...).merged(1)
-	db, err := sql.Open("sqlite", w.path(".git/sandcastle/state.db"))
-	must(b, err)
-	_, err = db.Exec(`CREATE TEMP TABLE copies AS
-			WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 10000) SELECT runs.* FROM runs, n;
-		UPDATE copies SET id = lower(hex(randomblob(6)));
-		INSERT INTO runs SELECT * FROM copies`)
-	must(b, err)
-	must(b, db.Close())
+	w.copyRuns(10_000)
 	return w
 }
 
