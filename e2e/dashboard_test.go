@@ -20,9 +20,9 @@ type dashboard struct {
 	server *served
 }
 
-func (w *world) dashboard(flags ...string) *dashboard {
+func (w *world) dashboard() *dashboard {
 	w.t.Helper()
-	d := &dashboard{newBrowser(w.t), w.serve(flags...)}
+	d := &dashboard{newBrowser(w.t), w.serve()}
 	d.visit("token="+d.server.token).sees("nav", "Runs")
 	return d
 }

@@ -5,7 +5,7 @@ import { count } from "./format.js";
 import { code, disclosure } from "./parts.js";
 import { linesOf } from "./patch.js";
 
-const longestLine = 4000;
+const longestLine = 4000, mostLines = 1_000_000;
 const modes = { 100644: "not executable", 100755: "executable", 120000: "symbolic link", 160000: "submodule" };
 
 function line({ kind, text, before, after }) {
@@ -22,10 +22,14 @@ function changedFile(file, lazy) {
     el("span.quiet", [file.status, modes[file.mode], file.binary && "binary"].filter(Boolean).join(", ")),
     !file.binary && changeSize(file),
   ];
-  return disclosure(".file", file, summary, () => [
-    file.diff && lazy.slices(linesOf(file.diff), 100, 20, line),
-    file.diffCut ? el("p.quiet", "The rest is too long for this page: read it with git.") : !file.diff && el("p.quiet", "There are no lines to show."),
-  ]);
+  return disclosure(".file", file, summary, () => {
+    const lines = file.diff ? linesOf(file.diff, mostLines + 1) : [];
+    const cut = file.diffCut || lines.length > mostLines;
+    return [
+      lazy.slices(lines.slice(0, mostLines), 100, 20, line),
+      cut ? el("p.quiet", "The rest is too long for this page: read it with git.") : lines.length === 0 && el("p.quiet", "There are no lines to show."),
+    ];
+  });
 }
 
 // changedFiles shows the lines of those that have open set, and of the others at a click.

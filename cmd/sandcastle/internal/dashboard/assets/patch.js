@@ -37,10 +37,10 @@ function readFile(text) {
 // filesOf gives files in the shape that a report has them in.
 export const filesOf = (patch) => `\n${patch}`.split("\ndiff --git ").slice(1).map(readFile);
 
-// linesOf numbers the lines of a file's hunks.
-export function linesOf(diff) {
+// linesOf numbers the first lines of a file's hunks.
+export function linesOf(diff, most) {
   let before = 0, after = 0;
-  return diff.replace(/\n$/, "").split("\n").map((text) => {
+  return diff.replace(/\n$/, "").split("\n", most).map((text) => {
     switch (text[0]) {
       case "+": return { kind: "added", text, after: after++ };
       case "-": return { kind: "deleted", text, before: before++ };
