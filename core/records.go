@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
@@ -108,6 +109,8 @@ type RunDetails struct {
 	RunRecord
 	// Resumable is set if [Records.Resume] can go on with it.
 	Resumable bool `json:"resumable"`
+	// MergedSince is set if the run left its commits on a branch, and its target has them by now.
+	MergedSince bool `json:"mergedSince,omitempty"`
 	// Result has no Stdout. Until the run's end is recorded, it is what has come so far.
 	Result *Result `json:"result"`
 }
@@ -159,7 +162,19 @@ func (rs *Records) Get(ctx context.Context, id string) (*RunDetails, error) {
 		details.Result = past.result(&run.Run)
 	}
 	details.Resumable = rs.whyNotResumable(run) == ""
+	details.MergedSince = rs.mergedSince(ctx, details)
 	return details, nil
+}
+
+// mergedSince asks git, since the merge may have been another run's, or the user's own.
+func (rs *Records) mergedSince(ctx context.Context, run *RunDetails) bool {
+	commits := run.Result.Commits
+	if len(commits) == 0 || run.Status == StatusRunning || run.Merge == MergeMerged || run.Result.Branch == run.TargetBranch {
+		return false
+	}
+	// A branch or a commit that has gone is no reason to withhold the record.
+	has, _ := rs.project.Repo.Contains(ctx, git.BranchRef(run.TargetBranch), commits[len(commits)-1].SHA)
+	return has
 }
 
 func recordOf(run *store.Run) RunRecord {

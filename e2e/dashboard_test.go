@@ -63,6 +63,7 @@ func TestTheDashboardStartsARunStreamsItAndMergesIt(t *testing.T) {
 	d.press(".tabs a", "Check").sees(".output", "checking a.txt né w.txt")
 	w.expect("cat a.txt; git status --porcelain", "a\nx")
 	d.do(chromedp.Reload()).sees(".output", "checking").press("nav a", "Runs").sees("tr", "Two files", "merged")
+	d.press("td a", "Two files").sees(".notice", "since been merged into main").until("!" + shown("button", "Merge"))
 }
 
 func TestTheDashboardFollowsATerminalsRunAcrossALostConnection(t *testing.T) {

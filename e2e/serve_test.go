@@ -74,6 +74,8 @@ func TestServeTakesARunFromStartToMerge(t *testing.T) {
 	merge := s.ended(call[core.RunDetails](s, 202, "POST "+run+"/merge", `{"profile": "careful"}`).RunID)
 	equal(t, "the merge", fmt.Sprint(merge.Kind, " ", merge.Merge, " ", merge.Result.Check.Passed), "merge merged true")
 	s.expect("cat f", "x")
+	equal(t, "whether the first run has been merged", call[core.RunDetails](s, 200, "GET "+run, "").MergedSince, true)
+	s.refuses(422, "POST "+run+"/merge", "", "main has its commits already")
 
 	page := call[runPage](s, 200, "GET /v1/runs?limit=1", "")
 	last := call[runPage](s, 200, "GET /v1/runs?limit=1&before="+page.Next, "")
@@ -110,9 +112,14 @@ func TestServeMergesNothingPastItsCheckOrItsHold(t *testing.T) {
 	again := s.ended(call[core.RunDetails](s, 202, "POST /v1/runs/"+failed.RunID+"/merge", "").RunID)
 	equal(t, "the merge", again.Merge, core.MergeCheckFailed)
 
-	held := "POST /v1/runs/" + s.run("C .sandcastle/prompt.md", merge...).unmerged(core.MergeHeld).RunID + "/merge"
+	id := s.run("C .sandcastle/prompt.md", merge...).unmerged(core.MergeHeld).RunID
+	held := "POST /v1/runs/" + id + "/merge"
 	s.refuses(422, held, "", "allowProtected")
+	contains(t, s.sandcastle("show", id).done().stdout, "sandcastle merge", "sandcastle discard")
 	equal(t, "the merge", s.ended(call[core.RunDetails](s, 202, held, `{"allowProtected": true}`).RunID).Merge, core.MergeMerged)
+	shown := s.sandcastle("show", id).done().stdout
+	contains(t, shown, "merged into main")
+	lacks(t, shown, "sandcastle merge", "sandcastle discard")
 }
 
 func TestServeLetsAClientNameNothingOfTheHost(t *testing.T) {

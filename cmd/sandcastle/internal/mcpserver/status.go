@@ -33,6 +33,7 @@ type status struct {
 	TargetBranch string           `json:"targetBranch,omitempty"`
 	Merge        core.MergeStatus `json:"merge,omitempty"`
 	MergeReason  string           `json:"mergeReason,omitempty"`
+	MergedSince  bool             `json:"mergedSince,omitempty"`
 	Discarded    bool             `json:"discarded,omitempty"`
 	Check        *event.Check     `json:"check,omitempty"`
 	Usage        event.Usage      `json:"usage,omitzero"`
@@ -72,7 +73,8 @@ func statusOf(run *core.RunDetails) *status {
 	result := run.Result
 	s := &status{
 		kept: keptOf(result), Name: shorten(run.Name, maxLabelBytes), Status: run.Status, Error: shorten(result.Error, maxErrorBytes), TargetBranch: run.TargetBranch,
-		Merge: result.Merge, MergeReason: shorten(result.MergeReason, maxErrorBytes), Discarded: run.Discarded, Check: result.Check, Usage: run.Usage, Output: result.Output,
+		Merge: result.Merge, MergeReason: shorten(result.MergeReason, maxErrorBytes), MergedSince: run.MergedSince,
+		Discarded: run.Discarded, Check: result.Check, Usage: run.Usage, Output: result.Output,
 	}
 	if run.Status == core.StatusRunning {
 		s.Phase = run.Phase

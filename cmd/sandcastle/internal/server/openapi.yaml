@@ -401,6 +401,7 @@ components:
       required: [resumable, result]
       properties:
         resumable: {type: boolean}
+        mergedSince: {type: boolean, description: "It left its commits on a branch, and its target has them by now."}
         result: {$ref: "#/components/schemas/Result"}
     Result:
       type: object

@@ -137,6 +137,9 @@ func Run(out Output, run *core.RunDetails, now time.Time) {
 		row("check", cmp.Or(check.Reason, "passed: "+check.Command))
 	}
 	row("why", result.MergeReason)
+	if run.MergedSince {
+		row("since", "merged into "+run.TargetBranch)
+	}
 	row("error", result.Error)
 	row("output", string(result.Output))
 	if n := len(result.Iterations); n > 0 {
@@ -165,10 +168,10 @@ func Run(out Output, run *core.RunDetails, now time.Time) {
 	if !run.Resumable && wasTask(run.RunRecord) {
 		row("next", "sandcastle work   # go on with its task")
 	}
-	if result.Unmerged() && len(result.Commits) > 0 {
+	if result.Unmerged() && len(result.Commits) > 0 && !run.MergedSince {
 		row("next", mergeStep(result, MergeFlags{Into: run.TargetBranch}))
 	}
-	if hasWork && result.Merge != core.MergeMerged {
+	if hasWork && result.Merge != core.MergeMerged && !run.MergedSince {
 		row("next", "sandcastle discard "+run.RunID+"   # drop its work")
 	}
 }

@@ -38,7 +38,7 @@ const stop = (run) => post(runRoute(run.runId, "/stop"));
 
 // runButtons act on the run as page.run has it when they are pressed, and then call page.refresh.
 export function runButtons(page) {
-  const { status, discarded, resumable, kind, targetBranch, merge: merged, result } = page.run;
+  const { status, discarded, resumable, kind, targetBranch, merge: merged, mergedSince, result } = page.run;
   const button = (selector, words, action) => el(selector, {
     onclick: ({ currentTarget }) => attempt(currentTarget, page.news, async () => {
       await action(page.run, page);
@@ -46,7 +46,7 @@ export function runButtons(page) {
     }),
   }, words);
   if (status === "running") return button("button.danger", "Stop", stop);
-  const unmerged = !discarded && result.commits.length > 0 && merged !== "merged" && result.branch !== targetBranch;
+  const unmerged = !discarded && result.commits.length > 0 && merged !== "merged" && !mergedSince && result.branch !== targetBranch;
   const hasLeft = unmerged || result.preservedWorktreePath || result.savedRefs || status === "interrupted";
   return [
     !discarded && hasLeft && kind !== "merge" && button("button.danger", "Discard", discard),

@@ -22,12 +22,13 @@ function factsOf(run) {
     ["Worktree", !run.discarded && code(result.preservedWorktreePath)]);
 }
 
-function alertsOf({ kind, status, discarded, resumable, result }) {
+function alertsOf({ kind, status, discarded, resumable, mergedSince, targetBranch, result }) {
   return !discarded && [
     status === "interrupted" ? notice("wary", "Its process has died. Its work is kept", resumable ? ", and Resume goes on with it." : ".")
       : result.error && notice(status === "failed" ? "bad" : "wary", prose(result.error)),
-    result.mergeReason && notice("wary", "Not merged: ", prose(result.mergeReason)),
-    kind === "merge" && result.merge === "nothing" && notice("quiet", "There was nothing to merge: the target has these commits already."),
+    kind === "merge" && result.merge === "nothing" ? notice("quiet", "There was nothing to merge: the target has these commits already.")
+      : mergedSince ? notice("quiet", "Its commits have since been merged into ", code(targetBranch), ".")
+        : result.mergeReason && notice("wary", "Not merged: ", prose(result.mergeReason)),
   ];
 }
 
