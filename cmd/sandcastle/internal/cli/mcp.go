@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/mcpserver"
-	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/server"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/core"
 )
@@ -66,11 +66,11 @@ func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, fro
 	a.recoverDead(ctx)
 	var trusted []string
 	if trust {
-		if trusted, err = server.Powers(ctx, o.Config); err != nil {
+		if trusted, err = clientrules.Powers(ctx, o.Config); err != nil {
 			return err
 		}
 	}
-	o.Trusts = func(ctx context.Context) bool { return trust && server.AsksNoMore(ctx, o.Config, trusted) }
+	o.Trusts = func(ctx context.Context) bool { return trust && clientrules.AsksNoMore(ctx, o.Config, trusted) }
 
 	session := mcpserver.New(ctx, o)
 	defer session.Wait()

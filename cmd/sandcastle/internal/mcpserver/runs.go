@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/server"
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
@@ -41,9 +41,9 @@ func (r *runs) tools() []tool {
 	}
 }
 
-func (r *runs) profiles(context.Context, nothing) (map[string][]server.Profile, error) {
-	profiles, err := server.Profiles(r.Config)
-	return map[string][]server.Profile{"profiles": profiles}, err
+func (r *runs) profiles(context.Context, nothing) (map[string][]clientrules.Profile, error) {
+	profiles, err := clientrules.Profiles(r.Config)
+	return map[string][]clientrules.Profile{"profiles": profiles}, err
 }
 
 // startInput is less than a person may ask of `serve`: an agent names no branch, and lifts no limit.
@@ -55,7 +55,7 @@ type startInput struct {
 }
 
 func (r *runs) start(ctx context.Context, in startInput) (*status, error) {
-	request := server.StartRequest{Prompt: &in.Prompt, Profile: in.Profile, Name: in.Name}
+	request := clientrules.StartRequest{Prompt: &in.Prompt, Profile: in.Profile, Name: in.Name}
 	if in.NoMerge {
 		request.Strategy = core.StrategyBranch
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
@@ -29,6 +30,8 @@ func statusOf(err error) int {
 		return known.status
 	}
 	switch {
+	case errors.As(err, new(clientrules.MalformedError)):
+		return http.StatusBadRequest
 	case errors.Is(err, core.ErrNoRun), errors.Is(err, core.ErrNoWork):
 		return http.StatusNotFound
 	case errors.As(err, new(*core.RefusedError)):

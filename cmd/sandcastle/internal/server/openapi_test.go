@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
@@ -57,11 +58,11 @@ func TestTheDocumentHasTheRoutesOfTheTable(t *testing.T) {
 func TestTheDocumentHasTheFieldsOfTheTypes(t *testing.T) {
 	c := readContract(t)
 	for name, of := range map[string]reflect.Type{
-		"Error": reflect.TypeFor[failure](), "Server": reflect.TypeFor[description](), "Profile": reflect.TypeFor[Profile](),
+		"Error": reflect.TypeFor[failure](), "Server": reflect.TypeFor[description](), "Profile": reflect.TypeFor[clientrules.Profile](),
 		"RunList": reflect.TypeFor[runList](), "Run": reflect.TypeFor[core.RunDetails](), "Event": reflect.TypeFor[core.LoggedEvent](),
 		"RunDiff": reflect.TypeFor[core.RunDiff](), "Cleanup": reflect.TypeFor[core.Cleanup](), "Task": reflect.TypeFor[core.Task](),
 		"Report": reflect.TypeFor[core.WorkReport](), "SolveResult": reflect.TypeFor[core.SolveResult](),
-		"SolveRequest": reflect.TypeFor[solveRequest](), "StartRequest": reflect.TypeFor[StartRequest](), "RetryRequest": reflect.TypeFor[retryRequest](),
+		"SolveRequest": reflect.TypeFor[solveRequest](), "StartRequest": reflect.TypeFor[clientrules.StartRequest](), "RetryRequest": reflect.TypeFor[retryRequest](),
 		"ResumeRequest": reflect.TypeFor[resumeRequest](), "MergeRequest": reflect.TypeFor[mergeRequest](),
 	} {
 		c.compare(t, name, schema{Ref: name}, of)

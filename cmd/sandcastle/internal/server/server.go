@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/bridgehost"
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
@@ -81,6 +82,11 @@ func New(o Options) (*Server, error) {
 	s.keys = &keys{project: o.Config.Folder(), notify: o.Notify, busy: map[string]chan struct{}{}}
 	s.streams, s.endStreams = context.WithCancel(context.Background())
 	return s, nil
+}
+
+// trusts reports whether work may begin without a recorded agreement.
+func (s *Server) trusts(ctx context.Context) bool {
+	return s.Trust && (s.Records == nil || clientrules.AsksNoMore(ctx, s.Config, s.Trusted))
 }
 
 // Serve answers until ctx ends, and then drains: it takes nothing new, lets the work that it
