@@ -330,12 +330,23 @@ func TestACancelledMCPCallEndsItsCommand(t *testing.T) {
 	c.leave()
 }
 
+func TestOutsideARepositoryEachMCPToolSaysSo(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp("-C", w.home)
+	listed, err := c.session.ListTools(t.Context(), nil)
+	must(t, err)
+	equal(t, "whether there are tools", len(listed.Tools) > 0, true)
+	for _, tool := range listed.Tools {
+		c.refuses(tool.Name, "{}", "not in a git repository")
+	}
+	c.leave()
+}
+
 func TestMCPRefusesWithNothingOnStdout(t *testing.T) {
 	w := newWorld(t)
 	for says, o := range map[string]*outcome{
-		"repository": w.sandcastle("mcp", "-C", w.home).refused(),
-		"--jobs":     w.sandcastle("mcp", "--jobs", "0").refused(),
-		"broken":     w.launch("not JSON\n", "mcp").wait().exited(1),
+		"--jobs": w.sandcastle("mcp", "--jobs", "0").refused(),
+		"broken": w.launch("not JSON\n", "mcp").wait().exited(1),
 	} {
 		contains(t, o.stderr, says)
 		equal(t, "stdout", o.stdout, "")

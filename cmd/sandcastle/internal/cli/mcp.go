@@ -59,7 +59,12 @@ func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, fro
 	if o.Config, err = core.LoadConfig(a.dir); err != nil {
 		return err
 	}
-	if o.Records, err = core.OpenRecords(ctx, a.dir); err != nil {
+	// A client may start it in every folder, and would show only that it has failed.
+	if o.Records, err = core.OpenRecords(ctx, a.dir); exitCode(err) == exitRefused {
+		o.Unusable = err
+		o.Notify("No tool will work: " + err.Error())
+		return mcpserver.New(ctx, o).Serve(front.whileThere(ctx), front.in, front.out)
+	} else if err != nil {
 		return err
 	}
 	defer o.Records.Close()

@@ -39,6 +39,8 @@ type Options struct {
 	// Config is what the repository had when the server started.
 	Config  *core.Config
 	Records *core.Records
+	// Unusable, unless nil, is why there are no Records, and the answer to every call.
+	Unusable error
 	// Trusts says, before each sandbox and run, whether that needs no recorded agreement.
 	Trusts func(context.Context) bool
 	// Jobs is how many runs may go on at once.
@@ -73,6 +75,9 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 	}
 	calls := make(chan struct{}, maxCalls)
 	for _, t := range slices.Concat(inSandbox, s.runs.tools()) {
+		if s.Unusable != nil {
+			t.Call = s.refuse
+		}
 		server.AddTool(t.described(), t.handler(ctx, calls))
 	}
 	// The SDK's Close waits for answers to be written, which a client that has stopped reading never lets them be.
@@ -90,6 +95,10 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 		err = fmt.Errorf("the connection to the client is broken: %w", err)
 	}
 	return errors.Join(err, s.bench.end(ctx))
+}
+
+func (s *Server) refuse(context.Context, json.RawMessage) (string, error) {
+	return "", fmt.Errorf("%w\nOnly the user can mend that, and must then start this server again", s.Unusable)
 }
 
 // Running lists the client's runs that have not ended.
