@@ -395,3 +395,55 @@ func TestAnAbandonedSessionIsCollected(t *testing.T) {
 	contains(t, fmt.Sprint(err), "the server is stopping")
 	m.wait().done()
 }
+
+func TestAStoppingServerWaitsForTheBridgesRuns(t *testing.T) {
+	t.Parallel()
+	m := newBigMachine(t).serve(nil, "--drain-timeout", "1h")
+	c := m.connect()
+	c.ok("session.create", `"sandboxId": "s"`)
+	c.start("r", "cat > work", `, "stdin": true`)
+	m.signal(syscall.SIGTERM)
+	m.eventually("the server to drain", func() bool {
+		return c.call("session.create", `"lifetimeSeconds": -1`).Error.Code == "unavailable"
+	})
+	c.ok("stream.write", `"streamId": "r", "data": "done", "end": true`)
+	equal(t, "the run's error", c.await("exit", "r").Error.Message, "")
+	equal(t, "the work", c.ok("fs.read", inS+`"path": "work"`), `{"content":"done"}`)
+	m.wait().done() // Though the client stays.
+}
+
+func TestTheBridgeHasItsLimits(t *testing.T) {
+	m, c := newSession(t)
+	// These wait for a connection that never comes, and so cost no process.
+	c.ok("tunnel.listen", inS+`"port": 4000`)
+	for i := range 512 {
+		c.send(fmt.Sprintf(`{"method": "tunnel.accept", "params": {%s"port": 4000, "tunnelId": "t%d"}}`, inS, i))
+	}
+	c.fails("run.start", inS+`"command": "true"`, "limit", "512 runs and tunnels")
+	for range 63 {
+		c.ok("tunnel.listen", inS+`"port": 0`)
+	}
+	c.fails("tunnel.listen", inS+`"port": 0`, "limit", "64 of the sandbox's ports")
+	c.ok("tunnel.unlisten", inS+`"port": 4000`)
+	m.eventually("room for a run", func() bool { return c.call("run.start", inS+`"command": "true"`).Result != nil })
+
+	m.sh(`cd ~/.local/state/sandcastle/bridge/*; for i in $(seq 63); do echo '{"version": 1, "lifetimeSeconds": 9000}' > copy$i.json; done`)
+	c.fails("session.create", "", "limit", "64 sessions")
+	c.ok("session.destroy", `"sandboxId": "copy1"`)
+	c.ok("session.create", "")
+
+	var last *bridgeClient
+	for range 255 {
+		last = m.connect()
+		last.ok("host.status", "")
+	}
+	refusal := func() string {
+		next := m.connect()
+		next.send(`{"id": 1, "method": "host.status"}`)
+		_, _, err := next.conn.Read(t.Context())
+		return fmt.Sprint(err)
+	}
+	contains(t, refusal(), "limit of 256 bridge connections")
+	must(t, last.conn.CloseNow())
+	m.eventually("room for a connection", func() bool { return refusal() == "<nil>" })
+}

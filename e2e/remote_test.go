@@ -48,7 +48,7 @@ func newBigMachine(t testing.TB) *bigMachine {
 // serve starts the server, after the words of a command that is to run it.
 func (m *bigMachine) serve(before []string, flags ...string) *bigMachine {
 	m.t.Helper()
-	args := append(append(before, m.program(), "serve", "--trust", "--listen", "127.0.0.1:0"), flags...)
+	args := append(append(before, m.program(), "serve", "--trust", "--listen", "127.0.0.1:0", "--drain-timeout", "0"), flags...)
 	p := &process{world: m.world, cmd: m.command(args[0], args[1:]...), stdout: tail.New(1 << 10), stderr: tail.New(1 << 20)}
 	p.cmd.Stdout, p.cmd.Stderr = p.stdout, p.stderr
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
@@ -81,11 +81,11 @@ type line struct {
 	conns []net.Conn
 }
 
-func (m *bigMachine) serveApart(flags ...string) *line {
+func (m *bigMachine) serveApart() *line {
 	m.t.Helper()
 	nsenter, busybox := testenv.Program(m.t, "nsenter"), testenv.Program(m.t, "busybox")
 	m.serve([]string{"unshare", "--user", "--map-current-user", "--keep-caps", "--net", "sh", "-ec",
-		testenv.Program(m.t, "ip") + ` link set lo up; exec "$@"`, "sh"}, flags...)
+		testenv.Program(m.t, "ip") + ` link set lo up; exec "$@"`, "sh"})
 	scheme, address, _ := strings.Cut(m.url, "://")
 	_, port, _ := net.SplitHostPort(address)
 	own, _ := os.Readlink("/proc/self/ns/net")
@@ -207,6 +207,17 @@ func TestACutConnectionLosesNoWork(t *testing.T) {
 	equal(t, "what is in it", w.sandcastle("sandbox", "exec", kept, "--", "sh", "-c", "git log -1 --format=%s; cat draft").done().stdout, "f2\nedit\n")
 	w.sandcastle("sandbox", "rm", kept).done()
 	equal(t, "the server's sandboxes", len(m.sandboxes()), 0)
+}
+
+func TestARemoteRunEndsBeforeItsServerStops(t *testing.T) {
+	w, m := newWorld(t), newBigMachine(t).serve(nil, "--drain-timeout", "1h")
+	p := w.withRemote(m.url).start("PAUSE; C f", merge...).paused()
+	m.signal(syscall.SIGTERM)
+	m.eventually("the server to drain", func() bool { return strings.Contains(m.stderr.String(), "Shutting down") })
+	m.goOnIn(m.sandboxes()[0])
+	p.wait().done().committed(1)
+	w.expect("cat f", "x")
+	m.wait().done()
 }
 
 func TestRemoteGuardsItsToken(t *testing.T) {

@@ -60,8 +60,11 @@ func (c *Client) receive() error {
 		Result json.RawMessage `json:"result"`
 		Event
 	}
+	raw, data := inEvent.detach(raw)
 	if err := json.Unmarshal(raw, &message); err != nil {
 		return fmt.Errorf("the server sent what is not the bridge's protocol: %w", err)
+	} else if data != nil {
+		message.Data.Bytes = data
 	}
 	c.mu.Lock()
 	answer, stream := c.waiting[string(message.ID)], c.streams[message.RunID+message.TunnelID]
@@ -79,7 +82,8 @@ func (c *Client) receive() error {
 }
 
 // send has answer called by the reader, if the connection lasts. With none it asks for none.
-func (m Method[P, R]) send(c *Client, params P, answer func(Response)) (err error) {
+// Any data joins the params.
+func (m Method[P, R]) send(c *Client, params P, data []byte, answer func(Response)) (err error) {
 	request := Request{Method: string(m)}
 	if request.Params, err = json.Marshal(params); err != nil {
 		return err
@@ -95,7 +99,7 @@ func (m Method[P, R]) send(c *Client, params P, answer func(Response)) (err erro
 	if err != nil {
 		return err
 	}
-	if len(message) > MaxMessage {
+	if message = inParams.attach(message, data); len(message) > MaxMessage {
 		return Errorf(CodeLimit, "the request %s is above the limit of %d MiB", m, MaxMessage>>20)
 	}
 	if err := c.transport.Send(message); err != nil {
@@ -105,12 +109,12 @@ func (m Method[P, R]) send(c *Client, params P, answer func(Response)) (err erro
 }
 
 // Notify sends a request whose outcome is of no interest.
-func (m Method[P, R]) Notify(c *Client, params P) { _ = m.send(c, params, nil) }
+func (m Method[P, R]) Notify(c *Client, params P) { _ = m.send(c, params, nil, nil) }
 
 // Call sends a request and waits for its result. The end of ctx ends only the wait.
 func (m Method[P, R]) Call(ctx context.Context, c *Client, params P) (result R, err error) {
 	answered := make(chan Response, 1)
-	if err := m.send(c, params, func(r Response) { answered <- r }); err != nil {
+	if err := m.send(c, params, nil, func(r Response) { answered <- r }); err != nil {
 		return result, err
 	}
 	select {

@@ -1,8 +1,6 @@
 package bridge
 
 import (
-	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 )
@@ -36,13 +34,6 @@ func (d *Data) UnmarshalJSON(raw []byte) error {
 		err := json.Unmarshal(raw, &text)
 		*d = Data{Bytes: []byte(text), Text: true}
 		return err
-	}
-	// The usual spelling is not scanned twice more.
-	if quoted, ok := bytes.CutPrefix(raw, []byte(`{"base64":"`)); ok {
-		if decoded, err := base64.StdEncoding.AppendDecode(nil, bytes.TrimSuffix(quoted, []byte(`"}`))); err == nil {
-			*d = Data{Bytes: decoded}
-			return nil
-		}
 	}
 	var encoded encodedData
 	if json.Unmarshal(raw, &encoded) != nil || encoded.Base64 == nil {

@@ -29,6 +29,9 @@ type Response struct {
 	Error  *Error          `json:"error,omitempty"`
 }
 
+// Encode returns the response as a message.
+func (r Response) Encode() ([]byte, error) { return json.Marshal(r) }
+
 // Event is what a server says unasked. Its kind decides which other fields it has.
 type Event struct {
 	Kind      EventKind `json:"event"`

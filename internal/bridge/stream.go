@@ -68,7 +68,7 @@ func (s *Stream) Next() (Event, error) {
 // Write waits while the far end is behind. If that refuses the data, a later Write fails.
 func (s *Stream) Write(p []byte) (written int, err error) {
 	for chunk := range slices.Chunk(p, Chunk) {
-		if err := s.write(Write{StreamID: s.ID, Data: Data{Bytes: chunk}}); err != nil {
+		if err := s.write(chunk, false); err != nil {
 			return written, err
 		}
 		written += len(chunk)
@@ -77,14 +77,14 @@ func (s *Stream) Write(p []byte) (written int, err error) {
 }
 
 // CloseWrite ends the input.
-func (s *Stream) CloseWrite() error { return s.write(Write{StreamID: s.ID, End: true}) }
+func (s *Stream) CloseWrite() error { return s.write(nil, true) }
 
-func (s *Stream) write(w Write) error {
-	credit := Credit(len(w.Data.Bytes))
+func (s *Stream) write(data []byte, end bool) error {
+	credit := Credit(len(data))
 	if err := s.unsent.Take(s.writable, credit); err != nil {
 		return err
 	}
-	return StreamWrite.send(s.client, w, func(r Response) {
+	return StreamWrite.send(s.client, Write{StreamID: s.ID, End: end}, data, func(r Response) {
 		if r.Error != nil {
 			s.failSend(r.Error)
 		}

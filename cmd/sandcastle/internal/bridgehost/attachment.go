@@ -86,7 +86,7 @@ func (a *attachment) passOnNotices() {
 
 func (a *attachment) emit(event bridge.Event) {
 	event.SandboxID, event.Timestamp = a.lease.id, time.Now().UTC()
-	send(a.connection, event)
+	a.connection.send(event)
 }
 
 func (a *attachment) describe(t terms) bridge.Session {

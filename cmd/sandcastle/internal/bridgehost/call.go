@@ -24,6 +24,8 @@ type call struct {
 	*connection
 	id   json.RawMessage
 	size int
+	// data has been split from the params, unless it is nil.
+	data []byte
 }
 
 // handler is called by the connection's reader, so requests begin in order.
@@ -86,7 +88,9 @@ func apart[P, R any](t table, method bridge.Method[P, R], do func(*connection, c
 		if err := c.pendingBytes.Acquire(c.alive, int64(c.size)); err != nil {
 			return err
 		}
+		done := c.host.activity.begin()
 		c.working.Go(func() {
+			defer done()
 			defer c.pending.Release(1)
 			defer c.pendingBytes.Release(int64(c.size))
 			if strings.HasPrefix(string(method), "fs.") {
@@ -131,13 +135,13 @@ func answer[R any](c call, result R, err error) {
 	if err != nil {
 		c.fail(err)
 	} else if c.id != nil {
-		send(c.connection, bridge.Response{ID: c.id, Result: encoded})
+		c.send(bridge.Response{ID: c.id, Result: encoded})
 	}
 }
 
 func (c call) done(err error) { answer(c, bridge.None{}, err) }
 
-func (c call) fail(err error) { send(c.connection, bridge.Response{ID: c.id, Error: describe(err)}) }
+func (c call) fail(err error) { c.send(bridge.Response{ID: c.id, Error: describe(err)}) }
 
 func describe(err error) *bridge.Error {
 	return &bridge.Error{Code: codeOf(err), Message: wire.Clip(err.Error(), maxErrorBytes)}

@@ -2,7 +2,6 @@ package bridgehost
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -72,12 +71,13 @@ func (c *connection) serve() {
 }
 
 func (c *connection) dispatch(message []byte) {
+	message, data := bridge.SplitWrite(message)
 	var request bridge.Request
 	err := decode(message, &request)
 	if len(request.ID) > maxIDBytes {
 		request.ID, err = nil, bridge.Errorf(bridge.CodeLimit, "a request's id is at most %d bytes", maxIDBytes)
 	}
-	call := call{connection: c, id: request.ID, size: len(message)}
+	call := call{connection: c, id: request.ID, size: len(message), data: data}
 	handle, known := c.methods[request.Method]
 	switch {
 	case err != nil:
@@ -92,8 +92,8 @@ func (c *connection) dispatch(message []byte) {
 func (c *connection) methodNames() []string { return slices.Sorted(maps.Keys(c.methods)) }
 
 // send waits while the client does not read, and so holds back whatever has more to say.
-func send[M bridge.Response | bridge.Event](c *connection, message M) {
-	encoded, err := json.Marshal(message)
+func (c *connection) send(message interface{ Encode() ([]byte, error) }) {
+	encoded, err := message.Encode()
 	if err == nil && c.alive.Err() == nil {
 		err = c.transport.Send(encoded)
 	}

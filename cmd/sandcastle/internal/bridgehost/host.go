@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/websocket"
 
@@ -49,6 +50,8 @@ type Host struct {
 	sweepSoon chan struct{}
 	// admitting is held from counting the sessions until a new one is among them.
 	admitting sync.Mutex
+	draining  atomic.Bool
+	activity  activity
 
 	mu          sync.Mutex
 	connections int

@@ -41,8 +41,10 @@ func (c call) startRun(p bridge.NewRun) error {
 	} else {
 		s.input.Close()
 	}
+	done := c.host.activity.begin()
 	answer(c, bridge.Run{RunID: s.id}, nil)
 	c.working.Go(func() {
+		defer done()
 		exit := s.run(cmd, p)
 		c.closeStream(s)
 		s.saying.Lock()

@@ -56,6 +56,9 @@ func (c *connection) createSession(ctx context.Context, p bridge.NewSession) (ma
 }
 
 func (h *Host) judge(p bridge.NewSession) error {
+	if h.draining.Load() {
+		return bridge.Errorf(bridge.CodeUnavailable, "%v: try again once it is back", errStopping)
+	}
 	if mode := core.NetworkMode(p.NetworkMode); mode != "" && mode != core.NetworkNone && mode != core.NetworkOpen {
 		return bridge.Errorf(bridge.CodeInvalid, "networkMode cannot be %.80q: give none or open, or leave it out for the profile's", mode)
 	}

@@ -90,6 +90,9 @@ func (c call) writeStream(p bridge.Write) error {
 	if err != nil {
 		return err
 	}
+	if c.data != nil {
+		p.Data.Bytes = c.data
+	}
 	if size := len(p.Data.Bytes); size > bridge.WriteWindow || !s.untaken.TryTake(bridge.Credit(size)) {
 		// What came after a gap would pass for the whole.
 		err := bridge.Errorf(bridge.CodeLimit, "%s was stopped, since over %d MiB of its writes were unanswered: write less at once, and wait for the answers", s.id, bridge.WriteWindow>>20)

@@ -115,9 +115,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 
+	var jobs sync.WaitGroup
+	jobs.Go(func() { s.queue.drain(s.DrainTimeout) })
+	s.bridge.Drain(s.DrainTimeout) // With the port open, since a client may connect again to end its job.
 	answered := make(chan error, 1)
 	go func() { answered <- web.Shutdown(context.WithoutCancel(ctx)) }()
-	s.queue.drain(s.DrainTimeout)
+	jobs.Wait()
 	s.endStreams()
 	defer time.AfterFunc(lastWords, func() { _ = web.Close() }).Stop()
 	err = errors.Join(err, <-answered)
