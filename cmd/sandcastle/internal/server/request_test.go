@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"runtime"
 	"strings"
@@ -58,6 +59,34 @@ func TestOneRequestTooManyIsRefusedButNotHealth(t *testing.T) {
 	if got := s.ask("GET /health", "", nil); got.status != 200 {
 		t.Error(got)
 	}
+}
+
+func TestAConnectionTooManyWaitsForRoom(t *testing.T) {
+	s := start(t, Options{})
+	ask := func() net.Conn {
+		conn, err := net.Dial("tcp", s.address)
+		must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		_, err = io.WriteString(conn, "GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+		must(t, err)
+		return conn
+	}
+	answered := func(conn net.Conn, within time.Duration) error {
+		must(t, conn.SetReadDeadline(time.Now().Add(within)))
+		_, err := conn.Read(make([]byte, 1))
+		return err
+	}
+	var last net.Conn
+	for range maxConnections {
+		last = ask()
+		must(t, answered(last, time.Minute))
+	}
+	extra := ask()
+	if answered(extra, 200*time.Millisecond) == nil {
+		t.Fatal("one connection too many was answered")
+	}
+	must(t, last.Close())
+	must(t, answered(extra, time.Minute))
 }
 
 func TestTheQueueTakesTurnsAndDrains(t *testing.T) {
