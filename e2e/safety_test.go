@@ -242,7 +242,7 @@ func TestAnAgentsEnvFileGivesItNoPower(t *testing.T) {
 	w := newWorld(t)
 	w.run(`mkdir .sandcastle; echo touch `+w.dir+`/marker > rc
 		printf 'BASH_ENV=rc\nHTTPS_PROXY=http://a.invalid\nPLAIN=1\n' > .sandcastle/.env`, "--branch", "x").done()
-	equal(t, "the variables", w.run(`echo "$PLAIN,$HTTPS_PROXY"`, "--branch", "x").done("HTTPS_PROXY in the worktree's own").Stdout, "1,\n")
+	equal(t, "the variables", w.run(`echo "$PLAIN,$HTTPS_PROXY"`, "--branch", "x", "--network-mode", "open").done("HTTPS_PROXY in the worktree's own").Stdout, "1,\n")
 	w.launch("bash -c true", "shell", "--sandbox", "none", "--branch", "x").wait().done("BASH_ENV")
 	equal(t, "the host ran it", w.exists(w.dir+"/marker"), false)
 }
