@@ -55,6 +55,7 @@ nfpms:
       merges their commits.
     homepage: https://github.com/sandcastle-go/sandcastle
     maintainer: The Sandcastle project
+    license: MIT
     section: devel
     dependencies: ["git (>= 1:2.38)"]
     bindir: /usr
@@ -62,6 +63,7 @@ nfpms:
       - {src: "dist/plugins_linux_{{ .Arch }}/*", dst: /usr/bin, file_info: {mode: 0755}}
       - {src: share/man/man1/*, dst: /usr/share/man/man1, file_info: &text {mode: 0644}}
       - {src: share/doc/sandcastle, dst: /usr/share/doc/sandcastle, file_info: *text}
+      - {src: LICENSE, dst: /usr/share/doc/sandcastle/copyright, file_info: *text}
       - {src: share/bash-completion, dst: /usr/share/bash-completion, file_info: *text}
       - {src: share/fish, dst: /usr/share/fish, file_info: *text}
       - {src: share/zsh/site-functions, dst: /usr/share/zsh/vendor-completions, file_info: *text}

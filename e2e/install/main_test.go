@@ -148,6 +148,7 @@ func (s shell) expectShare(share, zshFolder string) {
 	contains(s.t, s.run(`zcat "$1/man/man1/sandcastle-run.1.gz"`, share), `\-\-max\-iterations`)
 	contains(s.t, s.run(`bash -c '. "$0"; complete -p sandcastle' "$1/bash-completion/completions/sandcastle"`, share), "-F __start_sandcastle")
 	s.run(`cd "$1"; test -s "zsh/$2/_sandcastle"; test -s fish/vendor_completions.d/sandcastle.fish; test -s doc/sandcastle/docs/native.md`, share, zshFolder)
+	contains(s.t, s.run(`cat "$1/doc/sandcastle/LICENSE"`, share), "MIT License")
 }
 
 func must(t *testing.T, err error) {
