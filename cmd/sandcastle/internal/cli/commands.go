@@ -7,6 +7,7 @@ func Commands() *cobra.Command {
 	a := &app{}
 	root := a.rootCommand()
 	a.addImageCommands(root, nil)
+	groupCommands(root)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()
 	return root

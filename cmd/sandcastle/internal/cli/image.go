@@ -11,7 +11,7 @@ import (
 )
 
 // addImageCommands gives `sandcastle PROVIDER build-image` to any provider that the
-// command line names, without starting a plugin to find out. Two are listed in the help.
+// command line names, without starting a plugin to find out. Three are listed in the help.
 func (a *app) addImageCommands(root *cobra.Command, args []string) {
 	root.AddCommand(a.imageCommand("docker"), a.imageCommand("podman"), a.imageCommand("apple"))
 	verb := slices.IndexFunc(args, func(arg string) bool { return arg == "build-image" || arg == "remove-image" })

@@ -79,7 +79,7 @@ Exit codes: 0 done, 1 failed, 2 refused, 3 done but not all merged, 130 and 143 
 		},
 	}
 	flags.register(command)
-	command.Flags().StringVar(&flags.networkMode, "network-mode", "", "`MODE` of every sandbox: open, public, allow or none (default: the script's or the config's)")
+	command.Flags().StringVar(&flags.networkMode, "network-mode", "", "`MODE` of every sandbox: open, public, allow or none (default the script's or the config's)")
 	command.Flags().StringArrayVar(&flags.allowHosts, "allow-host", nil, allowHostUsage+"; may be repeated")
 	a.completeRunFlags(command)
 	return command

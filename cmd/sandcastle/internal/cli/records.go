@@ -29,7 +29,7 @@ type recordsCall struct {
 
 func (a *app) recordsCommand(command *cobra.Command, do func(context.Context, *recordsCall) error) *cobra.Command {
 	c := &recordsCall{app: a}
-	command.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if c.records, err = core.OpenRecords(command.Context(), a.dir); err == nil {
 			defer c.records.Close()

@@ -57,7 +57,7 @@ branch in the 12 hours before it. With ID, the start of a work's id, it covers t
 			return cmp.Or(err, buffer.Flush())
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	command.Flags().BoolVar(&asJSON, "json", false, "print the report as one JSON object")
 	command.Flags().BoolVar(&asMarkdown, "markdown", false, "print Markdown, as for an issue or a chat")
 	command.Flags().BoolVar(&asHTML, "html", false, "print one HTML page, with a timeline and the diffs")
 	return command

@@ -27,7 +27,7 @@ The exit codes are those of run.`,
 	})
 	command.Flags().StringArrayVar(&env, "env", nil, "`KEY=VALUE` for the sandbox, or KEY to pass yours on; a secret must be given again")
 	command.Flags().BoolVar(&newSession, "new-session", false, "start the agent afresh on the work that is there")
-	command.Flags().BoolVar(&given.Trust, "trust", false, "let the repository's config have power over the host, for this run")
+	command.Flags().BoolVar(&given.Trust, "trust", false, "let the repository's config have power over the host, without asking")
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as one JSON object")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		began, again := time.Now(), view.MergeFlags{}

@@ -46,6 +46,7 @@ func Main(args []string) int {
 	a := &app{streams: view.Standard()}
 	root := a.rootCommand()
 	a.addImageCommands(root, args)
+	groupCommands(root)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(context.Background())
 	if code, said := errors.AsType[exitError](err); said || err == nil {
@@ -65,8 +66,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sandcastle",
 		Short: "Leave coding agents alone with a repository, and come back to merged commits",
-		Example: `  sandcastle run --prompt "Fix the failing test"
-  sandcastle run --strategy merge-to-head --prompt-file task.md`,
+		Example: `  sandcastle init
+  sandcastle run --check "make test" --prompt "Fix the failing test, and commit."
+  sandcastle work --jobs 4 --until 07:00 --max-cost 20
+  sandcastle report`,
 		Version:          version.Sandcastle(),
 		SilenceUsage:     true,
 		SilenceErrors:    true,

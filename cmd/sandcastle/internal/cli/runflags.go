@@ -72,12 +72,12 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	text("prompt-file", "a prompt `FILE` with {{KEY}} placeholders and shell expressions", to(func(o *options) *string { return &o.PromptFile }))
 	list("arg", "`KEY=VALUE` for a placeholder", func(o *options, pairs []string) error { return addPairs(&o.Args, "arg", pairs) })
 
-	set.StringVar(&f.agent, "agent", "", "the agent's `NAME`, such as command (default claude-code)")
+	set.StringVar(&f.agent, "agent", "", "the agent's `NAME`, such as codex (default claude-code)")
 	set.StringVar(&f.model, "model", "", "the `MODEL` that the agent uses")
 	set.StringArrayVar(&f.agentOpts, "agent-opt", nil, "`KEY=VALUE`, an option of the agent; may be repeated")
-	set.StringVar(&f.sandbox, "sandbox", "", "the sandbox's `NAME`, such as docker (default native)")
+	set.StringVar(&f.sandbox, "sandbox", "", "the sandbox's `NAME`, such as podman (default native, or docker with a .sandcastle/Dockerfile)")
 	set.StringArrayVar(&f.sandboxOpts, "sandbox-opt", nil, "`KEY=VALUE`, an option of the sandbox; may be repeated")
-	text("network-mode", "`MODE`: open, public, allow or none (default: the sandbox's own)", to(func(o *options) *string { return (*string)(&o.NetworkMode) }))
+	text("network-mode", "`MODE`: open, public, allow or none (default allow if there are allowed hosts, else the sandbox's own)", to(func(o *options) *string { return (*string)(&o.NetworkMode) }))
 	list("allow-host", allowHostUsage, func(o *options, hosts []string) error {
 		o.AllowHosts = slices.Concat(o.AllowHosts, hosts)
 		return nil
@@ -87,7 +87,7 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	list("secret", "`KEY=COMMAND` for the sandbox, with the value that the command prints here", func(o *options, pairs []string) error { return addPairs(&o.Secrets, "secret", pairs) })
 	set.StringVar(&f.profile, "profile", "", "the config's `PROFILE` to use")
 
-	text("strategy", "`STRATEGY`: head (the default), merge-to-head or branch", to(func(o *options) *string { return (*string)(&o.Strategy) }))
+	text("strategy", "`STRATEGY`: head, merge-to-head or branch (default head, or merge-to-head with a check or an isolated sandbox)", to(func(o *options) *string { return (*string)(&o.Strategy) }))
 	text("branch", "leave the commits on `BRANCH`", to(func(o *options) *string { return &o.Branch }))
 	text("base-branch", "make a new branch from `BRANCH` (default the target)", to(func(o *options) *string { return &o.BaseBranch }))
 	text("into", "the target `BRANCH`, to merge into (default the one that you are on)", to(func(o *options) *string { return &o.Into }))
@@ -114,7 +114,7 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	f.registerLimits(set)
 
 	text("resume-session", "continue the agent's session `ID`", to(func(o *options) *string { return &o.ResumeSession }))
-	bind(f, "fork-session", set.Bool("fork-session", false, "continue it under a new id"), to(func(o *options) *bool { return &o.ForkSession }))
+	bind(f, "fork-session", set.Bool("fork-session", false, "continue that session under a new id"), to(func(o *options) *bool { return &o.ForkSession }))
 
 	limit("idle-timeout", "stop an agent that prints nothing for this long (default 10m)", func(o *options) *time.Duration { return &o.IdleTimeout })
 	limit("completion-timeout", "time to exit after the signal (default 60s)", func(o *options) *time.Duration { return &o.CompletionTimeout })
@@ -122,11 +122,11 @@ func (f *runFlags) register(a *app, command *cobra.Command) {
 	limit("expression-timeout", "time for each shell expression (default 30s)", func(o *options) *time.Duration { return &o.ExpressionTimeout })
 	limit("check-timeout", "time for the check (default 30m)", func(o *options) *time.Duration { return &o.CheckTimeout })
 	limit("git-timeout", "time without progress in git set-up (default 10s)", func(o *options) *time.Duration { return &o.GitTimeout })
-	limit("copy-timeout", "the same in copying (default 60s)", func(o *options) *time.Duration { return &o.CopyTimeout })
-	limit("collect-timeout", "the same in collecting commits (default 30s)", func(o *options) *time.Duration { return &o.CollectTimeout })
-	limit("merge-timeout", "the same in merging (default 30s)", func(o *options) *time.Duration { return &o.MergeTimeout })
+	limit("copy-timeout", "time without progress in copying (default 60s)", func(o *options) *time.Duration { return &o.CopyTimeout })
+	limit("collect-timeout", "time without progress in collecting commits (default 30s)", func(o *options) *time.Duration { return &o.CollectTimeout })
+	limit("merge-timeout", "time without progress in merging (default 30s)", func(o *options) *time.Duration { return &o.MergeTimeout })
 
-	text("name", "a `NAME` for the run, for people", to(func(o *options) *string { return &o.Name }))
+	text("name", "a `NAME` to show for the run", to(func(o *options) *string { return &o.Name }))
 	bind(f, "trust", set.Bool("trust", false, "let the repository's config have power over the host, without asking"), to(func(o *options) *bool { return &o.Trust }))
 	a.completeRunFlags(command)
 

@@ -64,7 +64,7 @@ func (a *app) checkpointCreate() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&details.Label, "label", "", "a `LABEL` to use in place of the id")
 	flags.StringVar(&details.Summary, "summary", "", "`TEXT` that says what it holds")
-	flags.StringArrayVar(&metadata, "metadata", nil, "a `KEY=VALUE` to store with it (repeatable)")
+	flags.StringArrayVar(&metadata, "metadata", nil, "a `KEY=VALUE` to store with it; may be repeated")
 	return command
 }
 
@@ -128,7 +128,7 @@ func (a *app) checkpointPrune() *cobra.Command {
 			return err
 		})
 	}).command
-	command.Flags().StringSliceVar(&reasons, "reason", nil, "only those with this `REASON`: manual, before-turn, before-tool, after-turn or restore (repeatable)")
+	command.Flags().StringSliceVar(&reasons, "reason", nil, "only those with this `REASON`: manual, before-turn, before-tool, after-turn or restore; may be repeated")
 	command.Flags().IntVar(&options.Keep, "keep", 0, "spare the latest `N` of them")
 	return command
 }

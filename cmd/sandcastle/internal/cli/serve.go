@@ -57,7 +57,7 @@ its work.`,
 	set.StringVar(&s.keyFile, "tls-key", "", "the `FILE` with its private key")
 	set.IntVarP(&o.Jobs, "jobs", "j", 16, "do up to `N` runs, merges and solves at once")
 	set.IntVar(&o.MaxQueued, "max-queued", 64, "let up to `N` more wait for their turn")
-	set.DurationVar(&o.DrainTimeout, "drain-timeout", 20*time.Second, "how long they may go on after SIGTERM")
+	set.DurationVar(&o.DrainTimeout, "drain-timeout", 20*time.Second, "the `TIME` for which what is running may go on after SIGTERM")
 	set.BoolVar(&o.Trust, "trust", false, "let the config, as it is now, have power over the host")
 	return command
 }

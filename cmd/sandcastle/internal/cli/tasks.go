@@ -29,8 +29,8 @@ func (a *app) tasksCommand() *cobra.Command {
 	}
 	command := &cobra.Command{
 		Use:   "tasks",
-		Short: "List the tracker's tasks, as a pipeline sees them",
-		Long: `List the tracker's tasks, as a pipeline sees them.
+		Short: "List the tracker's tasks, and which are ready",
+		Long: `List the tracker's tasks, and which are ready.
 
 Unless the config names another tracker, a task is a Markdown file in
 .sandcastle/tasks. One that is done, but that the tracker failed to close, is
