@@ -26,7 +26,7 @@ share: ## man pages, completions and the docs, into share/
 	rm -rf share
 	GOOS= GOARCH= CGO_ENABLED=0 go run -buildvcs=false ./cmd/sandcastle/internal/manual/generate.go share '$(VERSION)'
 	mkdir -p share/doc/sandcastle
-	cp -R README.md docs share/doc/sandcastle
+	cp -R README.md LICENSE docs share/doc/sandcastle
 
 # Go is seldom on sudo's PATH, so there it installs what `make` has built.
 install: $(if $(and $(SUDO_USER),$(wildcard share)),,all) ## into $DESTDIR$PREFIX
@@ -56,8 +56,10 @@ lint:
 	done
 	cd proto && $(BUF) lint && $(BUF) format --diff --exit-code && $(BUF) breaking --against baseline.binpb
 
-generate: ## the protocol's Go code
+generate: ## the protocol's Go code, and docs/reference
 	cd proto && $(BUF) generate
+	$(MAKE) build
+	CGO_ENABLED=0 scripts/test ./cmd/sandcastle/internal/reference -run PagesAreCurrent -update
 
 bench: build ## the figures in docs/performance.md
 	@scripts/bench
