@@ -23,6 +23,7 @@ type Attempt struct {
 	WorkID    string    `json:"workId"`
 	RunIDs    []string  `json:"runIds,omitempty"`
 	Worker    int       `json:"worker"`
+	Outcome   Outcome   `json:"outcome"`
 	StartedAt time.Time `json:"startedAt"`
 	// EndedAt is as a [Span]'s.
 	EndedAt time.Time `json:"endedAt"`
@@ -105,7 +106,7 @@ func (t *TaskReport) follow(next TaskResult, workID string) {
 	}
 	switch {
 	case next.Worker > 0:
-		t.Attempts = append(t.Attempts, Attempt{WorkID: workID, RunIDs: next.RunIDs, Worker: next.Worker, StartedAt: next.StartedAt, EndedAt: next.EndedAt})
+		t.Attempts = append(t.Attempts, Attempt{WorkID: workID, RunIDs: next.RunIDs, Worker: next.Worker, Outcome: next.Outcome, StartedAt: next.StartedAt, EndedAt: next.EndedAt})
 		// Of two works at once, the one that began first may have had the task last.
 		if next.StartedAt.After(last.StartedAt) {
 			t.TaskResult = next

@@ -101,6 +101,7 @@ func TestTheDashboardShowsANightAndRetriesATask(t *testing.T) {
 	d.press("td a", "a").sees("article:focus", "tests deleted").sees(".line.deleted", "-x")
 	d.press("button", "Answer and retry").sees("dialog", "Which one?").enter("[name=note]", "The blue one").press("dialog button", "Retry")
 	d.sees("main", "2 works").sees(".heading", "2 landed").until("document.querySelectorAll('.bar').length === 4")
+	d.sees(".bar[title^='c: blocked']", "c").sees(".bar[title^='c: landed']", "c")
 	w.expect("git show sandcastle/work:c", "x")
 	d.press("nav a", "Tasks").sees("summary", "Title of b")
 }

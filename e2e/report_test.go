@@ -101,6 +101,7 @@ func TestTheReportCoversTheWholeNight(t *testing.T) {
 	night := w.reported("a:landed+tests-deleted c:landed+lock-file-changed b:landed d:landed")
 	c := night.Tasks[1]
 	equal(t, "the night", fmt.Sprintln(night.Status, len(night.Works), len(c.Attempts), *c.Usage.CostUSD), "completed 4 2 0.75\n")
+	contains(t, w.sandcastle("report", "--html").done().stdout, `title="c: failed`, `title="c: landed`)
 	contains(t, w.sandcastle("report").done().stdout, "4 landed, 2 risky", "$2.00", died.WorkID+" interrupted")
 
 	// A day later, only the latest is tonight's. gc spares that one, for a retry's flags.

@@ -527,6 +527,7 @@ components:
         reason: {type: string}
         branch: {type: string}
         commit: {type: string}
+    Outcome: {type: string, enum: [landed, no-change, check-failed, conflict, held, rejected, blocked, failed, not-started, running]}
     Report:
       type: object
       required: [workId, works, status, into, jobs, tasks]
@@ -554,7 +555,7 @@ components:
         title: {type: string}
         url: {type: string}
         dependsOn: {$ref: "#/components/schemas/Strings"}
-        outcome: {type: string, enum: [landed, no-change, check-failed, conflict, held, rejected, blocked, failed, not-started, running]}
+        outcome: {$ref: "#/components/schemas/Outcome"}
         reason: {type: string}
         earlier: {type: boolean}
         branch: {type: string}
@@ -582,11 +583,12 @@ components:
           type: array
           items:
             type: object
-            required: [workId, worker, startedAt, endedAt]
+            required: [workId, worker, outcome, startedAt, endedAt]
             properties:
               workId: {type: string}
               runIds: {$ref: "#/components/schemas/Strings"}
               worker: {type: integer}
+              outcome: {$ref: "#/components/schemas/Outcome"}
               startedAt: {$ref: "#/components/schemas/Time"}
               endedAt: {$ref: "#/components/schemas/Time"}
         spans:

@@ -29,9 +29,10 @@ type extent struct{ Left, Width string }
 type bar struct {
 	extent
 	// Card is the task's place on the page.
-	Card     int
-	Task     reportTask
-	Segments []segment
+	Card              int
+	ID, Outcome, Took string
+	Tone              tone
+	Segments          []segment
 }
 
 type segment struct {
@@ -89,7 +90,10 @@ func newTimeline(tasks []reportTask) (t timeline) {
 
 func (s stint) bar(task reportTask, whole period) bar {
 	own := period{s.StartedAt, s.EndedAt}
-	b := bar{extent: whole.place(own.from, own.to), Card: s.card, Task: task}
+	b := bar{
+		extent: whole.place(own.from, own.to), Card: s.card, ID: task.ID,
+		Outcome: string(s.Outcome), Took: roughly(own.to.Sub(own.from)), Tone: cmp.Or(outcomeTones[s.Outcome], toneWary),
+	}
 	for _, span := range task.source.Spans {
 		if slices.Contains(s.RunIDs, span.RunID) {
 			b.Segments = append(b.Segments, segment{own.place(span.StartedAt, span.EndedAt), cmp.Or(activities[span.Phase], "set-up")})
