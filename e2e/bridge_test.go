@@ -186,7 +186,8 @@ func TestTheBridgeDrivesASandbox(t *testing.T) {
 
 	c.start("stubborn", `trap '' TERM; echo ready; sleep 600`, "")
 	c.await("output", "stubborn")
-	c.ok("run.cancel", `"runId": "stubborn"`)
+	c.fails("run.cancel", `"sandboxId": "other", "runId": "stubborn"`, "not-found", "in the session s")
+	c.ok("run.cancel", inS+`"runId": "stubborn"`)
 	equal(t, "whether it was cancelled", c.await("exit", "stubborn").Cancelled, true)
 
 	other := m.connect()

@@ -172,6 +172,8 @@ type NewRun struct {
 // Run names a command of one connection's.
 type Run struct {
 	RunID string `json:"runId"`
+	// SandboxID is not needed, but must be the run's if it is given.
+	SandboxID string `json:"sandboxId,omitempty"`
 }
 
 // Size is a terminal's.

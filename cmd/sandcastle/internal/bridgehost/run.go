@@ -115,12 +115,17 @@ func (s *stream) run(cmd sdk.Command, p bridge.NewRun) bridge.Event {
 	return event
 }
 
-func (c *connection) running(id string) (*stream, error) {
-	s, err := c.stream(id)
-	if err == nil && s.signals == nil {
-		return nil, bridge.Errorf(bridge.CodeInvalid, "%s is a tunnel, and no run", id)
+func (c *connection) running(run bridge.Run) (*stream, error) {
+	s, err := c.stream(run.RunID)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.signals == nil:
+		return nil, bridge.Errorf(bridge.CodeInvalid, "%s is a tunnel, and no run", s.id)
+	case run.SandboxID != "" && run.SandboxID != s.attachment.lease.id:
+		return nil, bridge.Errorf(bridge.CodeNotFound, "the run %s is in the session %s, and not in %.80q", s.id, s.attachment.lease.id, run.SandboxID)
 	}
-	return s, err
+	return s, nil
 }
 
 // signal merges, like the kernel, signals that nobody is taking.
@@ -136,7 +141,7 @@ func (c call) signalRun(p bridge.Signal) error {
 	if !known {
 		return bridge.Errorf(bridge.CodeInvalid, "signal is %s or %s; run.cancel kills", bridge.Interrupt, bridge.Terminate)
 	}
-	s, err := c.running(p.RunID)
+	s, err := c.running(p.Run)
 	if err == nil {
 		s.signal(signal)
 		c.done(nil)
@@ -145,7 +150,7 @@ func (c call) signalRun(p bridge.Signal) error {
 }
 
 func (c call) cancelRun(p bridge.Run) error {
-	s, err := c.running(p.RunID)
+	s, err := c.running(p)
 	if err == nil {
 		s.end(errCancelled)
 		s.signal(pb.Signal_SIGNAL_KILL) // Or it would have time to end by itself.
@@ -155,7 +160,7 @@ func (c call) cancelRun(p bridge.Run) error {
 }
 
 func (c call) resizeRun(p bridge.Resize) error {
-	s, err := c.running(p.RunID)
+	s, err := c.running(p.Run)
 	if err != nil {
 		return err
 	}
