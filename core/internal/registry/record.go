@@ -2,9 +2,7 @@ package registry
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -80,17 +78,7 @@ func FolderOf(id string) (Folder, error) {
 	return Folder(filepath.Join(root, id)), err
 }
 
-func root() (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	// The standard has a relative path ignored.
-	if !filepath.IsAbs(state) {
-		state = filepath.Join(os.Getenv("HOME"), ".local", "state")
-	}
-	if !filepath.IsAbs(state) {
-		return "", errors.New("there is no folder to record sandboxes in: set HOME or XDG_STATE_HOME to an absolute path")
-	}
-	return filepath.Join(state, "sandcastle", "sandboxes"), nil
-}
+func root() (string, error) { return files.UserState("sandboxes") }
 
 func read(dir Folder) (Record, error) {
 	id := filepath.Base(string(dir))

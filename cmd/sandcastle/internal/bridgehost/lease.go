@@ -30,15 +30,12 @@ var validID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
 type shelf string
 
 func shelfFor(dir string) (shelf, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		state = filepath.Join(os.Getenv("HOME"), ".local", "state")
-	}
-	if !filepath.IsAbs(state) {
-		return "", errors.New("the server has no folder to record sessions in: set its HOME or XDG_STATE_HOME to an absolute path")
+	root, err := files.UserState("bridge")
+	if err != nil {
+		return "", err
 	}
 	sum := sha256.Sum256([]byte(dir))
-	return shelf(filepath.Join(state, "sandcastle", "bridge", fmt.Sprintf("%x", sum[:8]))), nil
+	return shelf(filepath.Join(root, fmt.Sprintf("%x", sum[:8]))), nil
 }
 
 func (s shelf) lease(id string) (lease, error) {

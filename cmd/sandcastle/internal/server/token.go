@@ -28,16 +28,7 @@ func checkToken(token string) error {
 	return nil
 }
 
-func stateFolder() (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		state = filepath.Join(os.Getenv("HOME"), ".local", "state")
-	}
-	if !filepath.IsAbs(state) {
-		return "", errors.New("there is no folder for it: set HOME or XDG_STATE_HOME to an absolute path")
-	}
-	return filepath.Join(state, "sandcastle", "server"), nil
-}
+func stateFolder() (string, error) { return files.UserState("server") }
 
 // StoredToken returns the user's token and its file, which it makes the first time.
 func StoredToken() (token, path string, err error) {
