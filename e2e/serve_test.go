@@ -240,6 +240,7 @@ func TestServeReportsAndRetriesATask(t *testing.T) {
 	s.refuses(422, "POST /v1/tasks/other/retry", "", "other")
 	report := call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "hold on"}`)
 	equal(t, "the stopped retry", call[core.WorkReport](s, 200, "POST /v1/works/"+report.WorkID+"/stop", "").Status, core.StatusCancelled)
+	equal(t, "the latest", call[core.WorkReport](s, 200, "POST /v1/works/latest/stop", "").WorkID, report.WorkID)
 	report = call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "use g"}`)
 	s.eventually("the retry to end", func() bool {
 		report = call[core.WorkReport](s, 200, "GET /v1/reports/"+report.WorkID+"?diffs=true", "")

@@ -256,6 +256,7 @@ paths:
     post:
       operationId: stopWork
       summary: Stop a `sandcastle work` or a retry, and wait until its agents' work has been kept
+      description: The id may be `latest`.
       responses:
         "200":
           description: Its report.

@@ -52,7 +52,7 @@ func (s *Server) stopWork(w http.ResponseWriter, r *http.Request) error {
 	if _, err := readJSON[struct{}](r); err != nil {
 		return err
 	}
-	work, err := core.StopWork(r.Context(), s.Dir, r.PathValue("id"))
+	work, err := core.StopWork(r.Context(), s.Dir, workID(r))
 	if err != nil {
 		return err
 	}
@@ -60,12 +60,17 @@ func (s *Server) stopWork(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) getReport(w http.ResponseWriter, r *http.Request) (err error) {
-	options := core.ReportOptions{Dir: s.Dir}
-	if id := r.PathValue("id"); id != "latest" {
-		options.WorkID = id
-	}
+	options := core.ReportOptions{Dir: s.Dir, WorkID: workID(r)}
 	if options.Diffs, err = boolParameter(r, "diffs", false); err != nil {
 		return err
 	}
 	return answerWith(core.Report(r.Context(), options))(w)
+}
+
+// workID is empty for the latest, as core has it.
+func workID(r *http.Request) string {
+	if id := r.PathValue("id"); id != "latest" {
+		return id
+	}
+	return ""
 }
