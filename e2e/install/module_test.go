@@ -33,7 +33,7 @@ func publish(t *testing.T, gopath string) (gopher shell, withdraw func()) {
 	moveAway()
 
 	gopher = builder(t, t.TempDir())
-	gopher.env = append(gopher.env, "CGO_ENABLED=1", "GOPATH="+gopath, "GOBIN="+gopath+"/bin", "GOMODCACHE="+cache, "GOFLAGS=-modcacherw",
+	gopher.env = append(gopher.env, "CGO_ENABLED=0", "GOPATH="+gopath, "GOBIN="+gopath+"/bin", "GOMODCACHE="+cache, "GOFLAGS=-modcacherw",
 		"GOPROXY=file://"+proxy+",file://"+cache+"/cache/download", "GONOPROXY=none", "GOSUMDB=off")
 	withdraw = func() {
 		downloads := filepath.Join(cache, "cache/download", module, "@v")
@@ -70,10 +70,12 @@ func TestGoInstall(t *testing.T) {
 	contains(t, documented, strings.TrimPrefix(plugins, "go install"))
 	me.run(`rm "$1/sandcastle"`, bin)
 	gopher.run(documented)
+	// A plain go install has cgo on. That matters to these two, and would have every SDK compiled again for the rest.
+	gopher.run(`CGO_ENABLED=1 go install "$1/native/cmd/sandcastle-plugin-native@$2" "$1/internal/cmd/sandcastle-guest@$2"`, module+"/plugins", release)
 	expectStatic(t, bin+"/sandcastle-guest", map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH])
 
 	me.run(`rm "$1/sandcastle-guest"`, bin)
-	gopher.run(cure("GOBIN=[^`]+"))
+	gopher.run("export CGO_ENABLED=1; " + cure("GOBIN=[^`]+"))
 
 	gopher.run(`cp "$1/e2e/install/testdata/main.go" .; go mod init example.com/program; go get "$2"; go build -mod=mod -o "$3/program"`,
 		testenv.Root(), module+"@"+release, me.dir)
