@@ -14,6 +14,7 @@ import (
 
 	"github.com/docker/docker/api/types/build"
 
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -65,7 +66,7 @@ func (k Kind) buildImage(ctx context.Context, c config, request sdk.BuildRequest
 		agent := p.buildUser()
 		return "", fmt.Errorf("%s needs BuildKit, and Sandcastle uses the engine's classic builder (%w); do without that syntax, or list .env, logs and worktrees in .dockerignore and run:\n"+
 			"  docker buildx build --load -t %s --build-arg AGENT_UID=%d --build-arg AGENT_GID=%d -f %s %s",
-			source.Path, err, s.Image, agent.uid, agent.gid, shellWord(source.Path), shellWord(request.ContextDir))
+			source.Path, err, s.Image, agent.uid, agent.gid, shellword.Quote(source.Path), shellword.Quote(request.ContextDir))
 	case output.String() == "":
 		return "", fmt.Errorf("building %s from %s: %w", s.Image, source.Path, err)
 	}
@@ -130,5 +131,3 @@ func relay(progress io.Writer, messages io.Reader) error {
 		}
 	}
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -31,6 +31,7 @@ func (r record) handle() ([]byte, error) {
 	return json.Marshal(r)
 }
 
+// save does without files.Replace, which would have every run wait for the disk.
 func (r record) save(stateDir string) (handle []byte, err error) {
 	if handle, err = r.handle(); err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 )
 
 // Project is how a checkout is set up and checked. Its commands start from the root.
@@ -69,7 +71,7 @@ func (p *Project) add(root string, at place) (found bool) {
 		if rel == "." {
 			return command
 		}
-		return "(cd " + Quote("./"+rel) + " && " + command + ")"
+		return "(cd " + shellword.Quote("./"+rel) + " && " + command + ")"
 	}
 	for _, find := range []func(place) *Toolchain{findGo, findRust, findPython, findNode} {
 		t := find(at)
@@ -129,12 +131,4 @@ func pinned(at place, pattern string, names ...string) string {
 		return string(found[1])
 	}
 	return ""
-}
-
-// Quote makes one word of text for a shell.
-func Quote(text string) string {
-	if regexp.MustCompile(`^[\w./:@=+-]+$`).MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

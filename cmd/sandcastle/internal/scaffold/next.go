@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -88,10 +89,10 @@ func (p *Plan) applyNetworkPolicy() string {
 	command := "kubectl"
 	for _, option := range []string{"kubeconfig", "context", "namespace"} {
 		if value := p.SandboxOptions[option]; value != "" {
-			command += " --" + option + " " + Quote(value)
+			command += " --" + option + " " + shellword.Quote(value)
 		}
 	}
-	return command + " apply -f " + Quote(p.Shown("networkpolicy.yaml"))
+	return command + " apply -f " + shellword.Quote(p.Shown("networkpolicy.yaml"))
 }
 
 // Commands start the pipeline, from the folder that the user is in.
@@ -102,18 +103,18 @@ func (p *Plan) Commands(imageIsBuilt bool) (commands []string) {
 	if p.Language != "go" {
 		return append(commands, p.sandcastle()+" pipeline")
 	}
-	goThere, plugins := "go -C "+Quote(p.Shown("")), ""
+	goThere, plugins := "go -C "+shellword.Quote(p.Shown("")), ""
 	if program := ownProgram(); filepath.IsAbs(program) {
-		plugins = "SANDCASTLE_PLUGIN_PATH=" + Quote(filepath.Dir(program)) + " "
+		plugins = "SANDCASTLE_PLUGIN_PATH=" + shellword.Quote(filepath.Dir(program)) + " "
 	}
 	return append(commands, goThere+" mod tidy", plugins+goThere+" run .")
 }
 
 func (p *Plan) sandcastle() string {
 	if p.Dir == "." {
-		return Quote(ownProgram())
+		return shellword.Quote(ownProgram())
 	}
-	return Quote(ownProgram()) + " -C " + Quote(p.Dir)
+	return shellword.Quote(ownProgram()) + " -C " + shellword.Quote(p.Dir)
 }
 
 // ownProgram is this one's path, unless its name is enough.

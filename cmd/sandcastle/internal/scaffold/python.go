@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 )
 
 // The environment is outside the worktree. It sees the packages that are installed
@@ -87,7 +89,7 @@ func pythonTests(at place, declaresPytest bool) string {
 		return "pytest"
 	}
 	if dir := path.Dir(tests[0]); dir != "." && !at.has(dir+"/__init__.py") {
-		return "unittest discover -s " + Quote("./"+dir)
+		return "unittest discover -s " + shellword.Quote("./"+dir)
 	}
 	return "unittest"
 }
@@ -97,7 +99,7 @@ func (p pyproject) pipSetUp(at place, requirements []string, pytest bool) []stri
 	var args string
 	for _, name := range requirements {
 		if len(bytes.TrimSpace(at.read(name))) > 0 {
-			args += " -r " + Quote(name)
+			args += " -r " + shellword.Quote(name)
 		}
 	}
 	extras := p.extras("[", ",", "]")

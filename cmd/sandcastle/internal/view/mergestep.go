@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 )
 
 // MergeFlags are the flags of a command that the merge suggested after it must have
@@ -20,18 +21,18 @@ type MergeFlags struct {
 
 // mergeStep is the command that takes up commits which have not been merged.
 func mergeStep(result *core.Result, flags MergeFlags) string {
-	branch := quote(result.Branch)
+	branch := shellword.Quote(result.Branch)
 	if strings.Contains(result.MergeReason, "which Sandcastle does not run") {
 		step := "git merge " + branch + "   # if you agree with them"
 		if flags.Into != "" {
-			step = "git switch " + quote(flags.Into) + " && " + step
+			step = "git switch " + shellword.Quote(flags.Into) + " && " + step
 		}
 		return step
 	}
 	step := "sandcastle merge " + branch
 	add := func(words ...string) {
 		for _, word := range words {
-			step += " " + quote(word)
+			step += " " + shellword.Quote(word)
 		}
 	}
 	if flags.Into != "" {

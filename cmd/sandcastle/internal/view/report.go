@@ -12,6 +12,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 )
 
 const reportHosts = 50
@@ -256,9 +257,9 @@ func stepForTask(task core.TaskResult, flags MergeFlags) string {
 
 func retryStep(id string) string {
 	if strings.HasPrefix(id, "-") {
-		return "sandcastle retry --note '…' -- " + quote(id)
+		return "sandcastle retry --note '…' -- " + shellword.Quote(id)
 	}
-	return "sandcastle retry " + quote(id) + " --note '…'"
+	return "sandcastle retry " + shellword.Quote(id) + " --note '…'"
 }
 
 // notesWithOutput has the end of a failed check's output after the reason.

@@ -2,12 +2,12 @@ package view
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 )
 
 // Summarize says how a run ended, where its commits are, and what to do next.
@@ -76,7 +76,7 @@ func whereabouts(result *core.Result) string {
 
 func nextSteps(result *core.Result, flags MergeFlags) []string {
 	var steps []string
-	branch := quote(result.Branch)
+	branch := shellword.Quote(result.Branch)
 	if n := len(result.Commits); n > 0 {
 		// After a merge, the newest n commits need not be these.
 		steps = append(steps, fmt.Sprintf("git log -p %.10s~..%.10s   # read the commits", result.Commits[0].SHA, result.Commits[n-1].SHA))
@@ -85,22 +85,12 @@ func nextSteps(result *core.Result, flags MergeFlags) []string {
 		}
 	}
 	if path := result.PreservedWorktreePath; path != "" {
-		steps = append(steps, "git -C "+quote(path)+" status   # see what is uncommitted")
+		steps = append(steps, "git -C "+shellword.Quote(path)+" status   # see what is uncommitted")
 		if result.Merge == "" {
 			steps = append(steps, "sandcastle run --branch "+branch+" …   # go on in that worktree")
 		}
 	}
 	return steps
-}
-
-var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// quote makes a word safe to paste into a shell.
-func quote(word string) string {
-	if needsNoQuotes.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func count(n int, noun string) string {

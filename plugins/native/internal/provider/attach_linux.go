@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -42,10 +43,7 @@ func (s state) save(r recipe) error {
 	if err := gob.NewEncoder(&data).Encode(r); err != nil {
 		return err
 	}
-	if err := os.WriteFile(s.recipe()+".new", data.Bytes(), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(s.recipe()+".new", s.recipe())
+	return files.Replace(s.recipe(), data.Bytes(), 0o600)
 }
 
 func (s state) load() (r recipe, err error) {
