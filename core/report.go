@@ -64,8 +64,10 @@ type TaskReport struct {
 type (
 	// Change is the size of a diff, and its first 1,000 Files.
 	Change = change.Change
-	// ChangedFile is one file of a [Change] or a [RunDiff]. Its Status is "added", "deleted", "modified" or "renamed".
+	// ChangedFile is one file of a [Change] or a [RunDiff].
 	ChangedFile = change.File
+	// FileStatus is the Status of a [ChangedFile]: "added", "deleted", "modified" or "renamed".
+	FileStatus = change.Status
 	// Risk is a reason to read a task's change with care: its Kind, and Details for people.
 	Risk = change.Risk
 	// RiskKind is the type of a [Risk]. Later versions may add some.

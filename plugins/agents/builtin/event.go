@@ -82,7 +82,10 @@ type Event struct {
 // Reply is one answer of the model's. It has Parts, a Stop and a Usage, and its method Text joins its words.
 type Reply = model.Reply
 
-// Why a [Reply] ended: by itself, at the limit on its tokens, or because the model would not go on.
+// Stop is why a [Reply] ended.
+type Stop = model.Stop
+
+// A reply ends by itself, at the limit on its tokens, or because the model would not go on.
 const (
 	StopFinished = model.Finished
 	StopCutOff   = model.CutOff
@@ -92,6 +95,9 @@ const (
 // Part is one piece of a [Reply]. It has a Kind and a Text, which for a call is the arguments.
 // A call also has an ID, and its tool's Name.
 type Part = model.Part
+
+// PartKind is what a [Part] holds.
+type PartKind = model.PartKind
 
 // The kinds of [Part].
 const (
