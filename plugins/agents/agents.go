@@ -51,32 +51,32 @@ func Command(run string, options ...Option) sdk.AgentSpec {
 }
 
 // Option sets an agent up. A run is refused if its agent has no such option.
-type Option func(*settings)
+type Option struct{ set func(*settings) }
 
 // Model names the model, as the agent's own program spells it.
 func Model(name string) Option {
-	return func(s *settings) { s.Model = name }
+	return Option{func(s *settings) { s.Model = name }}
 }
 
 // Effort sets how hard the model thinks, in the agent's own terms, such as "high".
 func Effort(level string) Option {
-	return func(s *settings) { s.Effort = level }
+	return Option{func(s *settings) { s.Effort = level }}
 }
 
 // Login lends the agent the subscription that its own program is logged in to
 // on the host. The sandbox gets that login, and none of the program's settings.
 func Login() Option {
-	return func(s *settings) { s.Login = true }
+	return Option{func(s *settings) { s.Login = true }}
 }
 
 // ReportsUsage says that a [Command] reports its tokens and cost, so that limits can count them.
 func ReportsUsage() Option {
-	return func(s *settings) { s.ReportsUsage = true }
+	return Option{func(s *settings) { s.ReportsUsage = true }}
 }
 
 // Env adds variables to the agent's environment. Later ones win.
 func Env(variables map[string]string) Option {
-	return func(s *settings) { maps.Copy(s.Env, variables) }
+	return Option{func(s *settings) { maps.Copy(s.Env, variables) }}
 }
 
 type settings struct {
@@ -92,8 +92,10 @@ type settings struct {
 
 func spec(name string, s settings, options []Option) sdk.AgentSpec {
 	s.Env = map[string]string{}
-	for _, set := range options {
-		set(&s)
+	for _, option := range options {
+		if option.set != nil {
+			option.set(&s)
+		}
 	}
 	return sdk.AgentSpec{Name: name, Options: sdk.OptionsOf(s)}
 }

@@ -11,27 +11,27 @@ func Builtin(options ...Option) sdk.AgentSpec {
 
 // BaseURL names the endpoint of [Builtin].
 func BaseURL(url string) Option {
-	return func(s *settings) { s.BaseURL = url }
+	return Option{func(s *settings) { s.BaseURL = url }}
 }
 
 // Protocol is "anthropic" or "openai", for an endpoint of which [Builtin] guesses wrong.
 func Protocol(name string) Option {
-	return func(s *settings) { s.Protocol = name }
+	return Option{func(s *settings) { s.Protocol = name }}
 }
 
 // ContextWindow tells [Builtin] how many tokens its model takes.
 func ContextWindow(tokens int) Option {
-	return func(s *settings) { s.ContextWindow = tokens }
+	return Option{func(s *settings) { s.ContextWindow = tokens }}
 }
 
 // Instructions end the system prompt of [Builtin].
 func Instructions(text string) Option {
-	return func(s *settings) { s.Instructions = text }
+	return Option{func(s *settings) { s.Instructions = text }}
 }
 
 // OnlyTools names the tools that [Builtin] offers its model, which may be none.
 func OnlyTools(names ...string) Option {
-	return func(s *settings) { s.OnlyTools = append([]string{}, names...) }
+	return Option{func(s *settings) { s.OnlyTools = append([]string{}, names...) }}
 }
 
 // Rule matches calls by a glob of the tool's name, the first words of a command, or a
@@ -44,17 +44,17 @@ type Rule struct {
 
 // Allow adds calls that [Builtin] makes without a question.
 func Allow(rules ...Rule) Option {
-	return func(s *settings) { s.Allow = append(s.Allow, rules...) }
+	return Option{func(s *settings) { s.Allow = append(s.Allow, rules...) }}
 }
 
 // Ask adds calls that [Builtin] makes only if the user approves. It beats [Allow].
 func Ask(rules ...Rule) Option {
-	return func(s *settings) { s.Ask = append(s.Ask, rules...) }
+	return Option{func(s *settings) { s.Ask = append(s.Ask, rules...) }}
 }
 
 // Deny adds calls that [Builtin] never makes. It beats [Ask] and [Allow].
 func Deny(rules ...Rule) Option {
-	return func(s *settings) { s.Deny = append(s.Deny, rules...) }
+	return Option{func(s *settings) { s.Deny = append(s.Deny, rules...) }}
 }
 
 type builtinSettings struct {
