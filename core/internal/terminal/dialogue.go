@@ -58,13 +58,13 @@ func (t Terminal) Ask(ctx context.Context, question string, choices []string) (s
 		if err != nil || len(choices) == 0 {
 			return line, err
 		}
-		if choice, clear := choose(strings.TrimSpace(line), choices); clear {
+		if choice, understood := choose(strings.TrimSpace(line), choices); understood {
 			return choice, nil
 		}
 	}
 }
 
-func choose(answer string, choices []string) (choice string, clear bool) {
+func choose(answer string, choices []string) (choice string, understood bool) {
 	matches := 0
 	for _, candidate := range choices {
 		if strings.EqualFold(candidate, answer) {
