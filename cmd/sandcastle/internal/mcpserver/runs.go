@@ -20,9 +20,9 @@ type runs struct {
 	life context.Context
 	// turns has an element for each that goes on.
 	turns chan struct{}
-	// live has their ids, from when they have one.
+	// live has them by id, from when they have one, with what is closed when their turn is free.
 	mu   sync.Mutex
-	live map[string]bool
+	live map[string]<-chan struct{}
 }
 
 func (r *runs) tools() []tool {
@@ -74,21 +74,19 @@ func (r *runs) start(ctx context.Context, in startInput) (*status, error) {
 // launch returns once the run has begun or has been refused. If ctx ends before that, so does
 // the run, whose id nobody would learn.
 func (r *runs) launch(ctx context.Context, options core.RunOptions) (id string, err error) {
-	select {
-	case r.turns <- struct{}{}:
-	default:
-		return "", fmt.Errorf("you may have %d runs at once: wait for one to end, or stop one", cap(r.turns))
+	if err := r.takeTurn(ctx); err != nil {
+		return "", err
 	}
 	life, cancel := context.WithCancel(r.life)
 	detach := context.AfterFunc(ctx, cancel)
-	decided := make(chan struct{})
+	decided, freed := make(chan struct{}), make(chan struct{})
 	options.OnEvent = func(e event.Event) {
 		if id == "" {
 			id = e.RunID
 			detach()
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.live[id] = true
+			r.live[id] = freed
 			close(decided)
 		}
 	}
@@ -99,6 +97,7 @@ func (r *runs) launch(ctx context.Context, options core.RunOptions) (id string, 
 		defer r.mu.Unlock()
 		delete(r.live, id)
 		<-r.turns
+		close(freed)
 		if id == "" { // Otherwise the run's record has the error.
 			err = ended
 			close(decided)
@@ -106,6 +105,27 @@ func (r *runs) launch(ctx context.Context, options core.RunOptions) (id string, 
 	}()
 	<-decided
 	return id, err
+}
+
+// takeTurn waits for a run whose record has ended, which gives up its turn a moment later.
+func (r *runs) takeTurn(ctx context.Context) error {
+	r.mu.Lock()
+	live := maps.Clone(r.live)
+	r.mu.Unlock()
+	for id, freed := range live {
+		if len(r.turns) < cap(r.turns) {
+			break
+		}
+		if run, err := r.Records.Get(ctx, id); err == nil && run.Status != core.StatusRunning {
+			<-freed
+		}
+	}
+	select {
+	case r.turns <- struct{}{}:
+		return nil
+	default:
+		return fmt.Errorf("you may have %d runs at once: wait for one to end, or stop one", cap(r.turns))
+	}
 }
 
 type stopInput struct {

@@ -60,7 +60,7 @@ type Server struct {
 func New(ctx context.Context, o Options) *Server {
 	s := &Server{Options: o}
 	s.bench.Server = s
-	s.runs = runs{Server: s, life: ctx, turns: make(chan struct{}, o.Jobs), live: map[string]bool{}}
+	s.runs = runs{Server: s, life: ctx, turns: make(chan struct{}, o.Jobs), live: map[string]<-chan struct{}{}}
 	return s
 }
 
