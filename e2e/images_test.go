@@ -16,7 +16,8 @@ func TestAnExistingSandcastleFolderWorksUnchanged(t *testing.T) {
 		w.repo, w.sandbox = filepath.Join(w.home, name), nil
 		image := "sandcastle:" + strings.ToLower(strings.ReplaceAll(name, " ", "-"))
 		file := map[string]string{"docker": "Dockerfile", "podman": "Containerfile"}[w.container]
-		w.write(".sandcastle/"+file, "FROM "+base+`
+		// The label keeps its layers apart from those that another test builds and removes.
+		w.write(".sandcastle/"+file, "FROM "+base+"\nLABEL test="+image+`
 USER root
 ARG AGENT_UID=1000
 ARG AGENT_GID=1000

@@ -172,7 +172,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 				"$1" gc >&2 || :
 				find . -name .go-on -delete
 				"$1" resume --json "$(ls .git/sandcastle/events | cut -d. -f1)" >../resumed
-				git log --all --format=%s; git show $(git log --all -1 --format=%H -- e):e
+				git log --all --topo-order --format=%s; git show $(git log --all -1 --format=%H -- e):e
 				git status --porcelain; ls .git/sandcastle/worktrees; git fsck --no-dangling --no-progress`)
 			cmd := w.command("unshare", slices.Concat([]string{"--user", "--map-root-user", "--mount", "sh", "-e", "../session", w.program()}, w.agentArgs(agent, flags...))...)
 			var said strings.Builder
