@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
@@ -66,7 +67,8 @@ func (m *Mirror) fetch(ctx context.Context, s Sync, r Repository, verb string, b
 			args = append(args, rel)
 		}
 	}
-	if err := s.run(ctx, nil, &limited{spool, maxReport}, args...); err != nil {
+	bounded := &capped.Writer{To: spool, Limit: maxReport, Err: fmt.Errorf("its changes are above the limit of %d GiB", maxReport>>30)}
+	if err := s.run(ctx, nil, bounded, args...); err != nil {
 		return trees{}, err
 	}
 	answer := report{bufio.NewReaderSize(io.NewSectionReader(spool, 0, maxReport), maxLine)}
@@ -114,16 +116,4 @@ func (m *Mirror) apply(answer report, s Sync, r Repository) (now trees, err erro
 		delete(private.known, "index")
 	}
 	return now, r.Private.DropIdleIndex()
-}
-
-type limited struct {
-	to   io.Writer
-	left int64
-}
-
-func (l *limited) Write(data []byte) (int, error) {
-	if l.left -= int64(len(data)); l.left < 0 {
-		return 0, fmt.Errorf("its changes are above the limit of %d GiB", maxReport>>30)
-	}
-	return l.to.Write(data)
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
 
@@ -140,26 +141,18 @@ func replace(path string, write func(io.Writer) error) error {
 		return err
 	}
 	defer os.Remove(next.Name())
-	bounded := &boundedWriter{to: next}
+	bounded := bound(next)
 	if err := errors.Join(write(bounded), next.Close()); err != nil {
 		return err
 	}
-	if bounded.written == 0 {
+	if bounded.Offered == 0 {
 		return errors.New("the session is empty")
 	}
 	return os.Rename(next.Name(), path)
 }
 
-type boundedWriter struct {
-	to      io.Writer
-	written int64
-}
-
-func (w *boundedWriter) Write(p []byte) (int, error) {
-	if w.written += int64(len(p)); w.written > maxBytes {
-		return 0, fmt.Errorf("the session is above the limit of %d GiB", maxBytes>>30)
-	}
-	return w.to.Write(p)
+func bound(to io.Writer) *capped.Writer {
+	return &capped.Writer{To: to, Limit: maxBytes, Err: fmt.Errorf("the session is above the limit of %d GiB", maxBytes>>30)}
 }
 
 // Spool has write fill a temporary file, and if that succeeds, has read read it.
@@ -169,7 +162,7 @@ func Spool(write func(io.Writer) error, read func(io.Reader) error) error {
 		return err
 	}
 	defer file.Close()
-	if err := errors.Join(os.Remove(file.Name()), write(&boundedWriter{to: file})); err != nil {
+	if err := errors.Join(os.Remove(file.Name()), write(bound(file))); err != nil {
 		return err
 	}
 	return read(io.NewSectionReader(file, 0, maxBytes))

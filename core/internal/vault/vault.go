@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 )
@@ -48,7 +49,8 @@ func (v *Vault) Read(ctx context.Context, dir, command string) (string, error) {
 
 // run leaves the command in this process's session, where it can ask at the terminal.
 func run(ctx context.Context, dir, command string) (string, error) {
-	stdout, stderr := &bounded{}, tail.New(2<<10)
+	var printed strings.Builder
+	stdout, stderr := &capped.Writer{To: &printed, Limit: maxSecretBytes, Err: errTooLong}, tail.New(2<<10)
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, stderr
 	cmd.Env = append(cmd.Environ(), "PATH="+strings.Join(files.SearchPath(dir), string(os.PathListSeparator)))
@@ -56,7 +58,7 @@ func run(ctx context.Context, dir, command string) (string, error) {
 	cmd.WaitDelay = time.Second
 
 	err := cmd.Run()
-	value := strings.TrimRight(stdout.text.String(), "\r\n")
+	value := strings.TrimRight(printed.String(), "\r\n")
 	said := strings.TrimSpace(stderr.String())
 	if value != "" {
 		said = strings.ReplaceAll(said, value, "[redacted]")
@@ -64,7 +66,7 @@ func run(ctx context.Context, dir, command string) (string, error) {
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case stdout.overflowed:
+	case stdout.Offered > stdout.Limit:
 		return "", errTooLong
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return "", errors.New(strings.TrimSpace(fmt.Sprintf("it failed (%v)\n%s", err, said)))
@@ -77,16 +79,3 @@ func run(ctx context.Context, dir, command string) (string, error) {
 }
 
 var errTooLong = fmt.Errorf("it printed more than the limit of %d KiB: have it print the value alone", maxSecretBytes>>10)
-
-// bounded closes the pipe on a command that prints too much.
-type bounded struct {
-	text       strings.Builder
-	overflowed bool
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.overflowed = b.text.Len()+len(p) > maxSecretBytes; b.overflowed {
-		return 0, errTooLong
-	}
-	return b.text.Write(p)
-}

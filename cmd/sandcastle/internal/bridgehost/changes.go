@@ -1,7 +1,6 @@
 package bridgehost
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/internal/bridge"
+	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -74,7 +74,8 @@ func changes(before, after survey) []string {
 }
 
 func (a *attachment) survey(folder string) (survey, error) {
-	var out bounded
+	var list strings.Builder
+	out := capped.Writer{To: &list, Limit: maxSurveyBytes, Err: fmt.Errorf("their list is above %d MiB", maxSurveyBytes>>20)}
 	exit, err := a.box.Exec(a.alive, sdk.Command{Argv: []string{"sh", "-c", surveyScript, "sh", "./" + folder}, Stdout: &out})
 	if err != nil {
 		return nil, err
@@ -82,19 +83,10 @@ func (a *attachment) survey(folder string) (survey, error) {
 		return nil, fmt.Errorf("the sandbox needs find and stat (exit code %d)", exit.Code)
 	}
 	found := survey{}
-	for line := range strings.SplitSeq(out.buffer.String(), "\n") {
+	for line := range strings.SplitSeq(list.String(), "\n") {
 		if stamp, name, ok := strings.Cut(line, " ./"); ok {
 			found[path.Clean(name)] = stamp
 		}
 	}
 	return found, nil
-}
-
-type bounded struct{ buffer bytes.Buffer }
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.buffer.Len()+len(p) > maxSurveyBytes {
-		return 0, fmt.Errorf("their list is above %d MiB", maxSurveyBytes>>20)
-	}
-	return b.buffer.Write(p)
 }
