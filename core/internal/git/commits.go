@@ -59,6 +59,19 @@ func (r *Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
 	return err == nil, err
 }
 
+// MergeBases lists the last commits that two have in common. If one contains the
+// other, that other is all.
+func (r *Repo) MergeBases(ctx context.Context, one, other string) ([]string, error) {
+	if one == other {
+		return []string{one}, nil
+	}
+	out, err := r.run(ctx, "merge-base", "--all", one, other)
+	if exitedWith(err, 1) {
+		return nil, nil
+	}
+	return strings.Fields(out), err
+}
+
 // Commit writes an unsigned commit. Signing could prompt, with nobody there.
 func (r *Repo) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "--no-gpg-sign", tree}

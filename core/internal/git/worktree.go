@@ -54,6 +54,9 @@ func (r *Repo) CheckOut(ctx context.Context) error {
 // Worktree opens the linked working tree at dir, going by the repository's own
 // records. The error wraps fs.ErrNotExist if it has none.
 func (r *Repo) Worktree(dir string) (*Repo, error) {
+	if usual := filepath.Join(r.CommonDir, "worktrees", filepath.Base(dir)); linkedDir(usual) == dir {
+		return r.view(dir, usual), nil
+	}
 	for _, gitDir := range r.linkedGitDirs() {
 		if linkedDir(gitDir) == dir {
 			return r.view(dir, gitDir), nil

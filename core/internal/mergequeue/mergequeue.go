@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
@@ -267,15 +268,21 @@ func (l *landing) withoutMessage(ctx context.Context, base, candidate string) (s
 
 // candidate returns the commit that the target would become.
 func (l *landing) candidate(ctx context.Context, current string) (string, error) {
+	// Each question to git walks all that has landed since the start, so this one answers most.
+	bases, err := l.repo.MergeBases(ctx, current, l.Tip)
+	intact := slices.Contains(bases, l.Start)
+	if err == nil && !intact {
+		intact, err = l.repo.Contains(ctx, current, l.Start)
+	}
 	// A merge would bring back the commits that the user has taken away.
-	if intact, err := l.repo.Contains(ctx, current, l.Start); err != nil || !intact {
+	if !intact {
 		return "", orStop(err, Blocked, l.name+" was rewritten while the agent worked")
 	}
-	floor := current
-	if current == l.Supersedes {
-		floor = l.Start
+	ahead := slices.Contains(bases, current)
+	if !ahead && current == l.Supersedes {
+		ahead, err = l.repo.Contains(ctx, l.Tip, l.Start)
 	}
-	switch ahead, err := l.repo.Contains(ctx, l.Tip, floor); {
+	switch {
 	case err != nil:
 		return "", err
 	case !ahead || l.Tip == current:
@@ -284,8 +291,8 @@ func (l *landing) candidate(ctx context.Context, current string) (string, error)
 	default:
 		return l.commit(ctx, l.Tip+"^{tree}", current)
 	}
-	if has, err := l.repo.Contains(ctx, current, l.Tip); err != nil || has {
-		return "", orStop(err, Nothing, "")
+	if slices.Contains(bases, l.Tip) {
+		return "", stop(Nothing, "")
 	}
 	merged, err := l.repo.Merge(ctx, current, l.Tip)
 	switch {
