@@ -211,21 +211,3 @@ func (a *acquisition) destroy(ctx context.Context) error {
 	}
 	return registry.Remove(ctx, a.record.ID)
 }
-
-// RemoveSandbox removes the sandbox that [Acquire] would reconnect to, with all its
-// files, and succeeds if that is gone already.
-func RemoveSandbox(ctx context.Context, options AcquireOptions) error {
-	a := &acquisition{AcquireOptions: options}
-	defer a.close()
-	err := a.follow()
-	if a.recorded {
-		// Whatever has become of its config, it can be removed.
-		err = cmp.Or(err, a.openRecorded(ctx))
-	} else if err == nil || errors.Is(err, registry.ErrDamaged) {
-		err = a.prepare(ctx, a.chooseReferenced)
-	}
-	if err != nil {
-		return err
-	}
-	return a.destroy(ctx)
-}

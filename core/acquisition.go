@@ -33,18 +33,20 @@ type acquisition struct {
 	recorded bool
 }
 
-// prepare reads the settings, has choose open the provider, and gathers the variables.
-func (a *acquisition) prepare(ctx context.Context, choose func(context.Context) error) error {
+// open reads the settings, and has choose open the provider.
+func (a *acquisition) open(ctx context.Context, choose func(context.Context) error) error {
 	if err := a.configure(ctx); err != nil {
 		return err
 	}
-	r := a.request
-	err := choose(ctx)
-	if untrusted, ok := errors.AsType[*UntrustedError](err); ok && r.project.Repo.Dir == "" {
-		return untrusted.outsideRepository()
-	} else if err != nil {
+	return choose(ctx)
+}
+
+// prepare is open, and then gathers the variables for the sandbox's commands.
+func (a *acquisition) prepare(ctx context.Context, choose func(context.Context) error) error {
+	if err := a.open(ctx, choose); err != nil {
 		return err
 	}
+	r := a.request
 	file, err := environment.Read(r.project.Path(project.EnvFile))
 	if err != nil {
 		return refusal.Of(err)

@@ -8,8 +8,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// Description is what a run would be made of.
-type Description struct {
+// RunDescription is what a run would be made of.
+type RunDescription struct {
 	// Root is that of the checkout, and Dir the folder in it that has .sandcastle, or would have.
 	Root, Dir string
 	Agent     AgentDescription
@@ -38,7 +38,7 @@ type SandboxDescription struct {
 // Describe says which agent and sandbox a run with these options would have, and
 // refuses them as the run would. It makes nothing. If the sandbox is left to the
 // default, it fails where none of the defaults can work.
-func Describe(ctx context.Context, options RunOptions) (*Description, error) {
+func Describe(ctx context.Context, options RunOptions) (*RunDescription, error) {
 	r := newRequest(toIterate, options)
 	defer r.close()
 	if err := r.locate(ctx); err != nil {
@@ -57,7 +57,7 @@ func Describe(ctx context.Context, options RunOptions) (*Description, error) {
 		}
 	}
 	agent, sandbox := r.agent.Description.GetAgent(), r.sandbox.Description.GetSandbox()
-	d := &Description{
+	d := &RunDescription{
 		Root: r.project.Repo.Dir, Dir: filepath.Dir(r.project.Path()),
 		Agent:   AgentDescription{Name: r.agent.Name(), Program: agent.GetProgram(), Install: agent.GetInstall()},
 		Sandbox: SandboxDescription{Name: r.sandbox.Name(), Isolation: sandbox.GetIsolation(), Images: sandbox.GetImages(), Proxied: planNetwork(NetworkAllow, nil, sandbox).proxied},

@@ -98,9 +98,15 @@ func (s *DetachedSandbox) exec(ctx context.Context, start *pb.ExecStart, stdio w
 	return exit, err
 }
 
-// Copied is what came of a copy: how many Files and Bytes were written, how much was
-// LeftOut, and the Reasons for the first hundred of that.
-type Copied = archive.Tally
+// Copied is what came of [DetachedSandbox.CopyIn] or [DetachedSandbox.CopyOut].
+type Copied struct {
+	// Files counts all but folders, and Bytes their content.
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+	// LeftOut counts what was not copied, and Reasons names the first hundred.
+	LeftOut int      `json:"leftOut"`
+	Reasons []string `json:"reasons,omitempty"`
+}
 
 // CopyIn copies a file or folder of the host's into the sandbox, as `cp -R` would: into
 // a folder that exists or ends in a slash, and otherwise under that name. A source that
@@ -110,7 +116,7 @@ func (s *DetachedSandbox) CopyIn(ctx context.Context, hostPath, sandboxPath stri
 	if err != nil {
 		err = fmt.Errorf("copying %q into the sandbox: %w", hostPath, err)
 	}
-	return copied, err
+	return Copied(copied), err
 }
 
 // CopyOut is CopyIn the other way. Whatever the sandbox sends, nothing is written
@@ -124,7 +130,7 @@ func (s *DetachedSandbox) CopyOut(ctx context.Context, sandboxPath, hostPath str
 	if err != nil {
 		err = fmt.Errorf("copying %q out of the sandbox: %w", sandboxPath, err)
 	}
-	return copied, err
+	return Copied(copied), err
 }
 
 // absolute cleans nothing, since a last "." or "/" has a meaning.

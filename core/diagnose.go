@@ -19,7 +19,7 @@ import (
 
 // Finding is one thing that [Diagnose] looked at.
 type Finding struct {
-	Topic Topic `json:"topic"`
+	Topic FindingTopic `json:"topic"`
 	// Name says which plugin, sandbox or agent.
 	Name   string `json:"name,omitempty"`
 	Health Health `json:"health"`
@@ -30,17 +30,17 @@ type Finding struct {
 	Problems []string `json:"problems,omitempty"`
 }
 
-// Topic is what a [Finding] is about.
-type Topic string
+// FindingTopic is what a [Finding] is about.
+type FindingTopic string
 
 // The topics.
 const (
-	TopicGit        Topic = "git"
-	TopicRepository Topic = "repository"
-	TopicConfig     Topic = "config"
-	TopicPlugin     Topic = "plugin"
-	TopicSandbox    Topic = "sandbox"
-	TopicAgent      Topic = "agent"
+	TopicGit        FindingTopic = "git"
+	TopicRepository FindingTopic = "repository"
+	TopicConfig     FindingTopic = "config"
+	TopicPlugin     FindingTopic = "plugin"
+	TopicSandbox    FindingTopic = "sandbox"
+	TopicAgent      FindingTopic = "agent"
 )
 
 // Health is how a [Finding] bears on a run.
@@ -151,7 +151,7 @@ func (d *diagnosis) examineRepository(ctx context.Context, configErr error) {
 }
 
 func (d *diagnosis) examineProvider(ctx context.Context, p *pluginhost.Provider) {
-	finding := Finding{Topic: Topic(p.Kind), Name: p.Name()}
+	finding := Finding{Topic: FindingTopic(p.Kind), Name: p.Name()}
 	options := pluginhost.Options{JSON: []byte("{}")}
 	for _, used := range []*provider{d.request.agent, d.request.sandbox} {
 		if d.sound && used != nil && used.Kind == p.Kind && used.Name() == p.Name() {

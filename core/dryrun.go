@@ -14,39 +14,39 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// Entry names a function that takes options.
-type Entry string
+// EntryPoint names one of the functions that make something, as a pipeline spells it.
+type EntryPoint string
 
-// The entries.
+// The entry points.
 const (
-	EntryRun            Entry = "run"
-	EntryInteractive    Entry = "interactive"
-	EntryMerge          Entry = "merge"
-	EntryCreateSandbox  Entry = "create_sandbox"
-	EntryCreateWorktree Entry = "create_worktree"
+	EntryRun            EntryPoint = "run"
+	EntryInteractive    EntryPoint = "interactive"
+	EntryMerge          EntryPoint = "merge"
+	EntryCreateSandbox  EntryPoint = "create_sandbox"
+	EntryCreateWorktree EntryPoint = "create_worktree"
 )
 
-var purposes = map[Entry]purpose{"": toIterate, EntryRun: toIterate, EntryInteractive: toInteract, EntryMerge: toMerge, EntryCreateSandbox: toKeepSandbox, EntryCreateWorktree: toKeepWorktree}
+var purposes = map[EntryPoint]purpose{"": toIterate, EntryRun: toIterate, EntryInteractive: toInteract, EntryMerge: toMerge, EntryCreateSandbox: toKeepSandbox, EntryCreateWorktree: toKeepWorktree}
 
-// Call is a call that is yet to be made, and whose options may be known only in part.
-type Call struct {
+// PlannedCall is a call of an entry point that is yet to be made, for [Validate].
+type PlannedCall struct {
 	// Entry is EntryRun by default.
-	Entry   Entry
+	Entry   EntryPoint
 	Options RunOptions
-	// Branch, Into and AllowProtected are a merge's, as in [MergeOptions]. A branch
-	// that is not known is empty.
-	Branch, Into   string
+	// Branch and AllowProtected are a merge's, as in [MergeOptions]. A branch that is not
+	// known yet is empty.
+	Branch         string
 	AllowProtected bool
 	// Within is the call that creates the sandbox or the worktree that this one is made in.
-	Within *Call
+	Within *PlannedCall
 	// Unknown, unless nil, says whether the option with a config key may turn out other
 	// than it is in Options. For args, agent and sandbox that means more keys, and for
 	// agent.name and sandbox.name another provider.
 	Unknown func(key string) bool
 }
 
-// Objections are what [DryRun] has found.
-type Objections struct {
+// Validation is what [Validate] has found.
+type Validation struct {
 	// Problems would have the call refused.
 	Problems []error
 	// Warnings are the call's own, and what is amiss on this machine or may be otherwise
@@ -54,13 +54,14 @@ type Objections struct {
 	Warnings []string
 }
 
-// DryRun makes the checks that come before a call, and goes on past those that fail. It
+// Validate makes the checks that come before a call, and goes on past those that fail, so
+// that a program can learn of a fault in its last step before it pays for the first. It
 // starts no agent, makes nothing, and leaves trust to [Config.Powers]. A provider whose
 // options reach into the host is asked whether it works only with Options.Trust.
-func DryRun(ctx context.Context, call Call) Objections {
-	d := &dryRun{Call: call}
+func Validate(ctx context.Context, call PlannedCall) Validation {
+	d := &validator{PlannedCall: call}
 	if _, known := purposes[call.Entry]; !known {
-		d.object(refusal.Errorf("unknown entry %q", call.Entry))
+		d.object(refusal.Errorf("unknown entry point %q", call.Entry))
 		return d.found
 	}
 	d.request = d.newRequest()
@@ -87,19 +88,13 @@ func DryRun(ctx context.Context, call Call) Objections {
 	return d.found
 }
 
-// Validate finds what is wrong with the tracker's settings, and does not call on it.
-func (o TaskOptions) Validate(ctx context.Context) error {
-	_, err := o.open(ctx)
-	return err
-}
-
-type dryRun struct {
-	Call
+type validator struct {
+	PlannedCall
 	request *request
-	found   Objections
+	found   Validation
 }
 
-func (d *dryRun) object(errs ...error) {
+func (d *validator) object(errs ...error) {
 	for _, err := range errs {
 		if err != nil && !errors.Is(err, errNoTerminal) && !slices.ContainsFunc(d.found.Problems, func(known error) bool { return known.Error() == err.Error() }) {
 			d.found.Problems = append(d.found.Problems, err)
@@ -108,7 +103,7 @@ func (d *dryRun) object(errs ...error) {
 }
 
 // doubt takes an error that is a problem only if it would be one on any machine.
-func (d *dryRun) doubt(err error) {
+func (d *validator) doubt(err error) {
 	if errors.As(err, new(*RefusedError)) && !errors.Is(err, ErrNoSession) && !errors.As(err, new(*UntrustedError)) {
 		d.object(err)
 	} else if err != nil {
@@ -116,7 +111,7 @@ func (d *dryRun) doubt(err error) {
 	}
 }
 
-func (d *dryRun) newRequest() *request {
+func (d *validator) newRequest() *request {
 	o := d.withStandIns()
 	if d.Entry == EntryMerge {
 		merge := o.ForMerge(d.Branch)
@@ -128,7 +123,7 @@ func (d *dryRun) newRequest() *request {
 	return r
 }
 
-func (d *dryRun) checkOptions(ctx context.Context) {
+func (d *validator) checkOptions(ctx context.Context) {
 	r := d.request
 	d.object(r.validate(ctx), r.validateCheck())
 	if r.purpose.hasJob() {
@@ -140,8 +135,8 @@ func (d *dryRun) checkOptions(ctx context.Context) {
 }
 
 // checkWithin looks for changes to what the sandbox or the worktree has settled.
-func (d *dryRun) checkWithin() {
-	outermost := &d.Call
+func (d *validator) checkWithin() {
+	outermost := &d.PlannedCall
 	for c := outermost; c != nil; outermost, c = c, c.Within {
 		if c.unknown("profile") {
 			return
@@ -175,7 +170,7 @@ func (d *dryRun) checkWithin() {
 	d.object(err)
 }
 
-func (d *dryRun) openProviders(ctx context.Context) {
+func (d *validator) openProviders(ctx context.Context) {
 	r := d.request
 	switch {
 	case !r.purpose.hasAgent() || d.unknown("agent.name"):
@@ -208,9 +203,9 @@ func (r *request) fitInPart(ctx context.Context, kind pluginhost.Kind, name stri
 }
 
 // plan leaves the request with some plan if it can, since the prompt needs one.
-func (d *dryRun) plan(ctx context.Context) {
+func (d *validator) plan(ctx context.Context) {
 	r := d.request
-	for _, branch := range []string{d.Branch, d.Into, r.Into} {
+	for _, branch := range []string{d.Branch, r.Into} {
 		if branch != "" && !git.ValidBranch(branch) {
 			d.object(refusal.Errorf("%.250q is not a valid branch name: see `git help check-ref-format`", branch))
 		}
@@ -235,7 +230,7 @@ func (d *dryRun) plan(ctx context.Context) {
 	}
 }
 
-func (d *dryRun) compileJob(ctx context.Context) {
+func (d *validator) compileJob(ctx context.Context) {
 	r := d.request
 	tag := "<" + r.OutputTag + ">"
 	err := r.compileJob(ctx)
@@ -257,7 +252,7 @@ func (d *dryRun) compileJob(ctx context.Context) {
 	}
 }
 
-func (d *dryRun) checkSandbox(ctx context.Context) {
+func (d *validator) checkSandbox(ctx context.Context) {
 	r := d.request
 	if r.Trust || len(r.sandbox.asked) == 0 {
 		err := r.checkSandbox(ctx)

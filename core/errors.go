@@ -25,7 +25,9 @@ var (
 )
 
 // RefusedError turns down a request that cannot be carried out as it stands. No
-// agent has run. Its Err is the cause.
+// agent has run. It unwraps to its cause:
+//
+//	struct{ Err error }
 type RefusedError = refusal.Error
 
 // UntrustedError is the cause of a refusal when the repository's files ask for
@@ -57,20 +59,20 @@ func timeout(phase, setting string, limit time.Duration) watchdog.Limit {
 	return watchdog.Limit{After: limit, Cause: &TimeoutError{Phase: phase, Setting: setting, Limit: limit}}
 }
 
-// Role is what a shell command is for.
-type Role string
+// CommandRole is what the command of a [CommandError] is for.
+type CommandRole string
 
 // The roles.
 const (
-	RoleHostHook    Role = "host hook"
-	RoleSandboxHook Role = "sandbox hook"
-	RoleCheck       Role = "check"
-	RoleExpression  Role = "shell expression"
+	RoleHostHook    CommandRole = "host hook"
+	RoleSandboxHook CommandRole = "sandbox hook"
+	RoleCheck       CommandRole = "check"
+	RoleExpression  CommandRole = "shell expression"
 )
 
-// CommandError is a hook, or a command in a prompt file, that failed.
+// CommandError is a hook, a check or a command in a prompt file that failed.
 type CommandError struct {
-	Role    Role
+	Role    CommandRole
 	Command string
 	// Err is set if the command did not exit by itself, and ExitCode if it did.
 	Err      error

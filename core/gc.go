@@ -129,7 +129,7 @@ func (g *collector) dead(ctx context.Context) error {
 		return errors.Join(recordErr, err)
 	})
 	if turn.Release(); !g.dryRun {
-		recovered, recoverErr := g.Recover(ctx)
+		recovered, recoverErr := recoverDead(ctx, g.project, g.db)
 		for _, result := range recovered {
 			g.Warnings = append(g.Warnings, result.Warnings...)
 		}

@@ -54,7 +54,7 @@ func claimWorktree(ctx context.Context, r *request) (*heldWorktree, error) {
 	if err != nil {
 		return nil, err
 	}
-	recovered, err := recoverDead(ctx, r, db)
+	recovered, err := recoverDead(ctx, r.project, db)
 	if err != nil {
 		r.warnings = append(r.warnings, err.Error())
 	}

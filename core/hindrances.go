@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/egress"
+	"github.com/sandcastle-go/sandcastle/core/internal/hostlist"
 )
 
 // hindrancesShown is how many an error names.
@@ -30,7 +31,7 @@ type hindered struct {
 func (h *hindrances) add(decision egress.Decision, cure string) (reason string) {
 	at := hindered{decision.Target, decision.Refusal != nil}
 	switch {
-	case !at.refused && decision.Failure == nil || len(h.targets) == maxHosts || slices.Contains(h.targets, at):
+	case !at.refused && decision.Failure == nil || len(h.targets) == hostlist.Max || slices.Contains(h.targets, at):
 		return ""
 	case at.refused:
 		reason = fmt.Sprintf("refused %s: %s; %s %s", at.target, decision.Refusal.Reason, cure, decision.Refusal.Flag)

@@ -15,7 +15,7 @@ import (
 
 // shell is a place where hooks run.
 type shell struct {
-	role Role
+	role CommandRole
 	run  func(ctx context.Context, hook Hook, output io.Writer) (exitCode int, err error)
 }
 

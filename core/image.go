@@ -43,22 +43,22 @@ func BuildImage(ctx context.Context, options ImageOptions) (string, error) {
 	})
 }
 
-// Removal is what came of [RemoveImage].
-type Removal struct {
+// ImageRemoval is what came of [RemoveImage].
+type ImageRemoval struct {
 	Image string
 	// Removed is false if there was no such image.
 	Removed bool
 }
 
 // RemoveImage removes an image, if there is one.
-func RemoveImage(ctx context.Context, options ImageOptions) (Removal, error) {
+func RemoveImage(ctx context.Context, options ImageOptions) (ImageRemoval, error) {
 	r, err := options.open(ctx)
 	defer r.close()
 	if err != nil {
-		return Removal{}, err
+		return ImageRemoval{}, err
 	}
 	response, err := r.sandbox.RemoveImage(ctx, r.sandbox.options.JSON, options.ImageName)
-	return Removal{Image: response.GetImage(), Removed: response.GetRemoved()}, err
+	return ImageRemoval{Image: response.GetImage(), Removed: response.GetRemoved()}, err
 }
 
 func (o ImageOptions) open(ctx context.Context) (*request, error) {

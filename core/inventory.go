@@ -20,14 +20,17 @@ import (
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
-// The states that are not a provider's own word.
+// SandboxState is the provider's own word for how a sandbox stands, such as "running", or
+// one of the constants.
+type SandboxState string
+
 const (
 	// SandboxReady can be connected to.
-	SandboxReady = "ready"
+	SandboxReady SandboxState = "ready"
 	// SandboxGone has a record and nothing else.
-	SandboxGone = "gone"
+	SandboxGone SandboxState = "gone"
 	// SandboxUnknown could not be asked about.
-	SandboxUnknown = "unknown"
+	SandboxUnknown SandboxState = "unknown"
 )
 
 // askedAtOnce is how many sandboxes are asked about side by side.
@@ -39,10 +42,9 @@ type SandboxEntry struct {
 	Name     string `json:"name,omitempty"`
 	Provider string `json:"provider"`
 	// Reference works in Scope.
-	Reference string `json:"reference"`
-	Scope     string `json:"scope,omitempty"`
-	// State is the provider's word, such as "running", or one of the constants.
-	State string `json:"state,omitempty"`
+	Reference string       `json:"reference"`
+	Scope     string       `json:"scope,omitempty"`
+	State     SandboxState `json:"state,omitempty"`
 	// Recorded is false for one that only its provider knows of: a run's, or a stray.
 	Recorded bool `json:"recorded"`
 	// Note says why Sandcastle kept it, if it did.
@@ -59,9 +61,9 @@ func entryOf(r registry.Record, recorded bool) SandboxEntry {
 	}
 }
 
-// ListOptions say which sandboxes are meant. The zero value is all that are recorded
-// on this machine.
-type ListOptions struct {
+// SandboxQuery says which detached sandboxes are meant. The zero value is all that are
+// recorded on this machine.
+type SandboxQuery struct {
 	// Scope, unless it is empty, leaves out those that are recorded in another.
 	Scope string
 	// Unrecorded adds the others that one provider has, whoever made them. The other
@@ -72,15 +74,19 @@ type ListOptions struct {
 	Trust        bool
 }
 
-func (o ListOptions) records() ([]registry.Record, error) {
+func (q SandboxQuery) acquisition() *acquisition {
+	return &acquisition{AcquireOptions: carry[AcquireOptions](q)}
+}
+
+func (q SandboxQuery) records() ([]registry.Record, error) {
 	records, err := registry.List()
-	return slices.DeleteFunc(records, func(r registry.Record) bool { return o.Scope != "" && r.Scope != o.Scope }), err
+	return slices.DeleteFunc(records, func(r registry.Record) bool { return q.Scope != "" && r.Scope != q.Scope }), err
 }
 
 // ListSandboxes lists sandboxes, oldest first, with their state as it is now. The
 // error names what could not be read or asked; the rest is listed all the same.
-func ListSandboxes(ctx context.Context, options ListOptions) ([]SandboxEntry, error) {
-	records, err := options.records()
+func ListSandboxes(ctx context.Context, query SandboxQuery) ([]SandboxEntry, error) {
+	records, err := query.records()
 	entries, errs := make([]SandboxEntry, len(records)), make([]error, len(records))
 	type place struct{ provider, options, repository string }
 	lists := map[place]func() (map[string]*pb.ListResponse, error){}
@@ -103,8 +109,8 @@ func ListSandboxes(ctx context.Context, options ListOptions) ([]SandboxEntry, er
 	}
 	_ = asking.Wait() // The errors are in errs.
 	errs = slices.CompactFunc(errs, func(a, b error) bool { return fmt.Sprint(a) == fmt.Sprint(b) })
-	if options.Unrecorded {
-		more, _, err := options.unrecorded(ctx)
+	if query.Unrecorded {
+		more, _, err := query.unrecorded(ctx)
 		entries, errs = append(entries, more...), append(errs, err)
 	}
 	slices.SortFunc(entries, func(a, b SandboxEntry) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
@@ -128,7 +134,7 @@ func (a *acquisition) observe(ctx context.Context, list func() (map[string]*pb.L
 	all, listErr := list()
 	if one := all[entry.ID]; one != nil {
 		// The recorded end is only the earliest, since each connection puts it off.
-		if entry.State = one.GetState(); one.GetEndsAt() != nil || entry.EndsAt.Before(time.Now()) {
+		if entry.State = SandboxState(one.GetState()); one.GetEndsAt() != nil || entry.EndsAt.Before(time.Now()) {
 			entry.EndsAt = timeOf(one.GetEndsAt())
 		}
 		return nil
@@ -149,10 +155,10 @@ func (a *acquisition) observe(ctx context.Context, list func() (map[string]*pb.L
 }
 
 // unrecorded lists what the chosen provider has and the registry has not.
-func (o ListOptions) unrecorded(ctx context.Context) (entries []SandboxEntry, provider string, err error) {
-	a := &acquisition{AcquireOptions: AcquireOptions{Dir: o.Dir, Profile: o.Profile, Sandbox: o.Sandbox, Trust: o.Trust}}
+func (q SandboxQuery) unrecorded(ctx context.Context) (entries []SandboxEntry, provider string, err error) {
+	a := q.acquisition()
 	defer a.close()
-	if err := a.prepare(ctx, a.chooseProvider); err != nil {
+	if err := a.open(ctx, a.chooseProvider); err != nil {
 		return nil, "", err
 	}
 	provider = a.request.sandbox.Name()
@@ -164,10 +170,10 @@ func (o ListOptions) unrecorded(ctx context.Context) (entries []SandboxEntry, pr
 	for id, one := range all {
 		if _, err := registry.Get(id); err != nil && registry.ValidID(id) {
 			entry := entryOf(registry.Record{
-				ID: id, Provider: provider, Scope: o.Scope, Handle: one.GetHandle(), Local: a.traits().GetIsolation() != sdk.Isolated,
+				ID: id, Provider: provider, Scope: q.Scope, Handle: one.GetHandle(), Local: a.traits().GetIsolation() != sdk.Isolated,
 				CreatedAt: timeOf(one.GetCreatedAt()), EndsAt: timeOf(one.GetEndsAt()),
 			}, false)
-			entry.State = one.GetState()
+			entry.State = SandboxState(one.GetState())
 			entries = append(entries, entry)
 		}
 	}
@@ -184,14 +190,14 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 // FindSandbox returns the sandbox that a person means by an id, a name, the start of
 // one id, or a reference. One that is not recorded goes by its whole id. Of a
 // reference's entry, which only [Acquire] judges, just Reference and Scope are set.
-func FindSandbox(ctx context.Context, name string, options ListOptions) (SandboxEntry, error) {
+func FindSandbox(ctx context.Context, name string, query SandboxQuery) (SandboxEntry, error) {
 	if reference.Resembles(name) {
-		return SandboxEntry{Reference: name, Scope: options.Scope}, nil
+		return SandboxEntry{Reference: name, Scope: query.Scope}, nil
 	}
-	records, _ := options.records() // The one that is meant is read again below.
+	records, _ := query.records() // The one that is meant is read again below.
 	for _, matches := range []func(registry.Record) bool{
 		func(r registry.Record) bool { return r.ID == name },
-		func(r registry.Record) bool { return r.Name == name && r.Scope == options.Scope },
+		func(r registry.Record) bool { return r.Name == name && r.Scope == query.Scope },
 		func(r registry.Record) bool { return r.Name == name },
 		func(r registry.Record) bool { return strings.HasPrefix(r.ID, name) },
 	} {
@@ -204,12 +210,12 @@ func FindSandbox(ctx context.Context, name string, options ListOptions) (Sandbox
 	}
 
 	_, recordErr := registry.Get(name)
-	if options.Unrecorded {
-		entries, provider, err := options.unrecorded(ctx)
+	if query.Unrecorded {
+		entries, provider, err := query.unrecorded(ctx)
 		if at := slices.IndexFunc(entries, func(e SandboxEntry) bool { return e.ID == name }); at >= 0 {
 			return entries[at], nil
 		} else if provider != "" && errors.Is(recordErr, registry.ErrDamaged) {
-			return entryOf(registry.Record{ID: name, Provider: provider, Scope: options.Scope}, false), nil
+			return entryOf(registry.Record{ID: name, Provider: provider, Scope: query.Scope}, false), nil
 		} else if err != nil {
 			return SandboxEntry{}, err
 		}
@@ -218,4 +224,24 @@ func FindSandbox(ctx context.Context, name string, options ListOptions) (Sandbox
 		return SandboxEntry{}, recordErr
 	}
 	return SandboxEntry{}, refusal.Errorf("there is no sandbox %.80q: `sandcastle sandbox ls` lists them", name)
+}
+
+// RemoveSandbox removes the sandbox that a reference names, with all its files, and succeeds
+// if that is gone already. The query has the scope that it was made in and, for one that is
+// not recorded on this machine, the options of its provider.
+func RemoveSandbox(ctx context.Context, reference string, query SandboxQuery) error {
+	a := query.acquisition()
+	a.Reference = reference
+	defer a.close()
+	err := a.follow()
+	if a.recorded {
+		// Whatever has become of its config, it can be removed.
+		err = cmp.Or(err, a.openRecorded(ctx))
+	} else if err == nil || errors.Is(err, registry.ErrDamaged) {
+		err = a.open(ctx, a.chooseReferenced)
+	}
+	if err != nil {
+		return err
+	}
+	return a.destroy(ctx)
 }

@@ -15,24 +15,32 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// Limit is a limit that has been reached: its Name, and its Setting as the flag
-// would take it.
+// Limit is a limit that has been reached, with its setting as the flag would take it:
+//
+//	struct {
+//		Name    LimitName `json:"name"`
+//		Setting string    `json:"setting"`
+//	}
 type Limit = allowance.Limit
 
-// LimitError is a run that a limit has stopped. It has the [Limit], and a Reason for
-// people. All of the run's work is kept.
+// LimitError is a run that a limit has stopped. All of the run's work is kept.
+//
+//	struct {
+//		Limit
+//		Reason string
+//	}
 type LimitError = allowance.Error
 
-// LimitName is a limit's flag, without the dashes.
+// LimitName is a string with a limit's flag, without the dashes, such as "max-cost".
 type LimitName = allowance.Name
 
 // The limits.
 const (
-	LimitMaxCost      = allowance.MaxCost
-	LimitMaxTokens    = allowance.MaxTokens
-	LimitTimeout      = allowance.Timeout
-	LimitUntil        = allowance.Until
-	LimitMaxUnchanged = allowance.MaxUnchanged
+	LimitMaxCost      LimitName = allowance.MaxCost
+	LimitMaxTokens    LimitName = allowance.MaxTokens
+	LimitTimeout      LimitName = allowance.Timeout
+	LimitUntil        LimitName = allowance.Until
+	LimitMaxUnchanged LimitName = allowance.MaxUnchanged
 )
 
 // Price is what a million tokens of each kind cost, in US dollars.

@@ -56,14 +56,9 @@ type MergeOptions struct {
 
 // ForMerge returns what of the options applies to a merge of branch.
 func (o RunOptions) ForMerge(branch string) MergeOptions {
-	return MergeOptions{
-		Dir: o.Dir, Name: o.Name, Branch: branch, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
-		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
-		MaxCost: o.MaxCost, MaxTokens: o.MaxTokens, Price: o.Price, Timeout: o.Timeout, Until: o.Until, shared: o.shared,
-		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
-		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
-		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,
-	}
+	options := carry[MergeOptions](o)
+	options.Branch, options.configured, options.shared = branch, o.configured, o.shared
+	return options
 }
 
 func (o MergeOptions) request() *request {
@@ -71,14 +66,9 @@ func (o MergeOptions) request() *request {
 	if o.Check != "" || o.Resolve {
 		purpose = toMergeInSandbox
 	}
-	r := newRequest(purpose, RunOptions{
-		Dir: o.Dir, Name: o.Name, Strategy: StrategyMergeToHead, Into: o.Into, Protected: o.Protected, Check: o.Check, CheckRetries: o.CheckRetries, CheckJobs: o.CheckJobs, Resolve: o.Resolve,
-		Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets, Copy: o.Copy, Hooks: o.Hooks, Retries: o.Retries,
-		MaxCost: o.MaxCost, MaxTokens: o.MaxTokens, Price: o.Price, Timeout: o.Timeout, Until: o.Until, shared: o.shared,
-		IdleTimeout: o.IdleTimeout, HookTimeout: o.HookTimeout, CheckTimeout: o.CheckTimeout,
-		GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
-		OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust, configured: o.configured,
-	})
+	run := carry[RunOptions](o)
+	run.Strategy, run.Branch, run.configured, run.shared = StrategyMergeToHead, "", o.configured, o.shared
+	r := newRequest(purpose, run)
 	r.incoming, r.job = &worktree.Incoming{Branch: o.Branch, AllowProtected: o.AllowProtected}, &job{}
 	return r
 }

@@ -10,11 +10,9 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/hostlist"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 )
-
-// maxHosts is how many contacted hosts a result lists, and how many refused ones.
-const maxHosts = 500
 
 // network is the host's side of a sandbox's network. The zero value serves nothing.
 type network struct {
@@ -100,7 +98,7 @@ func (n *network) decided(decision egress.Decision) {
 	}
 	if n.report != nil {
 		n.report(decision)
-	} else if len(n.waiting) < maxHosts {
+	} else if len(n.waiting) < hostlist.Max {
 		n.waiting = append(n.waiting, decision)
 	}
 }
@@ -130,38 +128,7 @@ func (l *runLog) decided(decision egress.Decision) {
 		host.Refused, host.Reason, host.AllowWith = true, refusal.Reason, l.redact(refusal.Flag)
 	}
 	l.mu.Lock()
-	l.result.Hosts, host.Count = tally(l.result.Hosts, host)
+	l.result.Hosts, host.Count = hostlist.Count(l.result.Hosts, host)
 	l.mu.Unlock()
 	l.record(event.Event{Kind: event.KindNetwork, Host: &host})
-}
-
-func tally(hosts []event.Host, host event.Host) (_ []event.Host, count int) {
-	alike := 0
-	for i := range hosts {
-		if hosts[i].Refused != host.Refused {
-			continue
-		}
-		if alike++; hosts[i].Address == host.Address {
-			hosts[i].Count++
-			return hosts, hosts[i].Count
-		}
-	}
-	if alike == maxHosts {
-		return hosts, 0
-	}
-	host.Count = 1
-	return append(hosts, host), 1
-}
-
-// addHosts returns the sum of two lists, and changes neither.
-func addHosts(some, more []event.Host) []event.Host {
-	hosts := slices.Clone(some)
-	for _, host := range more {
-		if at := slices.IndexFunc(hosts, func(h event.Host) bool { return h.Address == host.Address && h.Refused == host.Refused }); at >= 0 {
-			hosts[at].Count += host.Count
-		} else {
-			hosts = append(hosts, host)
-		}
-	}
-	return hosts
 }

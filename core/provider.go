@@ -83,13 +83,13 @@ func (p *provider) isolated() bool {
 	return p != nil && p.Description.GetSandbox().GetIsolation() == sdk.Isolated
 }
 
-// Providers are the names of the installed providers.
-type Providers struct{ Agents, Sandboxes []string }
+// ProviderNames are the names of the installed providers.
+type ProviderNames struct{ Agents, Sandboxes []string }
 
 // InstalledProviders lists those that a run in dir could use. The error names any
 // plugin that would not start; the others' providers are listed all the same.
-func InstalledProviders(ctx context.Context, dir string) (Providers, error) {
-	var all Providers
+func InstalledProviders(ctx context.Context, dir string) (ProviderNames, error) {
+	var all ProviderNames
 	var errs []error
 	for _, plugin := range pluginhost.Survey(ctx, pluginhost.PlaceOf(dir)) {
 		errs = append(errs, plugin.Err)

@@ -20,12 +20,9 @@ import (
 // ErrNoRun is wrapped by the error for an id that no recorded run's begins with.
 var ErrNoRun = errors.New("there is no such run")
 
-// StatusRunning is the status of a [RunRecord] whose run has not ended.
-const StatusRunning Status = "running"
-
 // Records are the runs of one repository, whichever process they are in. Where a
-// method takes an id, any prefix that only one run has will do. They are safe for
-// concurrent use.
+// method takes an id, any prefix that only one run has will do. Resume, Discard and GC
+// first call [Recover]; the others show a dead run as it was left.
 type Records struct {
 	project project.Project
 	db      *store.Store
@@ -46,12 +43,6 @@ func OpenRecords(ctx context.Context, dir string) (*Records, error) {
 
 // Close lets go of the records.
 func (rs *Records) Close() error { return rs.db.Close() }
-
-// Recover is [Recover] for this repository. Only [Records.Resume], [Records.Discard]
-// and [Records.GC] do it by themselves.
-func (rs *Records) Recover(ctx context.Context) ([]*Result, error) {
-	return recoverDead(ctx, rs.request(), rs.db)
-}
 
 // request has the default options.
 func (rs *Records) request() *request {
@@ -213,7 +204,7 @@ func (rs *Records) find(id string) (*store.Run, error) {
 	case err != nil:
 		return nil, err
 	case len(runs) == 0:
-		if work, _, err := findWork(rs.project.Repo, id); err == nil {
+		if work, err := findWork(rs.project.Repo, id); err == nil {
 			return nil, refusal.Errorf("%w: %s is a whole work, for `sandcastle report %[2]s`; `sandcastle ps --all` lists its runs", ErrNoRun, work.ID)
 		}
 		return nil, refusal.Errorf("%w as %.40q in this repository: see `sandcastle ps --all`", ErrNoRun, id)
@@ -268,7 +259,7 @@ func (rs *Records) seize(ctx context.Context, id string, warn func(string)) (*re
 	if found.Status == string(StatusRunning) {
 		return nil, nil, running
 	}
-	recovered, recoverErr := rs.Recover(ctx)
+	recovered, recoverErr := recoverDead(ctx, rs.project, rs.db)
 	held, err := holdRun(ctx, rs.project.Repo, found.ID)
 	if errors.Is(err, lock.ErrHeld) {
 		return nil, nil, running

@@ -8,6 +8,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
@@ -31,29 +32,29 @@ func Recover(ctx context.Context, dir string) ([]*Result, error) {
 		return nil, err
 	}
 	defer db.Close()
-	return recoverDead(ctx, r, db)
+	return recoverDead(ctx, r.project, db)
 }
 
 func recoveryLock(repo *git.Repo) string { return repo.StatePath("recover.lock") }
 
-func recoverDead(ctx context.Context, r *request, db *store.Store) ([]*Result, error) {
+func recoverDead(ctx context.Context, p project.Project, db *store.Store) ([]*Result, error) {
 	ids, err := db.InUse()
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
 	// One process at a time, or a worktree that is being recovered would look alive.
-	turn, err := lock.Wait(ctx, recoveryLock(r.project.Repo))
+	turn, err := lock.Wait(ctx, recoveryLock(p.Repo))
 	if err != nil {
 		return nil, err
 	}
 	defer turn.Release()
 
 	dead := &recovery{request: newRequest(toKeepWorktree, RunOptions{}), db: db}
-	dead.request.project = r.project
+	dead.request.project = p
 	var results []*Result
 	var errs []error
 	for _, id := range ids {
-		alive, err := worktree.TakeHold(ctx, r.project, id, 0)
+		alive, err := worktree.TakeHold(ctx, p, id, 0)
 		if errors.Is(err, lock.ErrHeld) {
 			continue
 		}

@@ -69,10 +69,12 @@ type Iteration struct {
 	Usage           event.Usage `json:"usage"`
 }
 
-// Status is how a run ended.
+// Status is how a run or a work stands.
 type Status string
 
 const (
+	// StatusRunning is seen only in the record of what has not ended.
+	StatusRunning Status = "running"
 	// StatusCompleted means that the agent gave its signal, or ran its only iteration.
 	StatusCompleted Status = "completed"
 	// StatusExhausted means that the agent ran several iterations and gave no signal.

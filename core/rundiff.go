@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/internal/change"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
@@ -18,7 +19,7 @@ type RunDiff struct {
 	// Uncommitted is set if the change goes beyond Tip, to the files in the run's worktree.
 	Uncommitted bool `json:"uncommitted"`
 	// Files is never nil.
-	Files []ChangedFile `json:"files"`
+	Files []diff.File `json:"files"`
 }
 
 // Diff describes what a run's commits change, together with the files in its worktree while
@@ -29,31 +30,31 @@ func (rs *Records) Diff(ctx context.Context, id string, patch io.Writer) (*RunDi
 	if err != nil {
 		return nil, err
 	}
-	diff, commits := &RunDiff{RunID: run.RunID, Files: []ChangedFile{}}, shas(run.Result.Commits)
+	found, commits := &RunDiff{RunID: run.RunID, Files: []diff.File{}}, shas(run.Result.Commits)
 	describe := func(repo *git.Repo, head, files string) (err error) {
-		if diff.Base, diff.Tip, diff.Uncommitted = head, head, files != head; len(commits) > 0 {
+		if found.Base, found.Tip, found.Uncommitted = head, head, files != head; len(commits) > 0 {
 			if dropped, err := repo.Lacks(ctx, head, commits); err != nil {
 				return err
 			} else if commits = except(commits, dropped); len(commits) > 0 {
-				if diff.Base, err = repo.Origin(ctx, append(commits, head)); err != nil {
+				if found.Base, err = repo.Origin(ctx, append(commits, head)); err != nil {
 					return err
 				}
 			}
 		}
-		changed, _, err := change.Read(ctx, repo, diff.Base, files, change.Options{AllFiles: true})
+		changed, _, err := change.Read(ctx, repo, found.Base, files, change.Options{AllFiles: true})
 		if err != nil {
 			return err
 		}
-		if diff.Files = changed.Files; patch == nil {
+		if found.Files = changed.Files; patch == nil {
 			return nil
 		}
-		return repo.WritePatch(ctx, diff.Base, files, patch)
+		return repo.WritePatch(ctx, found.Base, files, patch)
 	}
 	if peeked, err := rs.peek(ctx, run.RunID, describe); peeked || err != nil || len(commits) == 0 {
-		return diff, err
+		return found, err
 	}
 	tip := commits[len(commits)-1]
-	return diff, describe(rs.project.Repo, tip, tip)
+	return found, describe(rs.project.Repo, tip, tip)
 }
 
 // peek looks into a run's worktree, unless that has gone or another run has had it since.

@@ -39,19 +39,15 @@ type SandboxOptions struct {
 
 // ForSandbox returns what of the options applies to [CreateSandbox].
 func (o RunOptions) ForSandbox() SandboxOptions {
-	return SandboxOptions{
-		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets,
-		Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
-		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
-	}
+	options := carry[SandboxOptions](o)
+	options.configured = o.configured
+	return options
 }
 
 func (o SandboxOptions) run() RunOptions {
-	return RunOptions{
-		Dir: o.Dir, Name: o.Name, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, KeyBroker: o.KeyBroker, Env: o.Env, Secrets: o.Secrets,
-		Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into, Copy: o.Copy, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
-		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, configured: o.configured,
-	}
+	run := carry[RunOptions](o)
+	run.configured = o.configured
+	return run
 }
 
 // Sandbox is a sandbox that is kept until Close. Its hooks run once, and its files

@@ -74,12 +74,12 @@ type SolveFailure string
 // A requirement was no package's name, or pip failed; or the script exited with an error,
 // or reached one of its limits.
 const (
-	SolveBadRequirement = SolveFailure(python.BadRequirement)
-	SolveNotInstalled   = SolveFailure(python.NotInstalled)
-	SolveExited         = SolveFailure(python.Exited)
-	SolveTimedOut       = SolveFailure(python.TimedOut)
-	SolveOutOfMemory    = SolveFailure(python.OutOfMemory)
-	SolveOutOfProcesses = SolveFailure(python.OutOfProcesses)
+	SolveBadRequirement SolveFailure = SolveFailure(python.BadRequirement)
+	SolveNotInstalled   SolveFailure = SolveFailure(python.NotInstalled)
+	SolveExited         SolveFailure = SolveFailure(python.Exited)
+	SolveTimedOut       SolveFailure = SolveFailure(python.TimedOut)
+	SolveOutOfMemory    SolveFailure = SolveFailure(python.OutOfMemory)
+	SolveOutOfProcesses SolveFailure = SolveFailure(python.OutOfProcesses)
 )
 
 // Solve has an agent write a Python script for a task, and runs that in a hardened

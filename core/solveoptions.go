@@ -61,17 +61,14 @@ func (o RunOptions) ForSolve(task string) SolveOptions {
 	if o.configured != nil && len(o.configured.Agent.Options) > 0 {
 		o.Agent.Name = cmp.Or(o.Agent.Name, defaultAgent)
 	}
-	return SolveOptions{
-		Task: task, Dir: o.Dir, Agent: o.Agent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, Env: o.Env, Secrets: o.Secrets,
-		KeyBroker: o.KeyBroker, Retries: o.Retries, IdleTimeout: o.IdleTimeout, Trust: o.Trust, configured: o.configured,
-	}
+	options := carry[SolveOptions](o)
+	options.Task, options.configured = task, o.configured
+	return options
 }
 
 func (o SolveOptions) run() (RunOptions, error) {
-	run := RunOptions{
-		Prompt: o.Task, Dir: o.Dir, Agent: defaultSolvingAgent, Sandbox: o.Sandbox, NetworkMode: o.NetworkMode, AllowHosts: o.AllowHosts, Env: o.Env, Secrets: o.Secrets,
-		KeyBroker: o.KeyBroker, Retries: o.Retries, IdleTimeout: o.IdleTimeout, Trust: o.Trust, configured: o.configured,
-	}
+	run := carry[RunOptions](o)
+	run.Prompt, run.Agent, run.configured = o.Task, defaultSolvingAgent, o.configured
 	run.NetworkMode = cmp.Or(run.chosenNetworkMode(), NetworkPublic)
 	err := run.OverrideAgent(o.Agent)
 	return run, err

@@ -118,11 +118,7 @@ func (s *solver) openSandbox(ctx context.Context, name string) error {
 	if err := r.openNextSandbox(ctx); err != nil {
 		return err
 	}
-	err = r.checkTrust(ctx)
-	if untrusted, ok := errors.AsType[*UntrustedError](err); ok && r.project.Repo.Dir == "" {
-		return untrusted.outsideRepository()
-	}
-	return err
+	return r.checkTrust(ctx)
 }
 
 // chooseImages keeps a project's image, which has its agent and maybe no Python, for the agent.

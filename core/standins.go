@@ -10,13 +10,13 @@ import (
 // standIn takes the place of a name or a command that is not known.
 const standIn = "unknown"
 
-func (c *Call) unknown(keys ...string) bool {
+func (c *PlannedCall) unknown(keys ...string) bool {
 	return c.Unknown != nil && slices.ContainsFunc(keys, c.Unknown)
 }
 
 // withStandIns gives each option that is not known a value that no check objects to,
 // whatever the others are.
-func (c *Call) withStandIns() RunOptions {
+func (c *PlannedCall) withStandIns() RunOptions {
 	o := c.Options
 	o.Args = environment.Merge(o.Args)
 	for _, unknown := range []struct {
@@ -48,7 +48,7 @@ func (c *Call) withStandIns() RunOptions {
 	return o
 }
 
-func (c *Call) standInPrompt(o *RunOptions) {
+func (c *PlannedCall) standInPrompt(o *RunOptions) {
 	inline, file := c.unknown("prompt"), c.unknown("prompt_file")
 	if !inline && !file || !inline && o.Prompt != "" || !file && o.PromptFile != "" && c.Options.PromptFile != o.configuredPromptFile() {
 		return
@@ -70,7 +70,7 @@ func (o RunOptions) configuredPromptFile() string {
 	return o.configured.PromptFile
 }
 
-func (c *Call) standInStrategy(o *RunOptions) {
+func (c *PlannedCall) standInStrategy(o *RunOptions) {
 	// The config's strategy gives way to a call's branch.
 	chosen := o.Strategy != "" && (o.configured == nil || o.Strategy != o.configured.Strategy)
 	switch {

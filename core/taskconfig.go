@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/config"
 	"github.com/sandcastle-go/sandcastle/core/internal/tracker"
-	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
 // configuredTracker is what a repository's files said when they were read.
@@ -93,11 +92,7 @@ func (b *backlog) checkTrust(ctx context.Context) error {
 		// A pipeline merges agents' work as it goes, and that is not what was trusted.
 		powers = slices.DeleteFunc(powers, func(power string) bool { return b.configured == nil || slices.Contains(b.configured.powers, power) })
 	}
-	powers, err := withoutTrusted(ctx, b.project, powers)
-	if err != nil || len(powers) == 0 {
-		return err
-	}
-	return refusal.Of(&UntrustedError{Folder: b.project.Path(), Powers: powers})
+	return requireTrust(ctx, b.project, powers)
 }
 
 // trackerPowers lists the powers of a profile's tracker that the user has not agreed to.

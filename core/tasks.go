@@ -49,14 +49,14 @@ type TaskState string
 // The states.
 const (
 	// TaskReady can be started now.
-	TaskReady = TaskState(tracker.Ready)
+	TaskReady TaskState = TaskState(tracker.Ready)
 	// TaskWaiting will be ready once other tasks of the list are done.
-	TaskWaiting = TaskState(tracker.Waiting)
+	TaskWaiting TaskState = TaskState(tracker.Waiting)
 	// TaskStuck needs a person: it cannot be read, is in a cycle, or depends on a task
 	// that is missing, outside the backlog or stuck.
-	TaskStuck = TaskState(tracker.Stuck)
+	TaskStuck TaskState = TaskState(tracker.Stuck)
 	// TaskDone is not to be done again.
-	TaskDone = TaskState(tracker.Done)
+	TaskDone TaskState = TaskState(tracker.Done)
 )
 
 // Task is one piece of a backlog. Its text is whatever its author wrote.
@@ -124,6 +124,12 @@ func ReopenTask(ctx context.Context, options TaskOptions, id string) error {
 		return err
 	}
 	return b.tracker.Reopen(options.usingGit(ctx), id)
+}
+
+// Validate finds what is wrong with the tracker's settings, and does not call on it.
+func (o TaskOptions) Validate(ctx context.Context) error {
+	_, err := o.open(ctx)
+	return err
 }
 
 // backlog is TaskOptions that have been found valid.

@@ -13,9 +13,8 @@ import (
 
 // Powers lists the powers over the host that the repository's files ask for,
 // under any profile, and that the user has not agreed to. Each is a phrase for a
-// person to read, and for [Trust]. Running a pipeline's script is such a power:
-// the scripts are those given, or else all that are in .sandcastle.
-func (c *Config) Powers(ctx context.Context, scripts ...Script) ([]string, error) {
+// person to read, and for [Trust]. Running each of the scripts is such a power.
+func (c *Config) Powers(ctx context.Context, scripts ...PipelineScript) ([]string, error) {
 	all, err := c.scriptPowers(ctx, scripts)
 	if err != nil {
 		return nil, err
@@ -56,7 +55,11 @@ func (r *request) survey(ctx context.Context) ([]string, error) {
 	if err := r.openProviders(ctx); err != nil && !errors.As(err, new(*RefusedError)) {
 		return nil, err
 	}
-	return r.untrusted(ctx)
+	powers, err := r.needingTrust(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return withoutTrusted(ctx, r.project, powers)
 }
 
 // Trust records that the user agrees to powers, from [Config.Powers] or an
@@ -83,14 +86,28 @@ func changeTrust(ctx context.Context, dir string, change func(db *store.Store, f
 }
 
 func (r *request) checkTrust(ctx context.Context) error {
-	powers, err := r.untrusted(ctx)
-	if err != nil || len(powers) == 0 {
+	powers, err := r.needingTrust(ctx)
+	if err != nil {
 		return err
 	}
-	return refusal.Of(&UntrustedError{Folder: r.project.Path(), Powers: powers})
+	return requireTrust(ctx, r.project, powers)
 }
 
-func (r *request) untrusted(ctx context.Context) ([]string, error) {
+// requireTrust refuses those of the powers that the user has not agreed to.
+func requireTrust(ctx context.Context, p project.Project, powers []string) error {
+	powers, err := withoutTrusted(ctx, p, powers)
+	switch {
+	case err != nil || len(powers) == 0:
+		return err
+	case p.Repo.Dir == "":
+		return refusal.Errorf("%s wants to:\n  - %s\nOnly a repository remembers that you agree. If you do, pass --trust or set SANDCASTLE_TRUST=1",
+			p.Path(), strings.Join(powers, "\n  - "))
+	}
+	return refusal.Of(&UntrustedError{Folder: p.Path(), Powers: powers})
+}
+
+// needingTrust are the powers that the option Trust does not cover.
+func (r *request) needingTrust(ctx context.Context) ([]string, error) {
 	powers, err := r.powers(r.settingUpGit(ctx))
 	if err != nil {
 		return nil, err
@@ -98,7 +115,7 @@ func (r *request) untrusted(ctx context.Context) ([]string, error) {
 	if r.Trust {
 		powers = r.configured.pinned.changed(r.RunOptions)
 	}
-	return withoutTrusted(ctx, r.project, powers)
+	return powers, nil
 }
 
 func withoutTrusted(ctx context.Context, p project.Project, powers []string) ([]string, error) {
@@ -112,10 +129,4 @@ func withoutTrusted(ctx context.Context, p project.Project, powers []string) ([]
 	defer db.Close()
 	trusted, err := db.Trusted(p.Path())
 	return slices.DeleteFunc(powers, func(power string) bool { return slices.Contains(trusted, power) }), err
-}
-
-// outsideRepository is the refusal for a place where no agreement could be recorded.
-func (e *UntrustedError) outsideRepository() error {
-	return refusal.Errorf("%s wants to:\n  - %s\nOnly a repository remembers that you agree. If you do, pass --trust or set SANDCASTLE_TRUST=1",
-		e.Folder, strings.Join(e.Powers, "\n  - "))
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/hosthook"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
-	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 )
 
@@ -28,11 +27,7 @@ func (n *night) checkNotifyTrust(ctx context.Context) error {
 	if n.Run.Trust && power == n.configuredNotify.power {
 		return nil
 	}
-	powers, err := withoutTrusted(ctx, p, []string{power})
-	if err != nil || len(powers) == 0 {
-		return err
-	}
-	return refusal.Of(&UntrustedError{Folder: p.Path(), Powers: powers})
+	return requireTrust(ctx, p, []string{power})
 }
 
 // notifyPowers is what the user has yet to agree to of a profile's notify command.

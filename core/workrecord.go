@@ -28,11 +28,7 @@ type workEntry struct {
 // or of the latest if id is empty. It may still be running. If its process has died,
 // it is StatusInterrupted, and the tasks that were running have failed.
 func LoadWork(ctx context.Context, dir, id string) (*WorkResult, error) {
-	repo, err := git.Discover(ctx, cmp.Or(dir, "."))
-	if err != nil {
-		return nil, err
-	}
-	record, _, err := findWork(repo, id)
+	record, err := findWorkIn(ctx, dir, id)
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +39,7 @@ func LoadWork(ctx context.Context, dir, id string) (*WorkResult, error) {
 // once all that its agents have done is kept. The id is as for [LoadWork]. One that has
 // ended already is no error. If ctx ends, the work still stops.
 func StopWork(ctx context.Context, dir, id string) (*WorkResult, error) {
-	repo, err := git.Discover(ctx, cmp.Or(dir, "."))
-	if err != nil {
-		return nil, err
-	}
-	record, _, err := findWork(repo, id)
+	record, err := findWorkIn(ctx, dir, id)
 	if err != nil {
 		return nil, err
 	}
@@ -62,26 +54,6 @@ func StopWork(ctx context.Context, dir, id string) (*WorkResult, error) {
 		}
 	}
 	return readWork(record)
-}
-
-// findWork also returns the records before the one that it finds, the latest first.
-func findWork(repo *git.Repo, id string) (found worklog.Record, before []worklog.Record, err error) {
-	records, err := worklog.List(repo)
-	fits := func(r worklog.Record) bool { return strings.HasPrefix(r.ID, strings.ToLower(id)) }
-	at := slices.IndexFunc(records, fits)
-	switch {
-	case err != nil:
-		return found, nil, err
-	case at < 0 && id == "":
-		return found, nil, refusal.Errorf("%w in this repository: run one first", ErrNoWork)
-	case at < 0:
-		return found, nil, refusal.Errorf("%w whose id starts with %.40q: leave the id out for the latest", ErrNoWork, id)
-	}
-	found, before = records[at], records[at+1:]
-	if other := slices.IndexFunc(before, fits); other >= 0 && id != "" {
-		return found, nil, refusal.Errorf("%s and %s both start with %s: give more of the id", found.ID, before[other].ID, id)
-	}
-	return found, before, nil
 }
 
 func readWork(record worklog.Record) (*WorkResult, error) {
@@ -113,4 +85,29 @@ func readWork(record worklog.Record) (*WorkResult, error) {
 		}
 	}
 	return result, nil
+}
+
+func findWork(repo *git.Repo, id string) (worklog.Record, error) {
+	records, err := worklog.List(repo)
+	records = slices.DeleteFunc(records, func(r worklog.Record) bool { return !strings.HasPrefix(r.ID, strings.ToLower(id)) })
+	switch {
+	case err != nil:
+	case len(records) == 0 && id == "":
+		err = refusal.Errorf("%w in this repository: run one first", ErrNoWork)
+	case len(records) == 0:
+		err = refusal.Errorf("%w whose id starts with %.40q: leave the id out for the latest", ErrNoWork, id)
+	case len(records) > 1 && id != "":
+		err = refusal.Errorf("%s and %s both start with %s: give more of the id", records[0].ID, records[1].ID, id)
+	default:
+		return records[0], nil
+	}
+	return worklog.Record{}, err
+}
+
+func findWorkIn(ctx context.Context, dir, id string) (worklog.Record, error) {
+	repo, err := git.Discover(ctx, cmp.Or(dir, "."))
+	if err != nil {
+		return worklog.Record{}, err
+	}
+	return findWork(repo, id)
 }

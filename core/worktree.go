@@ -37,21 +37,15 @@ type WorktreeOptions struct {
 // ForWorktree returns what of the options applies to [CreateWorktree]. It leaves
 // the strategy to follow from Branch.
 func (o RunOptions) ForWorktree() WorktreeOptions {
-	return WorktreeOptions{
-		Dir: o.Dir, Name: o.Name, Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into,
-		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
-		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
-		configured: o.configured, check: o.Check,
-	}
+	options := carry[WorktreeOptions](o)
+	options.Strategy, options.configured, options.check = "", o.configured, o.Check
+	return options
 }
 
 func (o WorktreeOptions) run() RunOptions {
-	return RunOptions{
-		Dir: o.Dir, Name: o.Name, Strategy: o.Strategy, Branch: o.Branch, BaseBranch: o.BaseBranch, Into: o.Into,
-		Copy: o.Copy, Protected: o.Protected, Hooks: o.Hooks, OnEvent: o.OnEvent, Log: o.Log, Trust: o.Trust,
-		HookTimeout: o.HookTimeout, GitTimeout: o.GitTimeout, CopyTimeout: o.CopyTimeout, CollectTimeout: o.CollectTimeout, MergeTimeout: o.MergeTimeout,
-		configured: o.configured, Check: o.check,
-	}
+	run := carry[RunOptions](o)
+	run.configured, run.Check = o.configured, o.check
+	return run
 }
 
 // Worktree is a worktree that is kept until Close, for one run or sandbox after

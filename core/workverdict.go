@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/brief"
+	"github.com/sandcastle-go/sandcastle/core/internal/hostlist"
 )
 
 // errSettled ends a run whose task has its outcome.
@@ -82,5 +83,5 @@ func (t *assignment) absorb(run *Result) {
 			t.warn(errors.New(warning))
 		}
 	}
-	t.result.Hosts = addHosts(t.result.Hosts, run.Hosts)
+	t.result.Hosts = hostlist.Sum(t.result.Hosts, run.Hosts)
 }

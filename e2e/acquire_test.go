@@ -196,7 +196,7 @@ func TestADetachedPodIsProlongedAndReachedFromAnotherMachine(t *testing.T) {
 	w.sandcastle("sandbox", "cp", "data", made.ID+":").done()
 	began := time.Now()
 	w.inside(made.ID, "cp data/f data/g", "--lifetime", "3h")
-	if pod := w.sandboxJSON(0, "ls").Sandboxes[0]; pod.EndsAt.Before(began.Add(time.Hour)) || !strings.EqualFold(pod.State, "running") {
+	if pod := w.sandboxJSON(0, "ls").Sandboxes[0]; pod.EndsAt.Before(began.Add(time.Hour)) || !strings.EqualFold(string(pod.State), "running") {
 		t.Errorf("listed as %+v", pod)
 	}
 
@@ -343,7 +343,7 @@ func TestAcquireNeverReplacesASandbox(t *testing.T) {
 		if bad, ok := errors.AsType[*core.ReferenceError](err); !ok || bad.Problem != want {
 			t.Errorf("want %s, got %v", want, err)
 		}
-		all, err := core.ListSandboxes(t.Context(), core.ListOptions{Scope: scope})
+		all, err := core.ListSandboxes(t.Context(), core.SandboxQuery{Scope: scope})
 		must(t, err)
 		equal(t, "the sandboxes", len(all), left)
 	}
@@ -353,7 +353,7 @@ func TestAcquireNeverReplacesASandbox(t *testing.T) {
 	fails(core.ReferenceOtherProvider, 1, core.AcquireOptions{Reference: stored, Scope: scope, Sandbox: sdk.SandboxSpec{Name: "docker"}})
 
 	// The first is still open, and its connection must not pass for the sandbox.
-	must(t, core.RemoveSandbox(t.Context(), core.AcquireOptions{Reference: stored, Scope: scope}))
+	must(t, core.RemoveSandbox(t.Context(), stored, core.SandboxQuery{Scope: scope}))
 	fails(core.ReferenceGone, 0, core.AcquireOptions{Reference: stored, Scope: scope})
 	_, err := box.Exec(t.Context(), sdk.Command{Argv: []string{"true"}})
 	equal(t, "the open connection has lost its sandbox", errors.As(err, new(*core.SandboxError)), true)

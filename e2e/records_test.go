@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/event"
 )
 
@@ -58,7 +59,7 @@ func TestARunIsWatchedAndStoppedFromAnotherProcess(t *testing.T) {
 	equal(t, "the first page", w.ps("--all", "--limit", "1")[0].RunID, id)
 	equal(t, "the second page", w.ps("--all", "--before", id)[0].RunID, old)
 	contains(t, w.sandcastle("diff", id).done().stdout, "+++ b/f\n", "+edit\n")
-	equal(t, "an old run's files", fmt.Sprint(recordAs[core.RunDiff](w, "diff", old).Files), fmt.Sprint([]core.ChangedFile{{Path: "old", Status: "added", Added: 1}}))
+	equal(t, "an old run's files", fmt.Sprint(recordAs[core.RunDiff](w, "diff", old).Files), fmt.Sprint([]diff.File{{Path: "old", Status: "added", Added: 1}}))
 	offered := w.sandcastle("__complete", "stop", "").done().stdout
 	contains(t, offered, id)
 	lacks(t, offered, old)

@@ -11,15 +11,17 @@ import (
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	workreport "github.com/sandcastle-go/sandcastle/core/report"
 )
 
 // reported checks the order of a report's tasks, with their outcomes and risks.
-func (w *world) reported(want string, args ...string) (report core.WorkReport) {
+func (w *world) reported(want string, args ...string) (read workreport.Report) {
 	w.t.Helper()
-	must(w.t, json.Unmarshal([]byte(w.sandcastle(append([]string{"report", "--json"}, args...)...).done().stdout), &report))
+	must(w.t, json.Unmarshal([]byte(w.sandcastle(append([]string{"report", "--json"}, args...)...).done().stdout), &read))
 	var got []string
-	for _, task := range report.Tasks {
+	for _, task := range read.Tasks {
 		text := task.ID + ":" + string(task.Outcome)
 		for _, risk := range task.Risks {
 			text += "+" + string(risk.Kind)
@@ -27,7 +29,7 @@ func (w *world) reported(want string, args ...string) (report core.WorkReport) {
 		got = append(got, text)
 	}
 	equal(w.t, "the report", strings.Join(got, " "), want)
-	return report
+	return read
 }
 
 func TestTheReportPutsRiskyTasksFirst(t *testing.T) {
@@ -37,11 +39,11 @@ func TestTheReportPutsRiskyTasksFirst(t *testing.T) {
 	first := w.work(use+`case $T in a) USE cost=0.25; C '<u>';; b) C go.sum; echo > loose;; c) git rm -q x_test.go; git commit -qm rm;;
 		d) C .ci/run; C bad;; e) echo '<blocked>Which <u>one</u>?</blocked>';; esac; DONE`, "--jobs", "3", "--check", "! ls bad")
 	const night = "c:landed+tests-deleted b:landed+lock-file-changed+leftovers d:check-failed+ci-changed e:blocked f:not-started a:landed g:no-change"
-	report := w.reported(night)
-	a := report.Tasks[5]
-	equal(t, "a's files", fmt.Sprint(a.Change.Files), fmt.Sprint([]core.ChangedFile{{Path: "<u>", Status: "added", Added: 1}}))
+	read := w.reported(night)
+	a := read.Tasks[5]
+	equal(t, "a's files", fmt.Sprint(a.Change.Files), fmt.Sprint([]diff.File{{Path: "<u>", Status: "added", Added: 1}}))
 	for _, phase := range []event.Phase{event.PhaseAgent, event.PhaseCheck} {
-		if !slices.ContainsFunc(a.Spans, func(s core.Span) bool { return s.Phase == phase && s.EndedAt.After(s.StartedAt) }) {
+		if !slices.ContainsFunc(a.Spans, func(s workreport.Span) bool { return s.Phase == phase && s.EndedAt.After(s.StartedAt) }) {
 			t.Errorf("a has no span for %s: %v", phase, a.Spans)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
+	workreport "github.com/sandcastle-go/sandcastle/core/report"
 )
 
 const configFile = ".sandcastle/config.toml"
@@ -64,7 +66,7 @@ func TestServeTakesARunFromStartToMerge(t *testing.T) {
 	s.refuses(400, "GET "+run+"/events", "", "Last-Event-ID", "Last-Event-ID", "x")
 	s.refuses(404, "GET /v1/runs/none/events", "", "no such run")
 
-	equal(t, "the file", call[core.RunDiff](s, 200, "GET "+run+"/diff", "").Files[0], core.ChangedFile{Path: "f", Status: "added", Added: 1})
+	equal(t, "the file", call[core.RunDiff](s, 200, "GET "+run+"/diff", "").Files[0], diff.File{Path: "f", Status: "added", Added: 1})
 	patch := s.open("GET "+run+"/patch", "") //nolint:bodyclose // readAll does.
 	s.conforms(patch, "", nil)
 	contains(t, string(s.readAll(patch)), "+++ b/f", "+x")
@@ -235,19 +237,19 @@ func TestServeReportsAndRetriesATask(t *testing.T) {
 	s.refuses(404, "GET /v1/reports/latest", "", "no record")
 	s.work(`case $P in *"use g"*) C g;; *"hold on"*) PAUSE;; *) exit 1;; esac`, "--into", "night", "--retries", "0").ended(1, "one:failed")
 	equal(t, "the task", call[struct{ Tasks []core.Task }](s, 200, "GET /v1/tasks", "").Tasks[0].Title, "Title of one")
-	equal(t, "the outcome", call[core.WorkReport](s, 200, "GET /v1/reports/latest", "").Tasks[0].Outcome, core.OutcomeFailed)
+	equal(t, "the outcome", call[workreport.Report](s, 200, "GET /v1/reports/latest", "").Tasks[0].Outcome, core.OutcomeFailed)
 
 	s.refuses(422, "POST /v1/tasks/other/retry", "", "other")
-	report := call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "hold on"}`)
-	equal(t, "the stopped retry", call[core.WorkReport](s, 200, "POST /v1/works/"+report.WorkID+"/stop", "").Status, core.StatusCancelled)
-	equal(t, "the latest", call[core.WorkReport](s, 200, "POST /v1/works/latest/stop", "").WorkID, report.WorkID)
-	report = call[core.WorkReport](s, 202, "POST /v1/tasks/one/retry", `{"note": "use g"}`)
+	read := call[workreport.Report](s, 202, "POST /v1/tasks/one/retry", `{"note": "hold on"}`)
+	equal(t, "the stopped retry", call[workreport.Report](s, 200, "POST /v1/works/"+read.WorkID+"/stop", "").Status, core.StatusCancelled)
+	equal(t, "the latest", call[workreport.Report](s, 200, "POST /v1/works/latest/stop", "").WorkID, read.WorkID)
+	read = call[workreport.Report](s, 202, "POST /v1/tasks/one/retry", `{"note": "use g"}`)
 	s.eventually("the retry to end", func() bool {
-		report = call[core.WorkReport](s, 200, "GET /v1/reports/"+report.WorkID+"?diffs=true", "")
-		return report.Status != core.StatusRunning
+		read = call[workreport.Report](s, 200, "GET /v1/reports/"+read.WorkID+"?diffs=true", "")
+		return read.Status != core.StatusRunning
 	})
-	equal(t, "the outcome", report.Tasks[0].Outcome, core.OutcomeLanded)
-	contains(t, report.Tasks[0].Change.Files[0].Diff, "+x")
+	equal(t, "the outcome", read.Tasks[0].Outcome, core.OutcomeLanded)
+	contains(t, read.Tasks[0].Change.Files[0].Diff, "+x")
 	s.expect("git show night:g", "x")
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 )
 
@@ -23,40 +24,6 @@ const (
 	maxReadLine = 64 << 10
 )
 
-// Change is the difference between two commits.
-type Change struct {
-	FileCount int `json:"fileCount"`
-	Added     int `json:"added"`
-	Deleted   int `json:"deleted"`
-	// Files are the first 1,000.
-	Files []File `json:"files"`
-}
-
-// File is one file of a Change.
-type File struct {
-	Path string `json:"path"`
-	// OldPath is set if it was renamed.
-	OldPath string `json:"oldPath,omitempty"`
-	Status  Status `json:"status"`
-	Added   int    `json:"added"`
-	Deleted int    `json:"deleted"`
-	Binary  bool   `json:"binary,omitempty"`
-	// Diff has its hunks, if they were asked for, and DiffCut is set if that is not all of them.
-	Diff    string `json:"diff,omitempty"`
-	DiffCut bool   `json:"diffCut,omitempty"`
-}
-
-// Status is what became of a file.
-type Status string
-
-// The statuses.
-const (
-	Added    Status = "added"
-	Deleted  Status = "deleted"
-	Modified Status = "modified"
-	Renamed  Status = "renamed"
-)
-
 // Options say how much of the diff to keep.
 type Options struct {
 	Diffs        bool
@@ -66,12 +33,12 @@ type Options struct {
 }
 
 // Read compares two commits.
-func Read(ctx context.Context, repo *git.Repo, from, to string, o Options) (*Change, []Risk, error) {
+func Read(ctx context.Context, repo *git.Repo, from, to string, o Options) (*diff.Change, []diff.Risk, error) {
 	out, in := io.Pipe()
 	defer out.Close()
 	go func() { in.CloseWithError(repo.WriteChanges(ctx, from, to, in)) }()
 
-	r := &reader{Options: o, in: bufio.NewReaderSize(out, maxReadLine), current: -1, files: []File{}}
+	r := &reader{Options: o, in: bufio.NewReaderSize(out, maxReadLine), current: -1, files: []diff.File{}}
 	err := r.readRecords()
 	if err == nil {
 		err = r.readPatches()
@@ -80,7 +47,7 @@ func Read(ctx context.Context, repo *git.Repo, from, to string, o Options) (*Cha
 		return nil, nil, err
 	}
 	r.endFile()
-	c := &Change{FileCount: len(r.files), Files: r.files}
+	c := &diff.Change{FileCount: len(r.files), Files: r.files}
 	if !o.AllFiles && len(r.files) > maxFiles {
 		c.Files = slices.Clone(r.files[:maxFiles])
 	}
@@ -93,7 +60,7 @@ func Read(ctx context.Context, repo *git.Repo, from, to string, o Options) (*Cha
 type reader struct {
 	Options
 	in    *bufio.Reader
-	files []File
+	files []diff.File
 	scan  scan
 
 	// current is the file whose patch is being read, and header the line that began it.
@@ -111,14 +78,14 @@ func (r *reader) readRecords() (err error) {
 		return strings.TrimSuffix(text, "\x00")
 	}
 	for record := field(); record != ""; record = field() {
-		file := File{Path: field(), Status: Modified}
+		file := diff.File{Path: field(), Status: diff.Modified}
 		switch letter := record[strings.LastIndexByte(record, ' ')+1:]; {
 		case letter == "A":
-			file.Status = Added
+			file.Status = diff.Added
 		case letter == "D":
-			file.Status = Deleted
+			file.Status = diff.Deleted
 		case strings.HasPrefix(letter, "R"):
-			file.Status, file.OldPath, file.Path = Renamed, file.Path, field()
+			file.Status, file.OldPath, file.Path = diff.Renamed, file.Path, field()
 		}
 		r.files = append(r.files, file)
 	}
@@ -173,7 +140,7 @@ func (r *reader) take(line []byte) error {
 	return nil
 }
 
-func (r *reader) keep(file *File, line []byte) {
+func (r *reader) keep(file *diff.File, line []byte) {
 	if !r.Diffs || file.DiffCut || r.current >= maxFiles {
 		return
 	}

@@ -8,11 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 )
 
 // between compares what two scripts leave in a repository.
-func between(t *testing.T, before, after string, o Options) (*Change, []Risk) {
+func between(t *testing.T, before, after string, o Options) (*diff.Change, []diff.Risk) {
 	t.Helper()
 	const commit = "\ngit add -A; git -c user.name=t -c user.email=t@localhost commit -q --allow-empty -m c\n"
 	cmd := exec.Command("sh", "-ec", "git init -q; git config diff.suppressBlankEmpty true\n"+before+commit+after+commit)
@@ -38,15 +39,15 @@ func TestEachPatchGoesWithItsFile(t *testing.T) {
 		`printf 'a\0' > binary; printf 'x\n\n++ b\ndiff --git a b' > edited; : > empty; rm gone; ln -sf mode link; chmod +x mode; mv old renamed; echo z > "$(printf 'z\n"é')"`,
 		Options{Diffs: true, MaxDiffBytes: 1 << 20})
 	const noEnd = "\\ No newline at end of file\n"
-	want := &Change{FileCount: 8, Added: 4, Deleted: 3, Files: []File{
-		{Path: "binary", Status: Added, Binary: true},
-		{Path: "edited", Status: Modified, Added: 2, Deleted: 1, Diff: "@@ -1,3 +1,4 @@\n x\n\n--- a\n+++ b\n+diff --git a b\n" + noEnd},
-		{Path: "empty", Status: Added},
-		{Path: "gone", Status: Deleted, Deleted: 1, Diff: "@@ -1 +0,0 @@\n-gone\n"},
-		{Path: "link", Status: Modified, Added: 1, Deleted: 1, Diff: "@@ -1 +0,0 @@\n-l\n@@ -0,0 +1 @@\n+mode\n" + noEnd},
-		{Path: "mode", Status: Modified, Diff: "old mode 100644\nnew mode 100755\n"},
-		{Path: "renamed", OldPath: "old", Status: Renamed},
-		{Path: "z\n\"é", Status: Added, Added: 1, Diff: "@@ -0,0 +1 @@\n+z\n"},
+	want := &diff.Change{FileCount: 8, Added: 4, Deleted: 3, Files: []diff.File{
+		{Path: "binary", Status: diff.Added, Binary: true},
+		{Path: "edited", Status: diff.Modified, Added: 2, Deleted: 1, Diff: "@@ -1,3 +1,4 @@\n x\n\n--- a\n+++ b\n+diff --git a b\n" + noEnd},
+		{Path: "empty", Status: diff.Added},
+		{Path: "gone", Status: diff.Deleted, Deleted: 1, Diff: "@@ -1 +0,0 @@\n-gone\n"},
+		{Path: "link", Status: diff.Modified, Added: 1, Deleted: 1, Diff: "@@ -1 +0,0 @@\n-l\n@@ -0,0 +1 @@\n+mode\n" + noEnd},
+		{Path: "mode", Status: diff.Modified, Diff: "old mode 100644\nnew mode 100755\n"},
+		{Path: "renamed", OldPath: "old", Status: diff.Renamed},
+		{Path: "z\n\"é", Status: diff.Added, Added: 1, Diff: "@@ -0,0 +1 @@\n+z\n"},
 	}}
 	if !reflect.DeepEqual(c, want) || risks != nil {
 		t.Errorf("got  %+v, %v\nwant %+v", c, risks, want)

@@ -9,25 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
-)
-
-// Risk is a reason to read a change with care.
-type Risk struct {
-	Kind Kind `json:"kind"`
-	// Details name the first 20 files or tests, and then count the rest.
-	Details []string `json:"details,omitempty"`
-}
-
-// Kind is the type of a Risk.
-type Kind string
-
-// The kinds that a diff can show, the gravest first.
-const (
-	TestsDeleted    Kind = "tests-deleted"
-	TestsSkipped    Kind = "tests-skipped"
-	CIChanged       Kind = "ci-changed"
-	LockFileChanged Kind = "lock-file-changed"
 )
 
 const (
@@ -73,7 +56,7 @@ type scan struct {
 	named map[string]bool
 }
 
-func (s *scan) begin(file File) {
+func (s *scan) begin(file diff.File) {
 	if s.tests == nil {
 		s.tests, s.skips, s.named = tally{}, tally{}, map[string]bool{}
 	}
@@ -96,31 +79,31 @@ func (s *scan) line(text []byte, sign int) {
 	}
 }
 
-func (s *scan) risks(files []File) (risks []Risk) {
-	details := map[Kind][]string{}
-	note := func(kind Kind, applies bool, detail string) {
+func (s *scan) risks(files []diff.File) (risks []diff.Risk) {
+	details := map[diff.RiskKind][]string{}
+	note := func(kind diff.RiskKind, applies bool, detail string) {
 		if applies {
 			details[kind] = append(details[kind], detail)
 		}
 	}
 	for _, file := range files {
 		old := cmp.Or(file.OldPath, file.Path)
-		note(TestsDeleted, file.Status == Deleted && isTestFile(old) && !s.named[old], old)
-		note(TestsDeleted, file.Status == Renamed && testiness(file.Path) < testiness(old), old+", renamed to "+file.Path)
-		note(CIChanged, isCIFile(old) || isCIFile(file.Path), file.Path)
-		note(LockFileChanged, isLockFile(old) || isLockFile(file.Path), file.Path)
+		note(diff.RiskTestsDeleted, file.Status == diff.Deleted && isTestFile(old) && !s.named[old], old)
+		note(diff.RiskTestsDeleted, file.Status == diff.Renamed && testiness(file.Path) < testiness(old), old+", renamed to "+file.Path)
+		note(diff.RiskCIChanged, isCIFile(old) || isCIFile(file.Path), file.Path)
+		note(diff.RiskLockFileChanged, isLockFile(old) || isLockFile(file.Path), file.Path)
 	}
 	for _, m := range s.tests.beyond(-1) {
-		note(TestsDeleted, true, m.path+": "+m.text)
+		note(diff.RiskTestsDeleted, true, m.path+": "+m.text)
 	}
 	for _, m := range s.skips.beyond(+1) {
-		note(TestsSkipped, true, m.path+": "+m.text)
+		note(diff.RiskTestsSkipped, true, m.path+": "+m.text)
 	}
-	for _, kind := range []Kind{TestsDeleted, TestsSkipped, CIChanged, LockFileChanged} {
+	for _, kind := range []diff.RiskKind{diff.RiskTestsDeleted, diff.RiskTestsSkipped, diff.RiskCIChanged, diff.RiskLockFileChanged} {
 		if all := details[kind]; len(all) > maxDetails {
-			risks = append(risks, Risk{kind, append(slices.Clone(all[:maxDetails]), fmt.Sprintf("and %d more", len(all)-maxDetails))})
+			risks = append(risks, diff.Risk{Kind: kind, Details: append(slices.Clone(all[:maxDetails]), fmt.Sprintf("and %d more", len(all)-maxDetails))})
 		} else if len(all) > 0 {
-			risks = append(risks, Risk{kind, all})
+			risks = append(risks, diff.Risk{Kind: kind, Details: all})
 		}
 	}
 	return risks

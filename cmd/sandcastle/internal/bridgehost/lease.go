@@ -135,7 +135,7 @@ func (l lease) lock(ctx context.Context, patience time.Duration) (*flock.Flock, 
 
 // sandbox returns the options that lead to the session's sandbox.
 func (l lease) sandbox(ctx context.Context) (core.AcquireOptions, error) {
-	entry, err := core.FindSandbox(ctx, l.name(), core.ListOptions{Scope: l.scope()})
+	entry, err := core.FindSandbox(ctx, l.name(), core.SandboxQuery{Scope: l.scope()})
 	if errors.As(err, new(*core.RefusedError)) || err == nil && entry.Name != l.name() {
 		err = l.gone()
 	}

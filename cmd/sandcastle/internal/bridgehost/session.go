@@ -141,7 +141,7 @@ func (h *Host) destroy(ctx context.Context, s *session) error {
 	}
 	options, err := s.sandbox(ctx)
 	if err == nil {
-		err = core.RemoveSandbox(ctx, options)
+		err = core.RemoveSandbox(ctx, options.Reference, core.SandboxQuery{Scope: options.Scope})
 	}
 	if err != nil && codeOf(err) != bridge.CodeGone {
 		return err

@@ -71,7 +71,7 @@ func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, fro
 	a.recoverDead(ctx)
 	var trusted []string
 	if trust {
-		if trusted, err = clientrules.Powers(ctx, o.Config); err != nil {
+		if trusted, err = o.Config.Powers(ctx); err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,7 @@ func answerJSON[T any](c *recordsCall, value T) bool {
 }
 
 func (c *recordsCall) recover(ctx context.Context) {
-	results, err := c.records.Recover(ctx)
+	results, err := core.Recover(ctx, c.dir)
 	for _, result := range results {
 		c.printWarnings(result.Warnings...)
 	}

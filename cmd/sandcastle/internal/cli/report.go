@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
-	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -26,7 +26,7 @@ branch in the 12 hours before it. With ID, the start of a work's id, it covers t
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
-			var report *core.WorkReport
+			var read *report.Report
 			var err error
 			switch {
 			case asJSON && asMarkdown || asHTML && (asJSON || asMarkdown):
@@ -35,7 +35,7 @@ branch in the 12 hours before it. With ID, the start of a work's id, it covers t
 				err = refuse(errors.New("the page goes to standard output: add `> report.html`"))
 			default:
 				a.recoverDead(command.Context())
-				report, err = core.Report(command.Context(), core.ReportOptions{Dir: a.dir, WorkID: cmp.Or(args...), Diffs: asHTML})
+				read, err = report.Read(command.Context(), report.Options{Dir: a.dir, WorkID: cmp.Or(args...), Diffs: asHTML})
 			}
 			if err != nil {
 				if asJSON {
@@ -46,13 +46,13 @@ branch in the 12 hours before it. With ID, the start of a work's id, it covers t
 			buffer := bufio.NewWriter(a.streams.Out)
 			switch {
 			case asJSON:
-				printJSON(a, report)
+				printJSON(a, read)
 			case asMarkdown:
-				view.ReportMarkdown(buffer, report)
+				view.ReportMarkdown(buffer, read)
 			case asHTML:
-				err = view.ReportHTML(buffer, report)
+				err = view.ReportHTML(buffer, read)
 			default:
-				view.ReportText(view.Output{Writer: buffer, Colour: a.streams.Out.Colour}, report)
+				view.ReportText(view.Output{Writer: buffer, Colour: a.streams.Out.Colour}, read)
 			}
 			return cmp.Or(err, buffer.Flush())
 		},

@@ -86,10 +86,10 @@ func (c *sandboxCall) readFlags() error {
 }
 
 // listOptions take in a provider's unrecorded sandboxes if the flags choose one.
-func (c *sandboxCall) listOptions() core.ListOptions {
+func (c *sandboxCall) listOptions() core.SandboxQuery {
 	o := c.options
 	chosen := o.Profile != "" || o.Sandbox.Name != "" || len(o.Sandbox.Options) > 0
-	return core.ListOptions{Scope: o.Scope, Unrecorded: chosen, Dir: o.Dir, Profile: o.Profile, Sandbox: o.Sandbox, Trust: o.Trust}
+	return core.SandboxQuery{Scope: o.Scope, Unrecorded: chosen, Dir: o.Dir, Profile: o.Profile, Sandbox: o.Sandbox, Trust: o.Trust}
 }
 
 // attempt calls do until a signal comes, and again if the user then trusts the config.

@@ -93,11 +93,13 @@ func (a *app) sandboxRemove() *cobra.Command {
 		var errs []error
 		for _, name := range names {
 			err := c.attempt(ctx, func(ctx context.Context) error {
-				options, err := c.naming(ctx, name)
+				query := c.listOptions()
+				entry, err := core.FindSandbox(ctx, name, query)
 				if err != nil {
 					return err
 				}
-				return core.RemoveSandbox(ctx, options)
+				query.Scope = entry.Scope
+				return core.RemoveSandbox(ctx, entry.Reference, query)
 			})
 			if errs = append(errs, err); errors.As(err, new(signalError)) {
 				break

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/server"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/core"
@@ -142,7 +141,7 @@ func (s *serving) openRepository(ctx context.Context) (err error) {
 		return err
 	}
 	s.recoverDead(ctx)
-	powers, err := clientrules.Powers(ctx, o.Config)
+	powers, err := o.Config.Powers(ctx)
 	switch {
 	case err != nil || len(powers) == 0 || o.Trust:
 		o.Trusted = powers

@@ -49,7 +49,7 @@ func (a *app) trust(ctx context.Context, args []string, agreed bool) error {
 	if err != nil {
 		return err
 	}
-	var scripts []core.Script
+	scripts := pipeline.AllScripts(config)
 	if len(args) > 0 {
 		script, err := pipeline.Load(config, a.scriptPath(args))
 		if err != nil {

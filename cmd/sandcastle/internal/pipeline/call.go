@@ -14,9 +14,9 @@ import (
 )
 
 // entries are the built-ins that take the config's keys.
-var entries = []core.Entry{core.EntryRun, core.EntryInteractive, core.EntryMerge, core.EntryCreateSandbox, core.EntryCreateWorktree}
+var entries = []core.EntryPoint{core.EntryRun, core.EntryInteractive, core.EntryMerge, core.EntryCreateSandbox, core.EntryCreateWorktree}
 
-func creates(entry core.Entry) bool {
+func creates(entry core.EntryPoint) bool {
 	return entry == core.EntryCreateSandbox || entry == core.EntryCreateWorktree
 }
 
@@ -28,7 +28,7 @@ var notForMerge = []string{
 
 // call is the arguments of an entry.
 type call struct {
-	entry   core.Entry
+	entry   core.EntryPoint
 	profile string
 	// settings are the keywords that are the config's keys, and schema is an output_schema
 	// that is no file.
@@ -40,7 +40,7 @@ type call struct {
 	allowProtected bool
 }
 
-func parseCall(entry core.Entry, args starlark.Tuple, keywords []starlark.Tuple) (*call, error) {
+func parseCall(entry core.EntryPoint, args starlark.Tuple, keywords []starlark.Tuple) (*call, error) {
 	c := &call{entry: entry, settings: map[string]json.RawMessage{}}
 	var own []starlark.Tuple
 	for _, keyword := range keywords {

@@ -19,7 +19,7 @@ const maxDryRuns = 1000
 // foreseen is a call of an entry, as far as the script's text tells.
 type foreseen struct {
 	at    syntax.Position
-	entry core.Entry
+	entry core.EntryPoint
 	arguments
 	within *foreseen
 	// anywhere is set if it is made in a sandbox or a worktree of which nothing is known.
@@ -39,7 +39,7 @@ func (v *validator) checkScript(p *Pipeline) {
 			v.inScript(listing.at, err)
 		}
 	}
-	judged := map[string]core.Objections{}
+	judged := map[string]core.Validation{}
 	type place struct {
 		at   syntax.Position
 		call string
@@ -61,7 +61,7 @@ func (v *validator) checkScript(p *Pipeline) {
 			return
 		}
 		if !known {
-			found = core.DryRun(v.ctx, *call)
+			found = core.Validate(v.ctx, *call)
 			judged[here.call] = found
 		}
 		v.inScript(f.at, found.Problems...)
@@ -90,8 +90,8 @@ func (f *foreseen) String() string {
 }
 
 // callOf puts a call in core's terms, and reports each keyword that is wrong by itself.
-func (v *validator) callOf(p *Pipeline, f *foreseen) *core.Call {
-	var within *core.Call
+func (v *validator) callOf(p *Pipeline, f *foreseen) *core.PlannedCall {
+	var within *core.PlannedCall
 	var outer *core.RunOptions
 	if f.within != nil {
 		if within = v.callOf(p, f.within); within == nil {
@@ -124,8 +124,8 @@ func (v *validator) callOf(p *Pipeline, f *foreseen) *core.Call {
 	}
 	options.Trust = v.Trust
 	vague := f.open || f.anywhere || unknown["profile"]
-	return &core.Call{
-		Entry: f.entry, Options: options, Branch: c.branch, Into: options.Into, AllowProtected: c.allowProtected, Within: within,
+	return &core.PlannedCall{
+		Entry: f.entry, Options: options, Branch: c.branch, AllowProtected: c.allowProtected, Within: within,
 		Unknown: func(key string) bool {
 			given := c.gives(key) && key != "args" && key != "agent" && key != "sandbox" // A table adds to the one below it.
 			if provider, isName := strings.CutSuffix(key, ".name"); isName {
@@ -167,7 +167,7 @@ func (v *validator) sortKeywords(p *Pipeline, f *foreseen) (known []starlark.Tup
 }
 
 // tryKeyword judges a keyword by itself, or only its key if the value is nil.
-func (v *validator) tryKeyword(entry core.Entry, key string, value starlark.Value) error {
+func (v *validator) tryKeyword(entry core.EntryPoint, key string, value starlark.Value) error {
 	var args starlark.Tuple
 	if entry == core.EntryMerge && key != "branch" {
 		args = starlark.Tuple{starlark.String("")}

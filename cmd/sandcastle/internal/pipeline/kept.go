@@ -31,12 +31,12 @@ type kept struct {
 }
 
 // members are the attributes of what each entry creates.
-var members = map[core.Entry]object{
+var members = map[core.EntryPoint]object{
 	core.EntryCreateSandbox:  {"sandbox", []string{"branch", "close", "exec", "interactive", "path", "run"}},
 	core.EntryCreateWorktree: {"worktree", []string{"branch", "close", "create_sandbox", "interactive", "path", "run"}},
 }
 
-func (in *interpreter) create(opener *strand, entry core.Entry, o core.RunOptions, within *kept, life *watch) (starlark.Value, error) {
+func (in *interpreter) create(opener *strand, entry core.EntryPoint, o core.RunOptions, within *kept, life *watch) (starlark.Value, error) {
 	k := &kept{object: members[entry], in: in, options: o, opener: opener, life: life}
 	var err error
 	in.waiting(func() {
@@ -81,7 +81,7 @@ func (k *kept) Attr(name string) (starlark.Value, error) {
 			return valueOf(result), err
 		}), nil
 	}
-	return k.in.entryPoint(core.Entry(name), k), nil
+	return k.in.entryPoint(core.EntryPoint(name), k), nil
 }
 
 func (k *kept) close(ctx context.Context) (result *core.Result, err error) {

@@ -11,8 +11,8 @@ import (
 // Run is something of a pipeline's that has ended.
 type Run struct {
 	// Label is its number and its name, and Kind the built-in that started it.
-	Label string     `json:"label"`
-	Kind  core.Entry `json:"kind"`
+	Label string          `json:"label"`
+	Kind  core.EntryPoint `json:"kind"`
 	*core.Result
 	// MergedInto is set if a later step has merged its commits.
 	MergedInto string `json:"mergedInto,omitempty"`

@@ -34,7 +34,7 @@ type Pipeline struct {
 }
 
 type module struct {
-	core.Script
+	core.PipelineScript
 	// tree is nil if the text could not be parsed, and program if its names could not be resolved.
 	tree    *syntax.File
 	program *starlark.Program
@@ -50,7 +50,7 @@ func Load(config *core.Config, path string) (*Pipeline, error) {
 		return nil, refusal.Errorf("this folder is in no git repository: change to one, or run `git init`")
 	}
 	path = cmp.Or(path, usualScript(config))
-	script, err := core.ReadScript(path)
+	script, err := readScript(path)
 	if files.Absent(err) {
 		return nil, refusal.Errorf("there is no script %s: write it, name another, or start with `sandcastle init`", shortPath(path))
 	}
@@ -63,17 +63,17 @@ func Load(config *core.Config, path string) (*Pipeline, error) {
 }
 
 // Scripts are the files, as they were read.
-func (p *Pipeline) Scripts() []core.Script {
-	scripts := make([]core.Script, len(p.modules))
+func (p *Pipeline) Scripts() []core.PipelineScript {
+	scripts := make([]core.PipelineScript, len(p.modules))
 	for i, m := range p.modules {
-		scripts[i] = m.Script
+		scripts[i] = m.PipelineScript
 	}
 	return scripts
 }
 
 // add compiles a script, to which the paths in chain have led.
-func (p *Pipeline) add(script core.Script, chain []string) *module {
-	m := &module{Script: script, loads: map[string]*module{}}
+func (p *Pipeline) add(script core.PipelineScript, chain []string) *module {
+	m := &module{PipelineScript: script, loads: map[string]*module{}}
 	p.modules = append(p.modules, m)
 	var err error
 	if m.tree, err = dialect.Parse(shortPath(m.Path), m.Text, 0); err != nil {
@@ -134,7 +134,7 @@ func (p *Pipeline) load(name string, chain []string) (*module, error) {
 	if len(p.modules) == maxModules {
 		return nil, fmt.Errorf("a pipeline may have at most %d files", maxModules)
 	}
-	script, err := core.ReadScript(path)
+	script, err := readScript(path)
 	if files.Absent(err) {
 		return nil, fmt.Errorf("there is no file %s", shortPath(path))
 	}

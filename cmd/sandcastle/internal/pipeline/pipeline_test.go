@@ -110,7 +110,7 @@ func FuzzSurvey(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, script string) {
 		p := &Pipeline{config: &core.Config{}}
-		p.add(core.Script{Path: filepath.Join(os.DevNull, "main.star"), Text: script}, nil)
+		p.add(core.PipelineScript{Path: filepath.Join(os.DevNull, "main.star"), Text: script}, nil)
 		for _, finding := range surveyOf(p, nil).found {
 			if finding.Line < 1 && !finding.Warning {
 				t.Errorf("it has no line: %v", finding)

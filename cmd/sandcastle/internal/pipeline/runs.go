@@ -28,7 +28,7 @@ func (anew) Interactive(ctx context.Context, o core.RunOptions) (*core.Result, e
 }
 
 // entryPoint returns an entry as a function, or as a method of within.
-func (in *interpreter) entryPoint(entry core.Entry, within *kept) *starlark.Builtin {
+func (in *interpreter) entryPoint(entry core.EntryPoint, within *kept) *starlark.Builtin {
 	return builtin(string(entry), func(thread *starlark.Thread, args starlark.Tuple, keywords []starlark.Tuple) (starlark.Value, error) {
 		c, err := parseCall(entry, args, keywords)
 		if err != nil {
@@ -92,7 +92,7 @@ type watch struct {
 	run Run
 }
 
-func (in *interpreter) watch(entry core.Entry, name string) *watch {
+func (in *interpreter) watch(entry core.EntryPoint, name string) *watch {
 	in.started++
 	switch {
 	case name == "":

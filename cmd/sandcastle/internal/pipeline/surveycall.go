@@ -212,7 +212,7 @@ func (s *survey) callStarlark(callee *starlark.Builtin, a arguments, e *syntax.C
 
 func (s *survey) callOurs(callee *ours, a arguments, e *syntax.CallExpr) starlark.Value {
 	at := syntax.Start(e)
-	if entry := core.Entry(callee.name); slices.Contains(entries, entry) {
+	if entry := core.EntryPoint(callee.name); slices.Contains(entries, entry) {
 		f := &foreseen{at: at, entry: entry, arguments: a, within: callee.within, anywhere: callee.anywhere}
 		if s.calls = append(s.calls, f); creates(entry) {
 			return &vague{object: members[entry], creation: f}

@@ -84,7 +84,7 @@ func (v *validator) checkTrust(p *Pipeline) {
 	if v.Trust {
 		return
 	}
-	var scripts []core.Script
+	scripts := AllScripts(v.config)
 	if p != nil {
 		scripts = p.Scripts()
 	}
@@ -102,9 +102,9 @@ func (v *validator) checkProfiles(scripted bool) {
 	}
 	for _, profile := range append([]string{""}, v.config.Profiles()...) {
 		options, err := v.config.Options(profile)
-		found := core.Objections{Problems: []error{err}}
+		found := core.Validation{Problems: []error{err}}
 		if err == nil {
-			found = core.DryRun(v.ctx, v.asConfigured(options, scripted))
+			found = core.Validate(v.ctx, v.asConfigured(options, scripted))
 			tasks, err := v.config.TaskOptions(profile)
 			found.Problems = append(found.Problems, cmp.Or(err, tasks.Validate(v.ctx)))
 		}
@@ -113,7 +113,7 @@ func (v *validator) checkProfiles(scripted bool) {
 }
 
 // asConfigured is a run with the config's options, and whatever a flag or a script may add.
-func (v *validator) asConfigured(o core.RunOptions, scripted bool) core.Call {
+func (v *validator) asConfigured(o core.RunOptions, scripted bool) core.PlannedCall {
 	var unknown []string
 	usual := o.PromptFile == filepath.Join(v.config.Folder(), "prompt.md")
 	if o.Prompt == "" && (o.PromptFile == "" || scripted && usual) {
@@ -128,10 +128,10 @@ func (v *validator) asConfigured(o core.RunOptions, scripted bool) core.Call {
 		o.Args = merged(o.Args, v.Args)
 	}
 	o.Trust = v.Trust
-	return core.Call{Options: o, Unknown: func(key string) bool { return slices.Contains(unknown, key) }}
+	return core.PlannedCall{Options: o, Unknown: func(key string) bool { return slices.Contains(unknown, key) }}
 }
 
-func (v *validator) underProfile(profile string, found core.Objections) {
+func (v *validator) underProfile(profile string, found core.Validation) {
 	add := func(message string, warning bool) {
 		if v.ofConfig[message] {
 			return

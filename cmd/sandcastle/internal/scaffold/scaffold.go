@@ -65,7 +65,7 @@ func (o Options) HasTasks() bool { return o.Template != Templates[0].Name }
 // Plan is a folder that is yet to be written, with each choice made.
 type Plan struct {
 	Options
-	Uses    *core.Description
+	Uses    *core.RunDescription
 	Project Project
 	// Image says how to build the sandbox's image, once the folder is written.
 	Image core.ImageOptions

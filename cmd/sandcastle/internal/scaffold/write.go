@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pipeline"
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 )
@@ -102,5 +103,5 @@ func powersIn(ctx context.Context, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.Powers(ctx)
+	return config.Powers(ctx, pipeline.AllScripts(config)...)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 type schema struct {
@@ -61,7 +62,7 @@ func TestTheDocumentHasTheFieldsOfTheTypes(t *testing.T) {
 		"Error": reflect.TypeFor[failure](), "Server": reflect.TypeFor[description](), "Profile": reflect.TypeFor[clientrules.Profile](),
 		"RunList": reflect.TypeFor[runList](), "Run": reflect.TypeFor[core.RunDetails](), "Event": reflect.TypeFor[core.LoggedEvent](),
 		"RunDiff": reflect.TypeFor[core.RunDiff](), "Cleanup": reflect.TypeFor[core.Cleanup](), "Task": reflect.TypeFor[core.Task](),
-		"Report": reflect.TypeFor[core.WorkReport](), "SolveResult": reflect.TypeFor[core.SolveResult](),
+		"Report": reflect.TypeFor[report.Report](), "SolveResult": reflect.TypeFor[core.SolveResult](),
 		"SolveRequest": reflect.TypeFor[solveRequest](), "StartRequest": reflect.TypeFor[clientrules.StartRequest](), "RetryRequest": reflect.TypeFor[retryRequest](),
 		"ResumeRequest": reflect.TypeFor[resumeRequest](), "MergeRequest": reflect.TypeFor[mergeRequest](),
 	} {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) error {
@@ -40,12 +41,12 @@ func (s *Server) retryTask(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	report, err := core.Report(r.Context(), core.ReportOptions{Dir: s.Dir, WorkID: id})
+	read, err := report.Read(r.Context(), report.Options{Dir: s.Dir, WorkID: id})
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Location", "/v1/reports/"+id)
-	return writeJSON(w, http.StatusAccepted, report)
+	return writeJSON(w, http.StatusAccepted, read)
 }
 
 func (s *Server) stopWork(w http.ResponseWriter, r *http.Request) error {
@@ -56,15 +57,15 @@ func (s *Server) stopWork(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return answerWith(core.Report(r.Context(), core.ReportOptions{Dir: s.Dir, WorkID: work.WorkID}))(w)
+	return answerWith(report.Read(r.Context(), report.Options{Dir: s.Dir, WorkID: work.WorkID}))(w)
 }
 
 func (s *Server) getReport(w http.ResponseWriter, r *http.Request) (err error) {
-	options := core.ReportOptions{Dir: s.Dir, WorkID: workID(r)}
+	options := report.Options{Dir: s.Dir, WorkID: workID(r)}
 	if options.Diffs, err = boolParameter(r, "diffs", false); err != nil {
 		return err
 	}
-	return answerWith(core.Report(r.Context(), options))(w)
+	return answerWith(report.Read(r.Context(), options))(w)
 }
 
 // workID is empty for the latest, as core has it.

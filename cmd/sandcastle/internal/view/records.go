@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
@@ -198,7 +199,7 @@ func DiffStat(out Output, diff *core.RunDiff) {
 	fmt.Fprintf(out, "%s changed, +%d -%d%s\n", count(len(diff.Files), "file"), added, deleted, note)
 }
 
-func fileName(file core.ChangedFile) string {
+func fileName(file diff.File) string {
 	if file.OldPath != "" {
 		return file.OldPath + " → " + file.Path
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
+	"github.com/sandcastle-go/sandcastle/core/report"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/shellword"
@@ -43,7 +45,7 @@ type reportTask struct {
 	// CheckOutput is what a failed check printed.
 	CheckOutput string
 
-	source core.TaskReport
+	source report.Task
 }
 
 // reportNote is a label of ours, and text that may be anybody's.
@@ -69,21 +71,21 @@ var (
 		core.OutcomeLanded: toneGood, core.OutcomeNoChange: toneGood, core.OutcomeFailed: toneBad, core.OutcomeCheckFailed: toneBad,
 		core.OutcomeNotStarted: toneQuiet, core.OutcomeRunning: toneQuiet,
 	}
-	riskLabels = map[core.RiskKind]string{
-		core.RiskTestsDeleted: "tests deleted", core.RiskTestsSkipped: "tests skipped", core.RiskCIChanged: "CI changed",
-		core.RiskLockFileChanged: "lock file changed", core.RiskConflictResolved: "conflict", core.RiskLeftovers: "not committed",
+	riskLabels = map[diff.RiskKind]string{
+		diff.RiskTestsDeleted: "tests deleted", diff.RiskTestsSkipped: "tests skipped", diff.RiskCIChanged: "CI changed",
+		diff.RiskLockFileChanged: "lock file changed", diff.RiskConflictResolved: "conflict", diff.RiskLeftovers: "not committed",
 	}
 )
 
-func newReportPage(report *core.WorkReport) reportPage {
-	p := reportPage{ID: printable.String(report.WorkID), Into: printable.String(report.Into)}
+func newReportPage(r *report.Report) reportPage {
+	p := reportPage{ID: printable.String(r.WorkID), Into: printable.String(r.Into)}
 	counts, risky, earlier := map[core.Outcome]int{}, 0, 0
 	var seen []core.Outcome
-	flags := MergeFlags{Into: report.Into}
-	if at := slices.IndexFunc(report.Tasks, func(t core.TaskReport) bool { return t.Check != nil }); at >= 0 {
-		flags.Check = report.Tasks[at].Check.Command
+	flags := MergeFlags{Into: r.Into}
+	if at := slices.IndexFunc(r.Tasks, func(t report.Task) bool { return t.Check != nil }); at >= 0 {
+		flags.Check = r.Tasks[at].Check.Command
 	}
-	for _, task := range report.Tasks {
+	for _, task := range r.Tasks {
 		if task.Earlier && task.Done() && task.Tip == "" && task.Reason == "" {
 			earlier++
 			continue
@@ -92,7 +94,7 @@ func newReportPage(report *core.WorkReport) reportPage {
 			seen = append(seen, task.Outcome)
 		}
 		risky += min(len(task.Risks), 1)
-		task.Reason = ownReason(task.TaskResult, &report.WorkResult)
+		task.Reason = ownReason(task.TaskResult, &r.WorkResult)
 		p.Tasks = append(p.Tasks, newReportTask(task, flags))
 	}
 	slices.SortFunc(seen, func(a, b core.Outcome) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
@@ -106,30 +108,30 @@ func newReportPage(report *core.WorkReport) reportPage {
 		p.Tally = append(p.Tally, reportTally{fmt.Sprintf("%d risky", risky), toneWary})
 	}
 
-	p.Facts = []string{"began " + report.StartedAt.Local().Format("Mon 2 Jan 15:04")}
-	if !report.EndedAt.IsZero() {
-		p.Facts = append(p.Facts, "took "+roughly(report.EndedAt.Sub(report.StartedAt)))
-	} else if report.Status != core.StatusInterrupted {
+	p.Facts = []string{"began " + r.StartedAt.Local().Format("Mon 2 Jan 15:04")}
+	if !r.EndedAt.IsZero() {
+		p.Facts = append(p.Facts, "took "+roughly(r.EndedAt.Sub(r.StartedAt)))
+	} else if r.Status != core.StatusInterrupted {
 		p.Facts = append(p.Facts, "still running")
 	}
-	p.Facts = append(append(p.Facts, count(report.Jobs, "worker")), spending(report.Usage())...)
+	p.Facts = append(append(p.Facts, count(r.Jobs, "worker")), spending(r.Usage())...)
 
-	addNote(&p.Alerts, reportNote{Label: string(report.Status), Text: report.Error, Tone: toneBad})
-	for _, warning := range report.Warnings {
+	addNote(&p.Alerts, reportNote{Label: string(r.Status), Text: r.Error, Tone: toneBad})
+	for _, warning := range r.Warnings {
 		addNote(&p.Alerts, reportNote{Label: "warning", Text: warning, Tone: toneWary})
 	}
-	p.noteContacted(report.Tasks)
-	p.noteWorks(report.Works)
+	p.noteContacted(r.Tasks)
+	p.noteWorks(r.Works)
 	if earlier > 0 {
 		addNote(&p.Notes, reportNote{Label: "earlier", Text: count(earlier, "task") + " had been done before"})
 	}
-	if report.PreviousWorkID != "" {
-		addNote(&p.Notes, reportNote{Label: "previous", Text: "sandcastle report " + report.PreviousWorkID, Code: true})
+	if r.PreviousWorkID != "" {
+		addNote(&p.Notes, reportNote{Label: "previous", Text: "sandcastle report " + r.PreviousWorkID, Code: true})
 	}
 	return p
 }
 
-func (p *reportPage) noteWorks(works []core.CoveredWork) {
+func (p *reportPage) noteWorks(works []report.Work) {
 	const shown = 10
 	var covered []string
 	for _, work := range works {
@@ -143,7 +145,7 @@ func (p *reportPage) noteWorks(works []core.CoveredWork) {
 }
 
 // noteContacted names each host once, since most tasks contact the same.
-func (p *reportPage) noteContacted(tasks []core.TaskReport) {
+func (p *reportPage) noteContacted(tasks []report.Task) {
 	contacted := map[string]bool{}
 	for _, task := range tasks {
 		for _, host := range task.Hosts {
@@ -179,7 +181,7 @@ func addNote(notes *[]reportNote, note reportNote) {
 	}
 }
 
-func newReportTask(task core.TaskReport, flags MergeFlags) reportTask {
+func newReportTask(task report.Task, flags MergeFlags) reportTask {
 	t := reportTask{
 		ID: printable.Line(task.ID, 255), Title: printable.Line(task.Title, 200), Outcome: printable.String(string(task.Outcome)),
 		Tone: cmp.Or(outcomeTones[task.Outcome], toneWary), Risky: len(task.Risks) > 0, source: task,
@@ -213,7 +215,7 @@ func (t *reportTask) annotate(flags MergeFlags) {
 	task := t.source
 	for _, risk := range task.Risks {
 		text := strings.Join(risk.Details, "\n")
-		if risk.Kind == core.RiskConflictResolved {
+		if risk.Kind == diff.RiskConflictResolved {
 			text = "a model has resolved it"
 		}
 		addNote(&t.Notes, reportNote{Label: cmp.Or(riskLabels[risk.Kind], string(risk.Kind)), Text: text, Tone: toneWary, Code: len(risk.Details) > 0})

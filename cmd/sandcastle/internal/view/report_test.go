@@ -11,23 +11,25 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 // reportOf has text in each place that an agent, a tracker or a repository can write to.
-func reportOf(text string) *core.WorkReport {
+func reportOf(text string) *report.Report {
 	began := time.Date(2030, 1, 31, 22, 0, 0, 0, time.Local)
-	return &core.WorkReport{
+	return &report.Report{
 		WorkResult: core.WorkResult{WorkID: "1", Into: "main", Status: core.StatusFailed, Error: text, Warnings: []string{text}, StartedAt: began},
-		Tasks: []core.TaskReport{{
+		Tasks: []report.Task{{
 			TaskResult: core.TaskResult{
 				ID: text, Title: text, URL: text, Outcome: core.OutcomeBlocked, Reason: text, Branch: text, Tip: "2", PullRequestURL: text,
 				Check: &event.Check{Command: text, Output: text}, Warnings: []string{text}, Worker: 1, StartedAt: began, EndedAt: began.Add(time.Hour),
 				Hosts: []event.Host{{Address: text}, {Address: text, Refused: true, AllowWith: text}},
 			},
-			Attempts: []core.Attempt{{Worker: 1, StartedAt: began, EndedAt: began.Add(time.Hour)}},
-			Risks:    []core.Risk{{Kind: core.RiskTestsDeleted, Details: []string{text}}},
-			Change:   &core.Change{FileCount: 1, Files: []core.ChangedFile{{Path: text, OldPath: text, Diff: text}}},
+			Attempts: []report.Attempt{{Worker: 1, StartedAt: began, EndedAt: began.Add(time.Hour)}},
+			Risks:    []diff.Risk{{Kind: diff.RiskTestsDeleted, Details: []string{text}}},
+			Change:   &diff.Change{FileCount: 1, Files: []diff.File{{Path: text, OldPath: text, Diff: text}}},
 		}},
 	}
 }
@@ -123,12 +125,12 @@ func TestTextStaysTextInThePage(t *testing.T) {
 func TestTheTimelineIsToScale(t *testing.T) {
 	at := func(hour, minute int) time.Time { return time.Date(2030, 1, 31, hour, minute, 0, 0, time.Local) }
 	line := newTimeline([]reportTask{
-		{source: core.TaskReport{
-			Attempts: []core.Attempt{{Worker: 2, RunIDs: []string{"r"}, StartedAt: at(2, 30), EndedAt: at(5, 30)}},
-			Spans:    []core.Span{{RunID: "r", Phase: event.PhaseWait, StartedAt: at(4, 0), EndedAt: at(5, 30)}, {RunID: "another"}},
+		{source: report.Task{
+			Attempts: []report.Attempt{{Worker: 2, RunIDs: []string{"r"}, StartedAt: at(2, 30), EndedAt: at(5, 30)}},
+			Spans:    []report.Span{{RunID: "r", Phase: event.PhaseWait, StartedAt: at(4, 0), EndedAt: at(5, 30)}, {RunID: "another"}},
 		}},
-		{source: core.TaskReport{Attempts: []core.Attempt{{Worker: 1, StartedAt: at(1, 30), EndedAt: at(3, 30)}, {Worker: 1, StartedAt: at(4, 0), EndedAt: at(5, 0)}}}},
-		{source: core.TaskReport{Attempts: []core.Attempt{{Worker: 2, StartedAt: at(3, 0), EndedAt: at(4, 0)}}}},
+		{source: report.Task{Attempts: []report.Attempt{{Worker: 1, StartedAt: at(1, 30), EndedAt: at(3, 30)}, {Worker: 1, StartedAt: at(4, 0), EndedAt: at(5, 0)}}}},
+		{source: report.Task{Attempts: []report.Attempt{{Worker: 2, StartedAt: at(3, 0), EndedAt: at(4, 0)}}}},
 		{},
 	})
 	one, two := line.Lanes[0].Bars[0], line.Lanes[1].Bars[0]

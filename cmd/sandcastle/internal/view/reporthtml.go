@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
+	"github.com/sandcastle-go/sandcastle/core/report"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
@@ -37,7 +38,7 @@ type htmlTask struct {
 }
 
 type htmlFile struct {
-	core.ChangedFile
+	diff.File
 	Name string
 	// Open is set for a file that a risk names.
 	Open   bool
@@ -48,12 +49,12 @@ type htmlFile struct {
 type diffBlock struct{ Class, Text string }
 
 // ReportHTML writes a report as one page, which has no script and loads nothing.
-func ReportHTML(out io.Writer, report *core.WorkReport) error {
+func ReportHTML(out io.Writer, r *report.Report) error {
 	page, err := template.New("report").Parse(reportTemplate)
 	if err != nil {
 		return err
 	}
-	p := newReportPage(report)
+	p := newReportPage(r)
 	data := htmlReport{reportPage: p, Style: reportStyle, Headline: p.tally(), Timeline: newTimeline(p.Tasks)}
 	for _, t := range p.Tasks {
 		data.Cards = append(data.Cards, newHTMLTask(t))
@@ -78,7 +79,7 @@ func newHTMLTask(t reportTask) htmlTask {
 	}
 	card.MoreFiles = task.Change.FileCount - len(task.Change.Files)
 	for _, file := range task.Change.Files {
-		f := htmlFile{ChangedFile: file, Name: printable.String(fileName(file)), Open: isAtRisk(file.Path, task.Risks), Blocks: diffBlocks(printable.String(file.Diff))}
+		f := htmlFile{File: file, Name: printable.String(fileName(file)), Open: isAtRisk(file.Path, task.Risks), Blocks: diffBlocks(printable.String(file.Diff))}
 		if f.Open || len(card.Files) < filesInView {
 			card.Files = append(card.Files, f)
 		} else {
@@ -89,9 +90,9 @@ func newHTMLTask(t reportTask) htmlTask {
 }
 
 // isAtRisk leaves out lock files, which are long and which nobody reads.
-func isAtRisk(path string, risks []core.Risk) bool {
-	return slices.ContainsFunc(risks, func(risk core.Risk) bool {
-		return risk.Kind != core.RiskLockFileChanged && slices.ContainsFunc(risk.Details, func(detail string) bool {
+func isAtRisk(path string, risks []diff.Risk) bool {
+	return slices.ContainsFunc(risks, func(risk diff.Risk) bool {
+		return risk.Kind != diff.RiskLockFileChanged && slices.ContainsFunc(risk.Details, func(detail string) bool {
 			return detail == path || strings.HasPrefix(detail, path+": ")
 		})
 	})

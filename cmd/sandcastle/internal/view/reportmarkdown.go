@@ -6,15 +6,15 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 const checkLinesMarkdown = 20
 
 // ReportMarkdown writes a report as GitHub's Markdown. Text that could be markup is set as
 // code, since no escape keeps a host from linking an address or notifying an @name.
-func ReportMarkdown(out io.Writer, report *core.WorkReport) {
-	p := newReportPage(report)
+func ReportMarkdown(out io.Writer, r *report.Report) {
+	p := newReportPage(r)
 	fmt.Fprintf(out, "# Work %s into %s\n\n**%s**\n\n%s\n", inline(p.ID), codeSpan(p.Into), p.tally(), strings.Join(p.Facts, ", "))
 	writeNoteList(out, p.Alerts)
 	if len(p.Tasks) > 0 {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 const (
@@ -18,8 +18,8 @@ const (
 var toneStyles = map[tone]Style{toneGood: Green, toneWary: Yellow, toneBad: Red, toneQuiet: Dim}
 
 // ReportText writes a report for a terminal.
-func ReportText(out Output, report *core.WorkReport) {
-	p := newReportPage(report)
+func ReportText(out Output, r *report.Report) {
+	p := newReportPage(r)
 	var tally []string
 	for _, t := range p.Tally {
 		tally = append(tally, out.Paint(toneStyles[t.Tone], t.Text))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/report"
 )
 
 // timeline has a lane for each worker that had a task, and more where two works ran at once.
@@ -60,7 +60,7 @@ func (p period) place(from, to time.Time) extent {
 
 // stint is an attempt at the task on a card.
 type stint struct {
-	core.Attempt
+	report.Attempt
 	card int
 }
 

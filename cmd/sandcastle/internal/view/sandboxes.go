@@ -24,7 +24,7 @@ func Sandboxes(out Output, entries []core.SandboxEntry, now time.Time) {
 		if !e.Recorded {
 			e.Note = "not recorded here"
 		}
-		row := []string{e.ID, e.Name, e.Scope, e.Provider, e.State, between(e.CreatedAt, now), between(now, e.EndsAt), e.Note}
+		row := []string{e.ID, e.Name, e.Scope, e.Provider, string(e.State), between(e.CreatedAt, now), between(now, e.EndsAt), e.Note}
 		for i, cell := range row {
 			row[i], used[i] = strings.ReplaceAll(printable.Line(cell, widest), "\t", " "), used[i] || cell != ""
 		}

@@ -1,17 +1,25 @@
-package core
+// Package report tells what came of the work on a backlog, in the order in which a person
+// should read it.
+package report
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/diff"
 	"github.com/sandcastle-go/sandcastle/core/internal/change"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
 
 // The diffs of a report stay within what a browser shows with ease.
@@ -20,8 +28,8 @@ const (
 	maxReportDiffBytes = 16 << 20
 )
 
-// ReportOptions choose a report.
-type ReportOptions struct {
+// Options choose a report.
+type Options struct {
 	// Dir is a folder of the repository; the current one by default.
 	Dir string
 	// WorkID is the start of the id of the one work to cover. Without it, the report covers the
@@ -32,78 +40,55 @@ type ReportOptions struct {
 	Diffs bool
 }
 
-// WorkReport is the [WorkResult] of one work or several, with what a person needs to judge
+// Report is the [core.WorkResult] of one work or several, with what a person needs to judge
 // it. As JSON it is what `sandcastle report --json` prints.
-type WorkReport struct {
-	WorkResult
+type Report struct {
+	core.WorkResult
 	// Works are the oldest first. WorkID is that of the last.
-	Works []CoveredWork `json:"works"`
+	Works []Work `json:"works"`
 	// PreviousWorkID is that of the latest work before that which is not covered, if there is one.
 	PreviousWorkID string `json:"previousWorkId,omitempty"`
 	// Tasks are in the order in which to read them: the risky ones, those that need a person,
 	// and then the rest.
-	Tasks []TaskReport `json:"tasks"`
+	Tasks []Task `json:"tasks"`
 }
 
-// TaskReport is one task of a [WorkReport]. Its runs, usage, hosts and warnings are those of
+// Task is one task of a [Report]. Its runs, usage, hosts and warnings are those of
 // all its Attempts, and its worker and times those of the last.
-type TaskReport struct {
-	TaskResult
+type Task struct {
+	core.TaskResult
 	// Attempts are the oldest first.
 	Attempts []Attempt `json:"attempts,omitempty"`
 	// Risks are the gravest first.
-	Risks []Risk `json:"risks,omitempty"`
+	Risks []diff.Risk `json:"risks,omitempty"`
 	// Change is the diff from Base to Tip. It is nil if there is none, or with a warning
 	// if git no longer has those commits.
-	Change *Change `json:"change,omitempty"`
+	Change *diff.Change `json:"change,omitempty"`
 	// Spans are the phases of its runs, by their start. They come from the runs' logs, and
 	// go when those do.
 	Spans []Span `json:"spans,omitempty"`
 }
 
-type (
-	// Change is the size of a diff, and its first 1,000 Files.
-	Change = change.Change
-	// ChangedFile is one file of a [Change] or a [RunDiff].
-	ChangedFile = change.File
-	// FileStatus is the Status of a [ChangedFile]: "added", "deleted", "modified" or "renamed".
-	FileStatus = change.Status
-	// Risk is a reason to read a task's change with care: its Kind, and Details for people.
-	Risk = change.Risk
-	// RiskKind is the type of a [Risk]. Later versions may add some.
-	RiskKind = change.Kind
-)
-
-// The risks.
-const (
-	RiskTestsDeleted              = change.TestsDeleted
-	RiskTestsSkipped              = change.TestsSkipped
-	RiskCIChanged                 = change.CIChanged
-	RiskLockFileChanged           = change.LockFileChanged
-	RiskConflictResolved RiskKind = "conflict-resolved"
-	RiskLeftovers        RiskKind = "leftovers"
-)
-
 var (
-	riskOrder    = []RiskKind{RiskTestsDeleted, RiskTestsSkipped, RiskCIChanged, RiskConflictResolved, RiskLockFileChanged, RiskLeftovers}
-	readingOrder = []Outcome{OutcomeBlocked, OutcomeHeld, OutcomeConflict, OutcomeCheckFailed, OutcomeRejected, OutcomeFailed, OutcomeRunning, OutcomeNotStarted, OutcomeLanded, OutcomeNoChange}
+	riskOrder    = []diff.RiskKind{diff.RiskTestsDeleted, diff.RiskTestsSkipped, diff.RiskCIChanged, diff.RiskConflictResolved, diff.RiskLockFileChanged, diff.RiskLeftovers}
+	readingOrder = []core.Outcome{core.OutcomeBlocked, core.OutcomeHeld, core.OutcomeConflict, core.OutcomeCheckFailed, core.OutcomeRejected, core.OutcomeFailed, core.OutcomeRunning, core.OutcomeNotStarted, core.OutcomeLanded, core.OutcomeNoChange}
 )
 
-// Report describes a [Work] that has ended, has died or is still going on. It changes
-// nothing. Without such a work, the error wraps [ErrNoWork].
-func Report(ctx context.Context, o ReportOptions) (*WorkReport, error) {
-	r := newRequest(toKeepWorktree, RunOptions{Dir: o.Dir})
-	if err := r.locate(ctx); err != nil {
+// Read describes a [core.Work] that has ended, has died or is still going on. It changes
+// nothing. Without such a work, the error wraps [core.ErrNoWork].
+func Read(ctx context.Context, o Options) (*Report, error) {
+	ctx = watchdog.With(ctx, watchdog.Limit{After: time.Minute, Cause: errors.New("git hung for a minute")})
+	repo, err := git.Discover(ctx, cmp.Or(o.Dir, "."))
+	if err != nil {
 		return nil, err
 	}
-	repo := r.project.Repo
-	report, err := chooseWorks(repo, o.WorkID)
+	report, err := chooseWorks(ctx, repo, o.WorkID)
 	if err != nil {
 		return nil, err
 	}
 	changed := 0
 	for _, task := range report.Tasks {
-		if task.Tip != "" || task.isCutOff() {
+		if task.Tip != "" || isCutOff(task.TaskResult) {
 			changed++
 		}
 	}
@@ -111,27 +96,31 @@ func Report(ctx context.Context, o ReportOptions) (*WorkReport, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range report.Tasks {
-		group.Go(func() error { return report.Tasks[i].examine(r.settingUpGit(ctx), repo, report.Into, diffs) })
+		group.Go(func() error { return report.Tasks[i].examine(ctx, repo, report.Into, diffs) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(report.Tasks, func(a, b TaskReport) int { return slices.Compare(a.urgency(), b.urgency()) })
+	slices.SortStableFunc(report.Tasks, func(a, b Task) int { return slices.Compare(a.urgency(), b.urgency()) })
 	return report, nil
 }
 
-func chooseWorks(repo *git.Repo, id string) (*WorkReport, error) {
-	record, before, err := findWork(repo, id)
+func chooseWorks(ctx context.Context, repo *git.Repo, id string) (*Report, error) {
+	work, err := core.LoadWork(ctx, repo.Dir, id)
 	if err != nil {
 		return nil, err
 	}
-	work, err := readWork(record)
+	records, err := worklog.List(repo)
 	if err != nil {
 		return nil, err
 	}
-	works, previous := []*WorkResult{work}, ""
+	var before []worklog.Record
+	if at := slices.IndexFunc(records, func(r worklog.Record) bool { return r.ID == work.WorkID }); at >= 0 {
+		before = records[at+1:]
+	}
+	works, previous := []*core.WorkResult{work}, ""
 	if id == "" {
-		works, previous = nightOf(work, before)
+		works, previous = nightOf(ctx, repo.Dir, work, before)
 	} else if len(before) > 0 {
 		previous = before[0].ID
 	}
@@ -141,7 +130,7 @@ func chooseWorks(repo *git.Repo, id string) (*WorkReport, error) {
 }
 
 // findChange asks git for what a task's record lacks because it has not come to its end.
-func (t *TaskReport) findChange(ctx context.Context, repo *git.Repo, into string) {
+func (t *Task) findChange(ctx context.Context, repo *git.Repo, into string) {
 	// A commit that cannot be found leaves the task without a change, as it was.
 	if t.Commit != "" {
 		t.Base, _ = repo.Resolve(ctx, t.Commit+"^")
@@ -153,8 +142,8 @@ func (t *TaskReport) findChange(ctx context.Context, repo *git.Repo, into string
 	}
 }
 
-func (t *TaskReport) examine(ctx context.Context, repo *git.Repo, into string, diffs change.Options) (err error) {
-	if t.Tip == "" && t.isCutOff() {
+func (t *Task) examine(ctx context.Context, repo *git.Repo, into string, diffs change.Options) (err error) {
+	if t.Tip == "" && isCutOff(t.TaskResult) {
 		t.findChange(ctx, repo, into)
 	}
 	if t.Base != "" && t.Tip != "" {
@@ -165,12 +154,12 @@ func (t *TaskReport) examine(ctx context.Context, repo *git.Repo, into string, d
 		}
 	}
 	if t.Resolved {
-		t.Risks = append(t.Risks, Risk{Kind: RiskConflictResolved})
+		t.Risks = append(t.Risks, diff.Risk{Kind: diff.RiskConflictResolved})
 	}
 	if t.Leftovers && files.Exists(t.PreservedWorktreePath) {
-		t.Risks = append(t.Risks, Risk{Kind: RiskLeftovers, Details: []string{t.PreservedWorktreePath}})
+		t.Risks = append(t.Risks, diff.Risk{Kind: diff.RiskLeftovers, Details: []string{t.PreservedWorktreePath}})
 	}
-	slices.SortFunc(t.Risks, func(a, b Risk) int {
+	slices.SortFunc(t.Risks, func(a, b diff.Risk) int {
 		return cmp.Compare(slices.Index(riskOrder, a.Kind), slices.Index(riskOrder, b.Kind))
 	})
 	t.retrace(repo)
@@ -178,7 +167,7 @@ func (t *TaskReport) examine(ctx context.Context, repo *git.Repo, into string, d
 }
 
 // urgency sorts lowest first. A risk that has landed comes before one that was stopped.
-func (t TaskReport) urgency() []int {
+func (t Task) urgency() []int {
 	switch {
 	case len(t.Risks) == 0:
 		return []int{2, slices.Index(readingOrder, t.Outcome)}

@@ -1,10 +1,13 @@
-package core
+package report
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/core/internal/hostlist"
 	"github.com/sandcastle-go/sandcastle/core/internal/worklog"
 )
 
@@ -12,33 +15,33 @@ import (
 // from one night's end to the next one's start.
 const nightLength = 12 * time.Hour
 
-// CoveredWork is one of the works that a [WorkReport] covers.
-type CoveredWork struct {
-	WorkID string `json:"workId"`
-	Status Status `json:"status"`
+// Work is one of the works that a [Report] covers.
+type Work struct {
+	WorkID string      `json:"workId"`
+	Status core.Status `json:"status"`
 }
 
 // Attempt is the time that one work spent on a task.
 type Attempt struct {
-	WorkID    string    `json:"workId"`
-	RunIDs    []string  `json:"runIds,omitempty"`
-	Worker    int       `json:"worker"`
-	Outcome   Outcome   `json:"outcome"`
-	StartedAt time.Time `json:"startedAt"`
+	WorkID    string       `json:"workId"`
+	RunIDs    []string     `json:"runIds,omitempty"`
+	Worker    int          `json:"worker"`
+	Outcome   core.Outcome `json:"outcome"`
+	StartedAt time.Time    `json:"startedAt"`
 	// EndedAt is as a [Span]'s.
 	EndedAt time.Time `json:"endedAt"`
 }
 
 // nightOf returns a work with those that belong to the same night, oldest first, and the
 // id of the latest that does not. The records are those before the work, the latest first.
-func nightOf(last *WorkResult, records []worklog.Record) (works []*WorkResult, previous string) {
-	works = []*WorkResult{last}
+func nightOf(ctx context.Context, dir string, last *core.WorkResult, records []worklog.Record) (works []*core.WorkResult, previous string) {
+	works = []*core.WorkResult{last}
 	for _, record := range records {
-		work, err := readWork(record)
+		work, err := core.LoadWork(ctx, dir, record.ID)
 		if err != nil {
 			last.Warnings = append(last.Warnings, "the works before "+works[len(works)-1].WorkID+" are left out: "+err.Error())
 		}
-		if err != nil || !work.isRecent(last.StartedAt) && work.Status != StatusInterrupted {
+		if err != nil || !isRecent(work, last.StartedAt) && work.Status != core.StatusInterrupted {
 			previous = cmp.Or(previous, record.ID)
 			break
 		}
@@ -52,26 +55,26 @@ func nightOf(last *WorkResult, records []worklog.Record) (works []*WorkResult, p
 	return works, previous
 }
 
-func (w *WorkResult) isRecent(now time.Time) bool {
-	return w.Status == StatusRunning || now.Sub(w.EndedAt) < nightLength
+func isRecent(w *core.WorkResult, now time.Time) bool {
+	return w.Status == core.StatusRunning || now.Sub(w.EndedAt) < nightLength
 }
 
 // joinWorks makes one report of works, oldest first. Its tasks are yet to be examined.
-func joinWorks(works []*WorkResult) *WorkReport {
-	report := &WorkReport{WorkResult: *works[0], Tasks: []TaskReport{}}
+func joinWorks(works []*core.WorkResult) *Report {
+	report := &Report{WorkResult: *works[0], Tasks: []Task{}}
 	// Each round of a task that was reopened has its own branch, and its own change.
 	position := map[[2]string]int{}
 	for _, work := range works {
 		for _, task := range work.Tasks {
 			key := [2]string{task.ID, task.Branch}
 			if _, known := position[key]; !known {
-				position[key], report.Tasks = len(report.Tasks), append(report.Tasks, TaskReport{TaskResult: TaskResult{Outcome: OutcomeNotStarted}})
+				position[key], report.Tasks = len(report.Tasks), append(report.Tasks, Task{TaskResult: core.TaskResult{Outcome: core.OutcomeNotStarted}})
 			}
 			report.Tasks[position[key]].follow(task, work.WorkID)
 		}
 		report.follow(work)
 	}
-	report.WorkResult.Tasks = make([]TaskResult, len(report.Tasks))
+	report.WorkResult.Tasks = make([]core.TaskResult, len(report.Tasks))
 	for i, task := range report.Tasks {
 		report.WorkResult.Tasks[i] = task.TaskResult
 	}
@@ -79,29 +82,29 @@ func joinWorks(works []*WorkResult) *WorkReport {
 }
 
 // follow adds a later work, less its tasks.
-func (r *WorkReport) follow(work *WorkResult) {
-	r.Works = append(r.Works, CoveredWork{work.WorkID, work.Status})
+func (r *Report) follow(work *core.WorkResult) {
+	r.Works = append(r.Works, Work{work.WorkID, work.Status})
 	r.WorkID, r.Retry, r.Flags, r.LogFilePath = work.WorkID, work.Retry, work.Flags, work.LogFilePath
-	r.Jobs, r.Warnings = max(r.Jobs, work.Jobs), append(except(r.Warnings, work.Warnings), work.Warnings...)
-	if r.Status == StatusRunning {
+	r.Jobs, r.Warnings = max(r.Jobs, work.Jobs), union(r.Warnings, work.Warnings)
+	if r.Status == core.StatusRunning {
 		return
 	}
 	if work.EndedAt.IsZero() || work.EndedAt.After(r.EndedAt) {
 		r.EndedAt = work.EndedAt
 	}
 	// The retry of one task does not finish a night that was cut short.
-	if work.Retry == "" || work.Status != StatusCompleted {
+	if work.Retry == "" || work.Status != core.StatusCompleted {
 		r.Status, r.Limit, r.Error = work.Status, work.Limit, work.Error
 	}
 }
 
 // isCutOff is true of a task that has a worker, or had one when its process died.
-func (t TaskResult) isCutOff() bool { return t.Worker > 0 && t.EndedAt.IsZero() }
+func isCutOff(t core.TaskResult) bool { return t.Worker > 0 && t.EndedAt.IsZero() }
 
 // follow adds what a later work says of the task.
-func (t *TaskReport) follow(next TaskResult, workID string) {
+func (t *Task) follow(next core.TaskResult, workID string) {
 	last := t.TaskResult
-	if next.isCutOff() {
+	if isCutOff(next) {
 		next.Hosts = nil // Its runs' logs have them all.
 	}
 	switch {
@@ -111,9 +114,9 @@ func (t *TaskReport) follow(next TaskResult, workID string) {
 		if next.StartedAt.After(last.StartedAt) {
 			t.TaskResult = next
 		}
-	case last.Outcome == OutcomeNotStarted:
+	case last.Outcome == core.OutcomeNotStarted:
 		t.TaskResult = next
-	case next.Outcome == OutcomeNotStarted || last.Outcome == OutcomeRunning:
+	case next.Outcome == core.OutcomeNotStarted || last.Outcome == core.OutcomeRunning:
 	case last.Done() && next.Commit == "" && !next.Done(): // The first of two at once has gone further.
 	default:
 		t.Outcome, t.Reason = next.Outcome, next.Reason
@@ -123,5 +126,10 @@ func (t *TaskReport) follow(next TaskResult, workID string) {
 		}
 	}
 	t.RunIDs, t.Usage = slices.Concat(last.RunIDs, next.RunIDs), last.Usage.Plus(next.Usage)
-	t.Hosts, t.Warnings = addHosts(last.Hosts, next.Hosts), append(except(last.Warnings, next.Warnings), next.Warnings...)
+	t.Hosts, t.Warnings = hostlist.Sum(last.Hosts, next.Hosts), union(last.Warnings, next.Warnings)
+}
+
+// union has what is in both lists where the later one has it.
+func union(earlier, later []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(earlier), func(text string) bool { return slices.Contains(later, text) }), later...)
 }

@@ -1,4 +1,4 @@
-package core
+package report
 
 import (
 	"errors"
@@ -8,8 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
+	"github.com/sandcastle-go/sandcastle/core/internal/hostlist"
 	"github.com/sandcastle-go/sandcastle/core/internal/journal"
 )
 
@@ -24,7 +26,7 @@ type Span struct {
 
 // retrace reads the logs of the task's runs. They also have the end and the hosts of an
 // attempt whose record lacks them.
-func (t *TaskReport) retrace(repo *git.Repo) {
+func (t *Task) retrace(repo *git.Repo) {
 	slices.SortStableFunc(t.Attempts, func(a, b Attempt) int { return a.StartedAt.Compare(b.StartedAt) })
 	for i := range t.Attempts {
 		attempt, first := &t.Attempts[i], len(t.Spans)
@@ -39,7 +41,7 @@ func (t *TaskReport) retrace(repo *git.Repo) {
 		case !attempt.EndedAt.IsZero():
 		case n == 0:
 			attempt.EndedAt = attempt.StartedAt
-		case t.Outcome == OutcomeRunning && i == len(t.Attempts)-1:
+		case t.Outcome == core.OutcomeRunning && i == len(t.Attempts)-1:
 			spans[n-1].EndedAt = time.Now()
 			fallthrough
 		default:
@@ -48,7 +50,7 @@ func (t *TaskReport) retrace(repo *git.Repo) {
 	}
 }
 
-func (t *TaskReport) retraceRun(repo *git.Repo, id string, withHosts bool) error {
+func (t *Task) retraceRun(repo *git.Repo, id string, withHosts bool) error {
 	events, err := journal.Read(journal.Path(repo, id), 0)
 	if err != nil {
 		return err
@@ -67,7 +69,7 @@ func (t *TaskReport) retraceRun(repo *git.Repo, id string, withHosts bool) error
 			current.EndedAt = e.Time
 		}
 		if e.Host != nil && withHosts {
-			t.Hosts, _ = tally(t.Hosts, *e.Host)
+			t.Hosts, _ = hostlist.Count(t.Hosts, *e.Host)
 		}
 		if e.Kind == event.KindPhase && (current == nil || e.Phase != current.Phase) {
 			t.Spans = append(t.Spans, Span{RunID: id, Phase: e.Phase, StartedAt: e.Time, EndedAt: e.Time})
