@@ -117,32 +117,6 @@ func List(root *os.Root, name string) ([]fs.DirEntry, error) {
 	return dir.ReadDir(-1)
 }
 
-// RemoveAll removes a tree, also one with read-only folders, such as Go's
-// module cache.
-func RemoveAll(dir string) error {
-	err := os.RemoveAll(dir)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	root, rootErr := os.OpenRoot(filepath.Dir(dir))
-	if rootErr != nil {
-		return err
-	}
-	defer root.Close()
-	unlock(root, filepath.Base(dir))
-	return os.RemoveAll(dir)
-}
-
-func unlock(root *os.Root, dir string) {
-	_ = root.Chmod(dir, 0o700) // What stays locked is named by the removal.
-	entries, _ := List(root, dir)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			unlock(root, filepath.Join(dir, entry.Name()))
-		}
-	}
-}
-
 // Slug turns any text into a short name that is safe in a path and in a ref.
 func Slug(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool {
