@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"sync"
 )
 
 // Run is the whole life of one job: it opens a worktree, makes a sandbox, runs
@@ -32,7 +33,8 @@ func Shell(ctx context.Context, options RunOptions) (*Result, error) {
 }
 
 func once(ctx context.Context, r *request) (*Result, error) {
-	defer r.close()
+	closePlugins := sync.OnceFunc(r.close)
+	defer closePlugins()
 	w, log, err := begin(ctx, r)
 	if err != nil {
 		return r.unstarted(ctx, err)
@@ -43,6 +45,7 @@ func once(ctx context.Context, r *request) (*Result, error) {
 		}
 		return w.work(ctx, r, log)
 	})
+	go closePlugins()
 	return w.end(ctx, log, err, false)
 }
 

@@ -101,7 +101,7 @@ func (r *Repo) prepareMove(ctx context.Context, move Move) (call, error) {
 	var changes []Change
 	var both errgroup.Group
 	both.Go(func() (err error) {
-		changes, err = r.Changes(ctx, []Diff{{Commit: move.To, Base: move.From}})
+		changes, err = r.Between(ctx, move.From, move.To)
 		return err
 	})
 	both.Go(func() error {

@@ -44,12 +44,15 @@ func (r *Repo) walk(ctx context.Context, commits Range, options ...string) (hist
 			history.Commits = append(history.Commits, id)
 		}
 	}
+	if err == nil && len(commits.Tips) == 1 && IsID(commits.Tips[0]) {
+		r.memory.noteRoots(commits.Tips[0], history.Roots)
+	}
 	return history, err
 }
 
 // Contains reports whether commit is tip or one of its ancestors.
 func (r *Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
-	if tip == commit {
+	if tip == commit || r.memory.contains(tip, commit) {
 		return true, nil
 	}
 	_, err := r.run(ctx, "merge-base", "--is-ancestor", commit, tip)
@@ -62,7 +65,7 @@ func (r *Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
 // MergeBases lists the last commits that two have in common. If one contains the
 // other, that other is all.
 func (r *Repo) MergeBases(ctx context.Context, one, other string) ([]string, error) {
-	if one == other {
+	if one == other || r.memory.contains(other, one) {
 		return []string{one}, nil
 	}
 	out, err := r.run(ctx, "merge-base", "--all", one, other)
@@ -115,6 +118,19 @@ type Change struct {
 }
 
 const submoduleMode = "160000"
+
+// Between lists what differs between two commits, which are given by their ids.
+func (r *Repo) Between(ctx context.Context, base, commit string) ([]Change, error) {
+	diff := Diff{Commit: commit, Base: base}
+	if changes, known := r.memory.changesOf(diff); known {
+		return changes, nil
+	}
+	changes, err := r.Changes(ctx, []Diff{diff})
+	if err == nil {
+		r.memory.noteChanges(diff, changes)
+	}
+	return changes, err
+}
 
 // Changes lists what the diffs touch, among the pathspecs if there are any.
 func (r *Repo) Changes(ctx context.Context, diffs []Diff, pathspecs ...string) ([]Change, error) {

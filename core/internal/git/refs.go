@@ -3,17 +3,37 @@ package git
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 )
 
 // ErrUnborn is Head's answer before the first commit.
 var ErrUnborn = errors.New("HEAD has no commit")
 
+const branchPrefix = "refs/heads/"
+
 // BranchRef returns the full name of a branch.
-func BranchRef(branch string) string { return "refs/heads/" + branch }
+func BranchRef(branch string) string { return branchPrefix + branch }
+
+// looseBranch returns a branch's commit if that is in a file of its own, as it is for one
+// that has lately moved. Reading it saves starting git, which knows every other case.
+func (r *Repo) looseBranch(branch string) string {
+	if !ValidBranch(branch) {
+		return ""
+	}
+	if id := firstLine(r.CommonDir, BranchRef(branch)); IsID(id) {
+		return id
+	}
+	return ""
+}
 
 // Head returns the current branch, empty if HEAD is detached, and its commit.
 func (r *Repo) Head(ctx context.Context) (branch, commit string, err error) {
+	if branch, on := strings.CutPrefix(firstLine(r.GitDir, "HEAD"), "ref: "+branchPrefix); on {
+		if commit = r.looseBranch(branch); commit != "" {
+			return branch, commit, nil
+		}
+	}
 	out, err := r.run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
 	if exitedWith(err, 128) {
 		return "", "", ErrUnborn
@@ -23,7 +43,7 @@ func (r *Repo) Head(ctx context.Context) (branch, commit string, err error) {
 	}
 	commit, rest, _ := strings.Cut(out, "\n")
 	ref, _, _ := strings.Cut(rest, "\n")
-	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+	if branch, ok := strings.CutPrefix(ref, branchPrefix); ok {
 		return branch, commit, nil
 	}
 	return "", commit, nil
@@ -38,6 +58,16 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	return commit, err
 }
 
+// Tip is Resolve for the full name of a branch, or HEAD.
+func (r *Repo) Tip(ctx context.Context, ref string) (string, error) {
+	if branch, ok := strings.CutPrefix(ref, branchPrefix); ok {
+		if commit := r.looseBranch(branch); commit != "" {
+			return commit, nil
+		}
+	}
+	return r.Resolve(ctx, ref)
+}
+
 // Ref is a ref and what it points to.
 type Ref struct {
 	Name, ID string
@@ -47,20 +77,44 @@ type Ref struct {
 
 // Refs lists the refs under the prefixes, sorted by name.
 func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]Ref, error) {
-	out, err := r.run(ctx, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(objecttype) %(*objectname) %(*objecttype)"}, prefixes...)...)
-	if err != nil {
+	// Asked what tags lead to, for-each-ref would read every commit as well.
+	out, err := r.run(ctx, append([]string{"for-each-ref", "--format=%(objecttype) %(objectname) %(refname)"}, prefixes...)...)
+	if err != nil || out == "" {
 		return nil, err
 	}
-	var refs []Ref
-	for line := range strings.Lines(out) {
-		fields := strings.Split(strings.TrimRight(line, " \n"), " ")
-		ref := Ref{Name: fields[0], ID: fields[1]}
-		if last := len(fields) - 1; fields[last] == "commit" {
-			ref.Commit = fields[last-1]
+	refs := make([]Ref, strings.Count(out, "\n")+1)
+	var tags []*Ref
+	for i, line := range strings.Split(out, "\n") {
+		ref := &refs[i]
+		kind, rest, _ := strings.Cut(line, " ")
+		switch ref.ID, ref.Name, _ = strings.Cut(rest, " "); kind {
+		case "commit":
+			ref.Commit = ref.ID
+		case "tag":
+			tags = append(tags, ref)
 		}
-		refs = append(refs, ref)
 	}
-	return refs, nil
+	return refs, r.peel(ctx, tags)
+}
+
+// peel sets the Commit of those tags that name one.
+func (r *Repo) peel(ctx context.Context, tags []*Ref) error {
+	if len(tags) == 0 {
+		return nil
+	}
+	ids := make([]string, len(tags))
+	for i, tag := range tags {
+		ids[i] = tag.ID
+	}
+	start := make([]byte, len("object \ntype commit\n")+len(ids[0]))
+	return r.ReadObjects(ctx, ids, func(_ string, content io.Reader) (bool, error) {
+		n, _ := io.ReadFull(content, start) // A tag that is shorter names no commit.
+		if id, ok := strings.CutSuffix(string(start[:n]), "\ntype commit\n"); ok {
+			tags[0].Commit = strings.TrimPrefix(id, "object ")
+		}
+		tags = tags[1:]
+		return true, nil
+	})
 }
 
 // RefUpdate moves, makes or deletes a ref.

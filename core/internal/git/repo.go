@@ -31,6 +31,7 @@ type Repo struct {
 
 	program string
 	env     []string
+	memory  *memory
 }
 
 // Discover finds the repository that dir is in.
@@ -86,7 +87,7 @@ func outside(dir string) (*Repo, error) {
 	path := files.SearchPath(dir)
 	for _, folder := range path {
 		if program := filepath.Join(folder, "git"); files.IsProgram(program) {
-			return &Repo{Dir: dir, program: program, env: baseEnv(path)}, nil
+			return &Repo{Dir: dir, program: program, env: baseEnv(path), memory: &memory{}}, nil
 		}
 	}
 	return nil, refusal.Errorf("git is not on the PATH: install git %d.%d or later", minMajor, minMinor)

@@ -165,7 +165,7 @@ func (l *landing) base(ctx context.Context) (commit string, guessed bool, err er
 	if commit, err = l.place.await(ctx, l.Jobs, func() { tell(l.Waiting) }); err != nil || commit != "" {
 		return commit, true, err
 	}
-	if commit, err = l.repo.Resolve(ctx, l.ref); err == nil {
+	if commit, err = l.repo.Tip(ctx, l.ref); err == nil {
 		l.place.sees(commit)
 	}
 	return commit, false, err
@@ -233,7 +233,7 @@ func (l *landing) confirm(ctx context.Context, base string, guessed bool) error 
 	if _, err := l.place.await(ctx, 1, func() { tell(l.Waiting) }); err != nil || !guessed {
 		return err
 	}
-	if current, err := l.repo.Resolve(ctx, l.ref); err != nil || current == base {
+	if current, err := l.repo.Tip(ctx, l.ref); err != nil || current == base {
 		return err
 	}
 	return errOvertaken

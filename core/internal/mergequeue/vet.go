@@ -27,7 +27,7 @@ func (l *landing) vet(ctx context.Context, current, candidate string) error {
 		protected, err = l.repo.Changes(ctx, diffs, pathspecs(l.Protected, l.repo.ConfigInTree())...)
 		return err
 	})
-	all.Go(func() (err error) { changes, err = l.repo.Changes(ctx, diffs[:1]); return err })
+	all.Go(func() (err error) { changes, err = l.repo.Between(ctx, current, candidate); return err })
 	if err := all.Wait(); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (l *landing) vetInPlace(ctx context.Context, candidate string, agents []str
 	if candidate == l.Tip {
 		return nil
 	}
-	changes, err := l.repo.Changes(ctx, []git.Diff{{Commit: candidate, Base: l.Tip}})
+	changes, err := l.repo.Between(ctx, l.Tip, candidate)
 	both := slices.DeleteFunc(git.Paths(changes), func(path string) bool {
 		_, found := slices.BinarySearch(agents, path)
 		return !found

@@ -45,9 +45,6 @@ func (d *Dir) Merging() string {
 	return ""
 }
 
-// Pin is the ref that keeps what the directory borrows.
-func (d *Dir) Pin() string { return d.pin() }
-
 // Seeded reports whether a worktree's state folder has a directory that may hold work.
 func Seeded(stateDir string) bool {
 	entries, _ := os.ReadDir(stateDir)

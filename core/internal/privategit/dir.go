@@ -62,6 +62,14 @@ func (d *Dir) Holds() string {
 
 // Remove deletes the directory, whose tips must have been imported.
 func (d *Dir) Remove(ctx context.Context) error {
+	if err := d.Retire(ctx); err != nil {
+		return err
+	}
+	return files.RemoveAll(d.Folder)
+}
+
+// Retire is Remove, but leaves the files, which then mean nothing, for the caller to delete.
+func (d *Dir) Retire(ctx context.Context) error {
 	if !files.Exists(d.Folder) {
 		return nil
 	}
@@ -69,10 +77,7 @@ func (d *Dir) Remove(ctx context.Context) error {
 	if err := os.RemoveAll(d.file(seedName)); err != nil {
 		return err
 	}
-	if err := d.Repo.UpdateRefs(ctx, "unpin", git.RefUpdate{Name: d.pin()}); err != nil {
-		return err
-	}
-	return files.RemoveAll(d.Folder)
+	return d.Repo.UpdateRefs(ctx, "unpin", git.RefUpdate{Name: d.Pin()})
 }
 
 // Mounts returns what puts the directory in place of the .git of the working
@@ -118,5 +123,5 @@ func (d *Dir) inside(name string) string { return fmt.Sprintf("/sandcastle/%d/%s
 
 func (d *Dir) borrowed(n int) string { return d.inside(fmt.Sprintf("borrowed/%d/objects", n)) }
 
-// pin is the ref that leads to every commit that the directory was given.
-func (d *Dir) pin() string { return fmt.Sprintf("refs/sandcastle/pins/%s-%d", d.Owner, d.Position) }
+// Pin is the ref that leads to every commit that the directory was given.
+func (d *Dir) Pin() string { return fmt.Sprintf("refs/sandcastle/pins/%s-%d", d.Owner, d.Position) }

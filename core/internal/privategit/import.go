@@ -105,7 +105,7 @@ func (d *Dir) describe(ctx context.Context, work *Work, history git.History, tip
 	made := d.madeByAgent()
 	if slices.ContainsFunc(all, func(commit string) bool { return !made[commit] }) {
 		var fresh []string
-		fresh, err = d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{d.pin()}})
+		fresh, err = d.Repo.Commits(ctx, git.Range{Tips: tips, Known: []string{d.Pin()}})
 		for _, commit := range fresh {
 			made[commit] = true
 		}

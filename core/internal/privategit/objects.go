@@ -90,7 +90,8 @@ func (d *Dir) quarantine(ctx context.Context, shared *os.Root) (*git.Quarantine,
 	}
 	defer folder.Close()
 	err = eachFile(shared, "objects", 2, func(name string) error {
-		if !objectFile.MatchString(name) {
+		// What earlier imports brought stays in the agent's folder, and need not come again.
+		if !objectFile.MatchString(name) || path.Ext(name) == "" && files.Exists(filepath.Join(d.Repo.CommonDir, name)) {
 			return nil
 		}
 		held := path.Join(quarantineName, name)

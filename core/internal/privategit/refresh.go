@@ -15,7 +15,7 @@ import (
 
 // HostRefs lists the refs that the directory gets a copy of, and its own pin.
 func (d *Dir) HostRefs(ctx context.Context) ([]git.Ref, error) {
-	return d.Repo.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes", d.pin())
+	return d.Repo.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes", d.Pin())
 }
 
 // Refresh brings the directory's copy of the HostRefs up to date. The refs that
@@ -38,7 +38,7 @@ func (d *Dir) Refresh(ctx context.Context, branch string, hostRefs []git.Ref) er
 	}
 	maps.DeleteFunc(kept, func(name, _ string) bool { return !strings.HasPrefix(name, "refs/") })
 	// The branch keeps its own new commits, so after a run there is seldom more to pin.
-	if slices.ContainsFunc(hostRefs, func(ref git.Ref) bool { return ref.ID != seed[ref.Name] && ref.Name != own && ref.Name != d.pin() }) {
+	if slices.ContainsFunc(hostRefs, func(ref git.Ref) bool { return ref.ID != seed[ref.Name] && ref.Name != own && ref.Name != d.Pin() }) {
 		if err := d.pinAll(ctx, head, hostRefs); err != nil {
 			return err
 		}
@@ -58,24 +58,29 @@ func (d *Dir) pinAll(ctx context.Context, head string, hostRefs []git.Ref) error
 	if err != nil {
 		return err
 	}
-	return d.Repo.UpdateRefs(ctx, "pin", git.RefUpdate{Name: d.pin(), To: pinned})
+	return d.Repo.UpdateRefs(ctx, "pin", git.RefUpdate{Name: d.Pin(), To: pinned})
 }
 
 // giveRefs writes the host's refs into the directory, beneath the ones to be kept.
 func (d *Dir) giveRefs(head string, hostRefs []git.Ref, kept refs) error {
-	seed := refs{}
+	var given []byte
+	pin := d.Pin()
 	for _, ref := range hostRefs {
-		if ref.Commit != "" && ref.Name != d.pin() {
-			seed[ref.Name] = ref.ID
+		if ref.Commit != "" && ref.Name != pin {
+			given = appendRef(given, ref.Name, ref.ID)
 		}
 	}
-	packed := maps.Clone(seed)
-	maps.Copy(packed, kept)
-	seed[headName], d.imported = head, nil
-	if err := d.replace(filepath.Join(sharedName, "packed-refs"), packed.format()); err != nil {
+	packed := given
+	if len(kept) > 0 {
+		all := parseRefs(given)
+		maps.Copy(all, kept)
+		packed = all.format()
+	}
+	d.imported = nil
+	if err := d.replace(filepath.Join(sharedName, "packed-refs"), packed); err != nil {
 		return err
 	}
-	return d.replace(seedName, seed.format())
+	return d.replace(seedName, append(appendRef(nil, headName, head), given...))
 }
 
 // Reset puts the directory on a branch at a commit of the host's, with an index to

@@ -27,15 +27,17 @@ type refs map[string]string
 
 // format is the form of git's packed-refs.
 func (r refs) format() []byte {
-	var text bytes.Buffer
+	var text []byte
 	for _, name := range slices.Sorted(maps.Keys(r)) {
-		text.WriteString(r[name] + " " + name + "\n")
+		text = appendRef(text, name, r[name])
 	}
-	return text.Bytes()
+	return text
 }
 
+func appendRef(text []byte, name, id string) []byte { return append(text, id+" "+name+"\n"...) }
+
 func parseRefs(text []byte) refs {
-	parsed := refs{}
+	parsed := make(refs, bytes.Count(text, []byte("\n")))
 	for line := range strings.Lines(string(text)) {
 		if id, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " "); ok && git.IsID(id) {
 			parsed[name] = id
@@ -45,8 +47,12 @@ func parseRefs(text []byte) refs {
 }
 
 func (r refs) changedFrom(seed refs) refs {
-	changed := maps.Clone(r)
-	maps.DeleteFunc(changed, func(name, id string) bool { return seed[name] == id })
+	changed := refs{}
+	for name, id := range r {
+		if seed[name] != id {
+			changed[name] = id
+		}
+	}
 	return changed
 }
 
@@ -69,7 +75,13 @@ func (d *Dir) readRefs() (seed, now refs, err error) {
 	if err != nil && !files.Absent(err) {
 		return nil, nil, err
 	}
-	now = parseRefs(packed)
+	seed = parseRefs(seedText)
+	if _, given, _ := bytes.Cut(seedText, []byte("\n")); bytes.Equal(packed, given) { // as it mostly is
+		now = maps.Clone(seed)
+		delete(now, headName)
+	} else {
+		now = parseRefs(packed)
+	}
 	budget := maxLooseRefs
 	if err := now.readLoose(root, "refs", &budget); err != nil {
 		return nil, nil, err
@@ -83,7 +95,7 @@ func (d *Dir) readRefs() (seed, now refs, err error) {
 	if git.IsID(head) {
 		now[headName] = head
 	}
-	return parseRefs(seedText), now, nil
+	return seed, now, nil
 }
 
 func (r refs) readLoose(root *os.Root, dir string, budget *int) error {

@@ -24,7 +24,7 @@ func (w *Worktree) advanceBranch(ctx context.Context, work privategit.Work) erro
 	var diffing errgroup.Group
 	var changes []git.Change
 	diffing.Go(func() (err error) {
-		changes, err = top.repo.Changes(ctx, []git.Diff{{Commit: next, Base: record.Tip}})
+		changes, err = top.repo.Between(ctx, record.Tip, next)
 		return err
 	})
 	defer diffing.Wait() //nolint:errcheck // Where it matters, it has been waited for.
@@ -112,7 +112,7 @@ func (w *Worktree) advanceSubmodule(ctx context.Context, position int, tip strin
 	}
 	if w.InPlace() {
 		// The index would then have git look into whatever the agent put there.
-		changes, err := p.repo.Changes(ctx, []git.Diff{{Commit: tip, Base: record.Tip}})
+		changes, err := p.repo.Between(ctx, record.Tip, tip)
 		if err != nil || slices.ContainsFunc(changes, func(c git.Change) bool { return c.Submodule }) {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/internal/files"
@@ -48,26 +50,35 @@ func (w *Worktree) dispose(ctx context.Context) error {
 		return err
 	}
 	for _, p := range w.parts {
-		if err := p.private.Remove(ctx); err != nil {
+		if err := p.private.Retire(ctx); err != nil {
 			return err
 		}
 	}
+	var state errgroup.Group
+	state.Go(func() error { return files.RemoveAll(w.StatePath()) })
+	err := w.removeFromHost(ctx)
+	if err == nil {
+		err = w.store.Forget(record.ID)
+	}
+	return errors.Join(err, state.Wait())
+}
+
+// removeFromHost removes the working trees, and the branch if it goes with them.
+func (w *Worktree) removeFromHost(ctx context.Context) error {
+	record := w.record
 	if !w.InPlace() {
 		if err := w.removeTrees(ctx); err != nil {
 			w.warn(fmt.Sprintf("%s holds no work, but could not be removed; delete it by hand: %v", record.Dir, err))
 		}
 	}
-	if record.OwnsBranch {
-		// If git declines, the branch is gone already, or somebody has added to it.
-		branch := git.RefUpdate{Name: git.BranchRef(record.Branch), From: record.Repositories[0].Tip}
-		if err := w.project.Repo.UpdateRefs(ctx, "clean up", branch); err != nil && !git.Declined(err) {
-			return err
-		}
+	if !record.OwnsBranch {
+		return nil
 	}
-	if err := w.store.Forget(record.ID); err != nil {
+	branch := git.RefUpdate{Name: git.BranchRef(record.Branch), From: record.Repositories[0].Tip}
+	if err := w.project.Repo.UpdateRefs(ctx, "clean up", branch); !git.Declined(err) {
 		return err
 	}
-	return files.RemoveAll(w.StatePath())
+	return nil // The branch is gone already, or somebody has added to it.
 }
 
 func (w *Worktree) removeTrees(ctx context.Context) error {

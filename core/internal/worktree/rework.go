@@ -105,7 +105,7 @@ func (p *Plan) Scratch(id, holder string) *Plan {
 // replace whatever is in their way.
 func (w *Worktree) Switch(ctx context.Context, commit string) error {
 	top, record := w.parts[0], &w.record.Repositories[0]
-	changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: commit, Base: record.Tip}})
+	changes, err := top.repo.Between(ctx, record.Tip, commit)
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func (w *Worktree) isFilledByAgent(position int, submodule string) bool {
 func (w *Worktree) settleInPlace(ctx context.Context) error {
 	top, landed := w.parts[0], w.record.Repositories[0].Tip
 	if w.abandoned && top.collected != "" && top.collected != landed && len(top.edited) == 0 && !top.gone {
-		changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
+		changes, err := top.repo.Between(ctx, landed, top.collected)
 		if _, head, _ := top.repo.Head(ctx); err != nil || len(changes) > 0 && head == landed {
 			w.outcome = mergequeue.Outcome{Status: mergequeue.Blocked, Reason: "the agent's files have been cleared from your folder"}
 			return errors.Join(err, w.park(ctx))
@@ -115,7 +115,7 @@ func (w *Worktree) newSubmodules(ctx context.Context) ([]git.Entry, error) {
 	if top.collected == "" || top.collected == landed {
 		return nil, nil
 	}
-	changes, err := top.repo.Changes(ctx, []git.Diff{{Commit: top.collected, Base: landed}})
+	changes, err := top.repo.Between(ctx, landed, top.collected)
 	return submodulesIn(changes), err
 }
 
