@@ -90,6 +90,25 @@ func BenchmarkSecondRunBesideAnExtraIteration(b *testing.B) {
 	}
 }
 
+// A further iteration is a run of many less a run of one, by the difference. Ours are so
+// short that it takes more of them to stand out from the rest of a run.
+func BenchmarkFurtherIterationBesideTheTypeScriptTool(b *testing.B) {
+	w, other := newSerialWorld(b), peer(b)
+	script := strings.Split(oneCommit, "; echo")[0]
+	ours := func(script string, iterations int) {
+		w.run(script, append(merge, "--network-mode", "public", "--max-iterations", strconv.Itoa(iterations))...)
+	}
+	further := func(run func(string, int), more int) time.Duration {
+		return (timed(func() { run(script, 1+more) }) - timed(func() { run(script, 1) })) / time.Duration(more)
+	}
+	var ourTimes, otherTimes []time.Duration
+	for b.Loop() {
+		ourTimes, otherTimes = append(ourTimes, further(ours, 20)), append(otherTimes, further(other, 5))
+	}
+	w.expect("git rev-list --count main", strconv.Itoa(22*b.N+1))
+	report(b, median(ourTimes), median(otherTimes))
+}
+
 func BenchmarkOutput(b *testing.B) {
 	for _, shape := range [][2]string{{"lines", "yes 'a short line of output'"}, {"one-line", `tr '\0' x </dev/zero`}} {
 		for _, megabytes := range []int{50, 200} {
