@@ -113,3 +113,8 @@ func (r *Repo) ConfigInTree() []string {
 	}
 	return paths
 }
+
+// Quote returns text in quotes, as git reads it in a config and in a list of alternates.
+func Quote(text string) string { return `"` + escaper.Replace(text) + `"` }
+
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

@@ -101,3 +101,9 @@ func (r *Repo) ReadObjects(ctx context.Context, ids []string, read func(id strin
 	}
 	return nil
 }
+
+// Has returns those of the paths that a commit has.
+func (r *Repo) Has(ctx context.Context, commit string, paths ...string) ([]string, error) {
+	out, err := r.do(ctx, call{args: append([]string{"ls-tree", "--name-only", "-z", commit, "--"}, paths...), env: []string{"GIT_LITERAL_PATHSPECS=1"}})
+	return records(out), err
+}

@@ -160,34 +160,6 @@ func (r *Repo) ExportIndex(ctx context.Context, to, commit string, frozen func(p
 	return err
 }
 
-// Snapshot records the index and the given files in a commit of the shape that
-// `git stash apply` takes. It changes neither.
-func (r *Repo) Snapshot(ctx context.Context, head string, paths []string) (snapshot string, err error) {
-	err = r.withScratchIndex(func(scratch *Repo) error {
-		staged, err := scratch.commitIndex(ctx, "What was staged before an agent ran", head)
-		if err != nil {
-			return err
-		}
-		if _, err := scratch.do(ctx, call{
-			args:  []string{"update-index", "--verbose", "--add", "--remove", "--replace", "-z", "--stdin"},
-			stdin: terminated(paths, "\x00"),
-		}); err != nil {
-			return err
-		}
-		snapshot, err = scratch.commitIndex(ctx, "What was uncommitted before an agent ran", head, staged)
-		return err
-	})
-	return snapshot, err
-}
-
-func (r *Repo) commitIndex(ctx context.Context, message string, parents ...string) (string, error) {
-	tree, err := r.run(ctx, "write-tree")
-	if err != nil {
-		return "", err
-	}
-	return r.Commit(ctx, tree, message, parents...)
-}
-
 func (r *Repo) usingIndex(file string) *Repo {
 	other := *r
 	other.env = slices.Concat(r.env, []string{"GIT_INDEX_FILE=" + file})

@@ -50,15 +50,18 @@ func (r *Repo) Quarantine(dir string) (*Quarantine, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o700); err != nil {
 		return nil, err
 	}
-	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(objects) + "\"\n"
 	view := *r
 	view.env = slices.Concat(r.env, []string{"GIT_OBJECT_DIRECTORY=" + dir})
-	return &Quarantine{&view}, os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(quoted), 0o600)
+	return &Quarantine{&view}, os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(Quote(objects)+"\n"), 0o600)
 }
 
 // Types returns the type of each of the objects that exists.
 func (q *Quarantine) Types(ctx context.Context, ids []string) (map[string]string, error) {
-	out, err := q.repo.do(ctx, call{args: []string{"cat-file", "--batch-check=%(objectname) %(objecttype)"}, stdin: lines(ids...)})
+	return q.repo.types(ctx, ids)
+}
+
+func (r *Repo) types(ctx context.Context, ids []string) (map[string]string, error) {
+	out, err := r.do(ctx, call{args: []string{"cat-file", "--batch-check=%(objectname) %(objecttype)"}, stdin: lines(ids...)})
 	types := map[string]string{}
 	for line := range strings.Lines(out) {
 		if id, kind, _ := strings.Cut(strings.TrimSpace(line), " "); kind != "missing" {
@@ -148,4 +151,16 @@ func (r *Repo) unpack(ctx context.Context, stream io.Reader) error {
 	}
 	_, err = r.do(ctx, call{args: args, stdin: pack})
 	return err
+}
+
+// Aside calls use with a view of the repository whose new objects are thrown away.
+func (r *Repo) Aside(use func(*Repo) error) error {
+	dir, err := os.MkdirTemp("", "sandcastle-objects-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	view := *r
+	view.env = slices.Concat(r.env, []string{"GIT_OBJECT_DIRECTORY=" + dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + Quote(r.CommonDir+"/objects")})
+	return use(&view)
 }

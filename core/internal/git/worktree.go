@@ -46,8 +46,11 @@ func (r *Repo) AddWorktree(ctx context.Context, dir, branchOrCommit string) (*Re
 }
 
 // CheckOut makes the index and the files match HEAD, whatever is in their way.
-func (r *Repo) CheckOut(ctx context.Context) error {
-	_, err := r.run(ctx, "read-tree", "-v", "--reset", "-u", "HEAD")
+func (r *Repo) CheckOut(ctx context.Context) error { return r.Show(ctx, "HEAD") }
+
+// Show is CheckOut for another commit than HEAD, which stays where it is.
+func (r *Repo) Show(ctx context.Context, commit string) error {
+	_, err := r.run(ctx, "read-tree", "-v", "--reset", "-u", commit)
 	return err
 }
 

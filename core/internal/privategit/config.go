@@ -85,15 +85,14 @@ func (d *Dir) filters(inPlace bool) []git.Setting {
 }
 
 func formatConfig(settings []git.Setting) string {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
 	var text strings.Builder
 	for _, setting := range settings {
 		last := strings.LastIndexByte(setting.Key, '.')
 		header, subsection, nested := strings.Cut(setting.Key[:last], ".")
 		if nested {
-			header += ` "` + quote(subsection) + `"`
+			header += " " + git.Quote(subsection)
 		}
-		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", header, setting.Key[last+1:], quote(setting.Value))
+		fmt.Fprintf(&text, "[%s]\n\t%s = %s\n", header, setting.Key[last+1:], git.Quote(setting.Value))
 	}
 	return text.String()
 }
