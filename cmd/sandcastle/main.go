@@ -6,6 +6,10 @@ import (
 	"os"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/cli"
+	"github.com/sandcastle-go/sandcastle/internal/heapfloor"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	heapfloor.Raise()
+	os.Exit(cli.Main(os.Args[1:]))
+}

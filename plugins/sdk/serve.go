@@ -12,6 +12,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"github.com/sandcastle-go/sandcastle/internal/heapfloor"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -30,6 +31,7 @@ type Provider interface {
 // Standard input and output belong to the protocol: a plugin must not use them
 // or hand them to a child. The end of its standard error is shown if it crashes.
 func Serve(served ...Provider) {
+	heapfloor.Raise()
 	var all providers
 	for _, p := range served {
 		bound, err := p.bind()
