@@ -7,12 +7,20 @@ import (
 	"unicode/utf8"
 )
 
+// isPlain marks the bytes that are shown as they are, wherever they stand.
+var isPlain = func() (plain [256]bool) {
+	for c := range plain {
+		plain[c] = c >= ' ' && c < 0x7f || c == '\n' || c == '\t'
+	}
+	return plain
+}()
+
 // Append adds text to out with each control character but newline and tab made
 // visible, and so too the marks that reorder a line. Carriage returns are dropped.
 func Append(out []byte, text string) []byte {
 	for text != "" {
 		plain := 0
-		for plain < len(text) && (text[plain] >= ' ' && text[plain] < 0x7f || text[plain] == '\n' || text[plain] == '\t') {
+		for plain < len(text) && isPlain[text[plain]] {
 			plain++
 		}
 		if out, text = append(out, text[:plain]...), text[plain:]; text == "" {

@@ -11,24 +11,33 @@ import (
 type Buffer struct {
 	mu    sync.Mutex
 	limit int
-	data  []byte
-	total int64
+	// data is a ring once it has grown to the limit.
+	data   []byte
+	oldest int
+	total  int64
 }
 
 // New returns a Buffer that keeps limit bytes.
 func New(limit int) *Buffer { return &Buffer{limit: limit} }
 
 // Write never fails.
-func (b *Buffer) Write(p []byte) (int, error) {
+func (b *Buffer) Write(p []byte) (int, error) { return write(b, p), nil }
+
+// WriteString is Write without a copy of the text.
+func (b *Buffer) WriteString(text string) (int, error) { return write(b, text), nil }
+
+func write[T string | []byte](b *Buffer, p T) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.total += int64(len(p))
-	b.data = append(b.data, p[max(0, len(p)-b.limit):]...)
-	// Sliding only at twice the limit keeps small writes linear.
-	if len(b.data) > 2*b.limit {
-		b.data = b.data[:copy(b.data, b.data[len(b.data)-b.limit:])]
+	rest := p[max(0, len(p)-b.limit):]
+	room := min(len(rest), b.limit-len(b.data))
+	b.data = append(b.data, rest[:room]...)
+	for rest = rest[room:]; len(rest) > 0; {
+		n := copy(b.data[b.oldest:], rest)
+		b.oldest, rest = (b.oldest+n)%b.limit, rest[n:]
 	}
-	return len(p), nil
+	return len(p)
 }
 
 // Text returns what was kept, from a whole character on, and whether anything
@@ -36,12 +45,12 @@ func (b *Buffer) Write(p []byte) (int, error) {
 func (b *Buffer) Text() (text string, cut bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	kept := b.data[max(0, len(b.data)-b.limit):]
+	kept := string(b.data[b.oldest:]) + string(b.data[:b.oldest])
 	cut = b.total > int64(len(kept))
 	for i := 1; cut && i < utf8.UTFMax && len(kept) > 0 && !utf8.RuneStart(kept[0]); i++ {
 		kept = kept[1:]
 	}
-	return string(kept), cut
+	return kept, cut
 }
 
 // String returns the text as an error quotes it: trimmed, and marked if cut.

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -29,6 +28,7 @@ type Callee struct {
 }
 
 // NewCallee returns a Callee that answers through send, one message at a time.
+// A message is valid only during the call, which is enough for a stream with [Codec].
 func NewCallee(send func(*pb.ExecOutput) error) *Callee {
 	c := &Callee{
 		send:    send,
@@ -147,8 +147,6 @@ type outputWriter struct {
 func (w outputWriter) Write(p []byte) (int, error) {
 	written := 0
 	for chunk := range slices.Chunk(p, Chunk) {
-		// The writer keeps p, and a message may be read after it is sent.
-		chunk = bytes.Clone(chunk)
 		message := &pb.ExecOutput{Output: &pb.ExecOutput_Stdout{Stdout: chunk}}
 		if w.stderr {
 			message.Output = &pb.ExecOutput_Stderr{Stderr: chunk}

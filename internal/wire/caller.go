@@ -139,9 +139,13 @@ func (c *caller) send() {
 }
 
 func (c *caller) readStdin() {
-	for c.stdio.Stdin != nil {
-		chunk := make([]byte, Chunk)
+	// Most commands have little input or none, so chunks start small.
+	for size := 4 << 10; c.stdio.Stdin != nil; {
+		chunk := make([]byte, size)
 		n, err := c.stdio.Stdin.Read(chunk)
+		if n == size {
+			size = Chunk
+		}
 		if n > 0 && (!put(c.unread, struct{}{}, c.done) || !put(c.input, &pb.ExecInput{Input: &pb.ExecInput_Stdin{Stdin: chunk[:n]}}, c.done)) {
 			return
 		}
