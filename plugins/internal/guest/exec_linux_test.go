@@ -222,9 +222,9 @@ func TestTerminal(t *testing.T) {
 
 func TestGuestSurvivesSignals(t *testing.T) {
 	g := start(t)
-	for signal := syscall.SIGHUP; signal <= syscall.SIGSYS; signal++ {
-		if signal == syscall.SIGKILL || signal == syscall.SIGSTOP {
-			continue // Only pid 1 is spared these.
+	for signal := syscall.SIGHUP; signal <= 64; signal++ {
+		if signal == syscall.SIGKILL || signal == syscall.SIGSTOP || signal >= 32 && signal <= 34 {
+			continue // Only pid 1 is spared these, and those that Go leaves to libc.
 		}
 		if out, code := g.run(sh(fmt.Sprintf("kill -%d $PPID", signal))); code != 0 {
 			t.Fatalf("%v: %s", signal, out)
