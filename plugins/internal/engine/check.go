@@ -17,8 +17,9 @@ import (
 type plan struct {
 	settings
 	traits
-	image image.InspectResponse
-	agent user
+	podman bool
+	image  image.InspectResponse
+	agent  user
 	// mapped is set where the engine chose the agent's ids, not the user or the
 	// host, so that the image need not have been built for them.
 	mapped bool
@@ -51,7 +52,7 @@ func (k Kind) survey(ctx context.Context, e *engine, s settings) (plan, error) {
 	if found.os != "linux" {
 		return plan{}, sdk.Failf(sdk.FailureUnavailable, "the %s engine runs %s containers; switch it to Linux containers", k.Name, found.os)
 	}
-	p := plan{settings: s, traits: found}
+	p := plan{settings: s, traits: found, podman: k.Podman}
 	// User 0 stands for the host's user as it is.
 	p.keepID = k.Podman && p.rootless && (s.UID == nil || *s.UID != 0)
 	switch {

@@ -80,6 +80,9 @@ func (p plan) prepareHost(request sdk.CreateRequest, endpoint Endpoint) (l layou
 	if l, err = p.layout(request, guestCopy); err != nil {
 		return l, nil, err
 	}
+	if err := p.nameLoopback(request, &l); err != nil {
+		return l, nil, err
+	}
 	points, err := l.MissingPoints()
 	if err != nil {
 		return l, nil, err

@@ -15,6 +15,9 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
+// leaveLimit is how long a container has to go by itself before it is killed.
+const leaveLimit = time.Second
+
 func (k Kind) destroy(ctx context.Context, c config, request sdk.SandboxRef) error {
 	r, err := loadRecord(request)
 	if err != nil {
@@ -36,6 +39,17 @@ func (k Kind) destroy(ctx context.Context, c config, request sdk.SandboxRef) err
 	}
 	mounts.RemovePoints(r.MountPoints)
 	return nil
+}
+
+// awaitLeaving gives Docker time to remove a container whose guest has lost its input.
+// Killing it meanwhile would only set the runtime's programs against each other.
+func (e *engine) awaitLeaving(ctx context.Context, name string) {
+	if e.podman {
+		return // Its own clean-up is a separate process, which may leave the container.
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaveLimit)
+	defer cancel()
+	_, _ = e.wait(ctx, name, container.WaitConditionRemoved) // Whether it has gone shows in removeAll.
 }
 
 // removeAll returns when the engine has no container of a sandbox.

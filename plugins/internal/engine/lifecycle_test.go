@@ -51,6 +51,25 @@ func TestCommands(t *testing.T) {
 	})
 }
 
+func TestWithNoNetworkThereIsStillALocalhost(t *testing.T) {
+	asBothUsers(t, docker.Options{}, func(t *testing.T, f *fixture) {
+		f.request.NetworkMode = sdk.NetworkNone
+		f.create()
+		// The kernel puts tunnel devices that are down in every namespace.
+		const script = `getent hosts 127.0.0.1 | grep -o localhost | head -n 1; grep -lx 0x9 /sys/class/net/*/flags; tail -n +2 /proc/net/route`
+		for _, cmd := range []sdk.Command{sh(script), sudo(script)} {
+			f.want(cmd, "localhost\n/sys/class/net/lo/flags")
+		}
+		ours, err := os.Readlink("/proc/self/ns/net")
+		must(t, err)
+		if theirs, _ := f.run(sh("readlink /proc/self/ns/net")); theirs == ours {
+			t.Errorf("the container is in the host's network, %s", ours)
+		}
+		f.want(sudo("echo 127.0.0.2 db >> /etc/hosts"), "")
+		f.want(sh("getent hosts db | cut -d ' ' -f 1"), "127.0.0.2")
+	})
+}
+
 func TestEngineLearnsNoSecret(t *testing.T) {
 	f := newFixture(t, docker.Options{Env: map[string]string{"OTHER": "dummy123"}}).create()
 	cmd := sh("echo $TOKEN")

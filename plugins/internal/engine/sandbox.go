@@ -77,6 +77,7 @@ func (s *sandbox) Close() error {
 	}
 	var err error
 	if s.owned {
+		s.engine.awaitLeaving(ctx, containerName(s.id, ""))
 		err = s.engine.removeAll(ctx, s.id)
 	} else if s.root != nil {
 		err = s.engine.remove(ctx, s.rootSpec.name)

@@ -89,10 +89,8 @@ func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) s
 	s.host.GroupAdd = p.Groups
 	s.host.CapAdd = p.CapAdd
 	s.host.CapDrop = []string{"ALL"}
-	s.host.NetworkMode = container.NetworkMode(p.Network)
-	if request.NetworkMode == sdk.NetworkNone {
-		s.host.NetworkMode = "none"
-	}
+	s.host.NetworkMode = p.network(request)
+	s.config.NetworkDisabled = p.offline(request)
 
 	s.host.Tmpfs = map[string]string{}
 	for target, options := range l.tmpfs {
@@ -108,6 +106,13 @@ func (p plan) sandboxSpec(request sdk.CreateRequest, imageID string, l layout) s
 		s.binds = append(s.binds, bind{m, p.label(m, l.Binds)})
 	}
 	return s
+}
+
+func (p plan) network(request sdk.CreateRequest) container.NetworkMode {
+	if request.NetworkMode == sdk.NetworkNone {
+		return "none"
+	}
+	return container.NetworkMode(p.Network)
 }
 
 // label returns the SELinux label for a mount, or "" for none. A private label

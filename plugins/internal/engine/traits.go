@@ -6,6 +6,8 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/docker/docker/api/types/system"
 )
@@ -17,9 +19,38 @@ type traits struct {
 	// selinux means that mounts need labels, and remapped that the engine gives
 	// containers ids that are nobody's on the host.
 	selinux, remapped bool
+	learnt            time.Time
 }
 
+// traitsLast is long enough to get from a run's Check to its Create, and too short
+// for an engine to be set up anew.
+const traitsLast = time.Second
+
+// recentTraits are by the engine's address. Docker starts three programs for each answer.
+var recentTraits = struct {
+	sync.Mutex
+	at map[string]traits
+}{at: map[string]traits{}}
+
 func (e *engine) traits(ctx context.Context) (traits, error) {
+	recentTraits.Lock()
+	found := recentTraits.at[e.endpoint.Host]
+	recentTraits.Unlock()
+	if time.Since(found.learnt) < traitsLast {
+		return found, nil
+	}
+	found, err := e.askTraits(ctx)
+	if err != nil {
+		return traits{}, err
+	}
+	found.learnt = time.Now()
+	recentTraits.Lock()
+	defer recentTraits.Unlock()
+	recentTraits.at[e.endpoint.Host] = found
+	return found, nil
+}
+
+func (e *engine) askTraits(ctx context.Context) (traits, error) {
 	if e.podman {
 		return e.podmanTraits(ctx)
 	}
