@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 	"unicode/utf8"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/attachment"
 	"github.com/sandcastle-go/sandcastle/core/internal/reference"
 	"github.com/sandcastle-go/sandcastle/core/internal/registry"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -23,7 +23,7 @@ import (
 
 const maxScopeBytes = 1 << 10
 
-var validSandboxName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+var validSandboxName = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 // AcquireOptions name a detached sandbox, or describe a new one. The same options
 // may be given each time: a sandbox that is recorded on this machine keeps the
@@ -65,7 +65,7 @@ func (o AcquireOptions) validate() error {
 	switch {
 	case len(o.Scope) > maxScopeBytes || !utf8.ValidString(o.Scope):
 		return refusal.Errorf("a scope must be UTF-8 text of at most %d bytes", maxScopeBytes)
-	case o.Name != "" && (!validSandboxName.MatchString(o.Name) || reference.Resembles(o.Name)):
+	case o.Name != "" && (!validSandboxName().MatchString(o.Name) || reference.Resembles(o.Name)):
 		return refusal.Errorf("%.80q cannot be a sandbox's name: use up to 64 letters, digits, dots, _ and -, unlike a reference", o.Name)
 	case o.Lifetime < 0:
 		return refusal.Errorf("a lifetime cannot be negative")

@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 var (
@@ -49,7 +50,6 @@ func atStart(patterns ...string) func() *regexp.Regexp {
 	return anyOf("^(?:" + strings.Join(patterns, "|") + ")")
 }
 
-// anyOf compiles on first use, which spares every other command the time.
 func anyOf(patterns ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) })
+	return lazy.Regexp(strings.Join(patterns, "|"))
 }

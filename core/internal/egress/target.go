@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 const maxName = 253
@@ -64,7 +66,7 @@ func parseTarget(text string) (target Target, err error) {
 }
 
 var (
-	validName = regexp.MustCompile(`^[\w-]{1,63}(\.[\w-]{1,63})*$`)
+	validName = lazy.Regexp(`^[\w-]{1,63}(\.[\w-]{1,63})*$`)
 	// Some resolvers take such a name for an address: 127.1, 0x7f000001, 0177.0.0.1.
 	numericName = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[0-9a-f]*)$`)
 )
@@ -78,7 +80,7 @@ func parseHost(host string) (string, error) {
 		return address.Unmap().String(), nil
 	}
 	switch name := strings.TrimSuffix(host, "."); {
-	case len(name) > maxName || !validName.MatchString(name):
+	case len(name) > maxName || !validName().MatchString(name):
 		return "", errors.New("it is neither an address nor a host's name in ASCII")
 	case numericName.MatchString(name):
 		return "", errors.New("an address is written as four decimal numbers, such as 192.0.2.1")

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 const (
@@ -53,10 +53,10 @@ type stored struct {
 	Record
 }
 
-var validID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+var validID = lazy.Regexp(`^[a-z0-9][a-z0-9-]{0,39}$`)
 
 // ValidID reports whether a sandbox can have this id.
-func ValidID(id string) bool { return validID.MatchString(id) }
+func ValidID(id string) bool { return validID().MatchString(id) }
 
 // Folder is where a sandbox's files are on the host.
 type Folder string

@@ -10,12 +10,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 const maxBytes = 1 << 30
@@ -23,11 +23,11 @@ const maxBytes = 1 << 30
 // ErrNotFound is wrapped by the error for a session that is not there.
 var ErrNotFound = errors.New("there is no such session")
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
+var validID = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
 
 // CheckID reports an id that is not safe in a path or a command.
 func CheckID(id string) error {
-	if !validID.MatchString(id) {
+	if !validID().MatchString(id) {
 		return fmt.Errorf("%.140q is not a session's id: give one as a run reported it", id)
 	}
 	return nil

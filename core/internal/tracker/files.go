@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/internal/textfile"
 )
 
@@ -72,7 +73,7 @@ func withoutExtension(name string) (string, bool) {
 	return name, false
 }
 
-var digits = pattern(`\d+`)
+var digits = lazy.Regexp(`\d+`)
 
 // sortNaturally puts 2-b before 10-a.
 func sortNaturally(items []item) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 // searchCap is all that GitHub's search, which gh uses for a label, ever returns.
@@ -71,7 +73,7 @@ func csvField(text string) string {
 	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }
 
-var dependencyLine = pattern(`(?im)^[ \t*_+-]*(?:depends[ _-]on|blocked[ _-]by)[ \t*_:]*((?:#\d+\b(?:[ \t,&]|and)*)+)`)
+var dependencyLine = lazy.Regexp(`(?im)^[ \t*_+-]*(?:depends[ _-]on|blocked[ _-]by)[ \t*_:]*((?:#\d+\b(?:[ \t,&]|and)*)+)`)
 
 // mentionedDependencies reads lines such as "Depends on #3 and #4".
 func mentionedDependencies(body string) []string {

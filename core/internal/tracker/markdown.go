@@ -10,13 +10,14 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 var (
-	opening = pattern(`\A\s*(---|\+\+\+)[ \t]*\n`)
-	closing = pattern(`(?m)^(---|\.\.\.)[ \t]*$`)
-	heading = pattern(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
+	opening = lazy.Regexp(`\A\s*(---|\+\+\+)[ \t]*\n`)
+	closing = lazy.Regexp(`(?m)^(---|\.\.\.)[ \t]*$`)
+	heading = lazy.Regexp(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
 )
 
 // parseTask reads a task file's text. Its title is the front matter's, or else the

@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -140,9 +138,4 @@ func checkItems(items []item) error {
 		seen[it.ID] = true
 	}
 	return nil
-}
-
-// pattern is compiled on first use, since every run pays for the CLI's start-up.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/docker/docker/api/types/build"
 
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/internal/shellword"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
@@ -22,8 +22,8 @@ import (
 
 var (
 	// A Dockerfile needs BuildKit if it has such a line and fails in such a way.
-	buildKitSyntax = regexp.MustCompile(`(?im)^\s*(#\s*syntax\s*=|(RUN|COPY|ADD)\s.*<<|RUN\s+--|(COPY|ADD)\s.*--(chmod|link|parents|exclude|checksum|keep-git-dir)|FROM\s+--platform=\$)`)
-	syntaxFailure  = regexp.MustCompile(`(?i)buildkit|parse error|unknown (flag|instruction)|failed to parse platform|no source files were specified`)
+	buildKitSyntax = lazy.Regexp(`(?im)^\s*(#\s*syntax\s*=|(RUN|COPY|ADD)\s.*<<|RUN\s+--|(COPY|ADD)\s.*--(chmod|link|parents|exclude|checksum|keep-git-dir)|FROM\s+--platform=\$)`)
+	syntaxFailure  = lazy.Regexp(`(?i)buildkit|parse error|unknown (flag|instruction)|failed to parse platform|no source files were specified`)
 )
 
 func (k Kind) buildNames() buildcontext.Names {
@@ -62,7 +62,7 @@ func (k Kind) buildImage(ctx context.Context, c config, request sdk.BuildRequest
 		return s.Image, nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case !k.Podman && buildKitSyntax.Match(source.Text) && syntaxFailure.MatchString(err.Error()):
+	case !k.Podman && buildKitSyntax().Match(source.Text) && syntaxFailure().MatchString(err.Error()):
 		agent := p.buildUser()
 		return "", fmt.Errorf("%s needs BuildKit, and Sandcastle uses the engine's classic builder (%w); do without that syntax, or list .env, logs and worktrees in .dockerignore and run:\n"+
 			"  docker buildx build --load -t %s --build-arg AGENT_UID=%d --build-arg AGENT_GID=%d -f %s %s",

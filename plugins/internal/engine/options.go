@@ -11,6 +11,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/plugins/docker"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/buildcontext"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
@@ -23,12 +24,12 @@ const (
 )
 
 var (
-	namePattern       = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
-	networkPattern    = regexp.MustCompile(`^(container:)?\w[\w.-]{0,127}$`)
-	capabilityPattern = regexp.MustCompile(`^[A-Za-z_]{1,64}$`)
-	devicePattern     = regexp.MustCompile(`^(/dev/[\w./+-]{1,255})(?::(/dev/[\w./+-]{1,255}))?(?::([rwm]{1,3}))?$`)
+	namePattern       = lazy.Regexp(`^\w[\w.-]{0,127}$`)
+	networkPattern    = lazy.Regexp(`^(container:)?\w[\w.-]{0,127}$`)
+	capabilityPattern = lazy.Regexp(`^[A-Za-z_]{1,64}$`)
+	devicePattern     = lazy.Regexp(`^(/dev/[\w./+-]{1,255})(?::(/dev/[\w./+-]{1,255}))?(?::([rwm]{1,3}))?$`)
 	// Engines also take flags such as `bind` here, which would reach the host.
-	tmpfsPattern = regexp.MustCompile(`^(r[ow]|(no)?exec|nosuid|nodev|(size|nr_inodes)=\d{1,19}[kmgKMG%]?|mode=[0-7]{3,4}|[ug]id=\d{1,10})$`)
+	tmpfsPattern = lazy.Regexp(`^(r[ow]|(no)?exec|nosuid|nodev|(size|nr_inodes)=\d{1,19}[kmgKMG%]?|mode=[0-7]{3,4}|[ug]id=\d{1,10})$`)
 )
 
 // settings are options that have been judged, in the engine's own terms.
@@ -76,9 +77,9 @@ func (s *settings) checkWords() error {
 		return fmt.Errorf("image %.300q: %w; give a name such as sandcastle:my-project", s.Image, err)
 	}
 	switch {
-	case s.Network != "" && !networkPattern.MatchString(s.Network):
+	case s.Network != "" && !networkPattern().MatchString(s.Network):
 		return fmt.Errorf("network %.300q: give none, host or the name of a network", s.Network)
-	case s.Runtime != "" && !namePattern.MatchString(s.Runtime):
+	case s.Runtime != "" && !namePattern().MatchString(s.Runtime):
 		return fmt.Errorf("runtime %.300q: give the name of one of the engine's runtimes", s.Runtime)
 	case !slices.Contains([]string{"", "z", "Z", "off"}, s.SELinuxLabel):
 		return fmt.Errorf("selinux_label %.300q: give z, Z or off", s.SELinuxLabel)
@@ -94,7 +95,7 @@ func checkID(option string, id *int) error {
 }
 
 func (s *settings) parseDevice(entry string) error {
-	parts := devicePattern.FindStringSubmatch(entry)
+	parts := devicePattern().FindStringSubmatch(entry)
 	if parts == nil || strings.Contains(entry, "..") {
 		return errors.New("give HOST[:SANDBOX][:rwm], with both paths under /dev")
 	}
@@ -115,7 +116,7 @@ func (s *settings) parseTmpfs(entry string, required []sdk.Mount) error {
 		name, options = entry[:at], strings.FieldsFunc(entry[at+1:], func(r rune) bool { return r == ',' })
 	}
 	for _, option := range options {
-		if !tmpfsPattern.MatchString(option) {
+		if !tmpfsPattern().MatchString(option) {
 			return fmt.Errorf("%.40q is none of size=, nr_inodes=, mode=, uid=, gid=, ro, rw, exec, noexec, nosuid and nodev", option)
 		}
 	}
@@ -139,9 +140,9 @@ func each(option string, entries []string, judge func(string) error) error {
 	return nil
 }
 
-func matching(pattern *regexp.Regexp, want string) func(string) error {
+func matching(pattern func() *regexp.Regexp, want string) func(string) error {
 	return func(entry string) error {
-		if !pattern.MatchString(entry) {
+		if !pattern().MatchString(entry) {
 			return errors.New("give " + want)
 		}
 		return nil

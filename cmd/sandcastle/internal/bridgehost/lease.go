@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/bridge"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	maxLeaseBytes = 64 << 10
 )
 
-var validID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+var validID = lazy.Regexp(`^[a-z0-9][a-z0-9-]{0,39}$`)
 
 // shelf is the folder with the leases of one served folder's sessions.
 type shelf string
@@ -39,7 +39,7 @@ func shelfFor(dir string) (shelf, error) {
 }
 
 func (s shelf) lease(id string) (lease, error) {
-	if !validID.MatchString(id) {
+	if !validID().MatchString(id) {
 		return lease{}, bridge.Errorf(bridge.CodeInvalid, "%.80q cannot be a sandboxId: use up to 40 lower-case letters, digits and dashes", id)
 	}
 	return lease{s, id}, nil
@@ -48,7 +48,7 @@ func (s shelf) lease(id string) (lease, error) {
 func (s shelf) leases() (all []lease) {
 	entries, _ := os.ReadDir(string(s)) // It is made with the first.
 	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && validID.MatchString(id) {
+		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && validID().MatchString(id) {
 			all = append(all, lease{s, id})
 		}
 	}

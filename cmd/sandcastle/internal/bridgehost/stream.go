@@ -3,19 +3,19 @@ package bridgehost
 import (
 	"context"
 	"io"
-	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/sandcastle-go/sandcastle/internal/bridge"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const maxStreams = 512
 
-var validStreamID = regexp.MustCompile(`^[\w.-]{1,64}$`)
+var validStreamID = lazy.Regexp(`^[\w.-]{1,64}$`)
 
 // stream is a run or a tunnel: bytes both ways, each way under a window of its own, so
 // that one that is stuck holds up no other.
@@ -53,7 +53,7 @@ func (c *connection) openStream(sandboxID, id string, window int) (*stream, erro
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case !validStreamID.MatchString(id):
+	case !validStreamID().MatchString(id):
 		return nil, bridge.Errorf(bridge.CodeInvalid, "%.80q cannot be a runId or a tunnelId: use up to 64 letters, digits, dots, _ and -", id)
 	case window < 0:
 		return nil, bridge.Errorf(bridge.CodeInvalid, "window cannot be negative")

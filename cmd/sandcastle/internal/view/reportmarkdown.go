@@ -3,10 +3,10 @@ package view
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/report"
+	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
 const checkLinesMarkdown = 20
@@ -59,10 +59,10 @@ func writeNoteList(out io.Writer, notes []reportNote) {
 
 // prose is words and punctuation that mean nothing to Markdown. A stop or a colon must end
 // a word, or it could be part of an address or an emoji's name.
-var prose = regexp.MustCompile(`^(?:[\pL\pN ,;'"()/?%+=-]|[.:!](?: |$))*$`)
+var prose = lazy.Regexp(`^(?:[\pL\pN ,;'"()/?%+=-]|[.:!](?: |$))*$`)
 
 func inline(text string) string {
-	if prose.MatchString(text) {
+	if prose().MatchString(text) {
 		return text
 	}
 	return codeSpan(text)
