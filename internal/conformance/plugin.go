@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/pluginstore"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -25,7 +26,7 @@ var pluginCases = []Case{{
 	run: func(_ context.Context, s *Suite) error {
 		description := s.provider.Description
 		switch {
-		case !pluginhost.ValidName(description.GetName()):
+		case !pluginstore.ValidName(description.GetName()):
 			return fmt.Errorf("the name %q is not up to 64 lower-case letters, digits, dashes and underscores", description.GetName())
 		case strings.ContainsAny(description.GetSummary(), "\r\n"):
 			return fmt.Errorf("the summary %s has a line break", quote(description.GetSummary()))

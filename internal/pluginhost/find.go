@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sandcastle-go/sandcastle/internal/pluginstore"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/internal/version"
@@ -26,12 +25,13 @@ const (
 	Sandbox Kind = "sandbox"
 )
 
-func (k Kind) matches(p *pb.Provider) bool {
-	return k == Agent && p.GetAgent() != nil || k == Sandbox && p.GetSandbox() != nil
+// kindOf fails for a kind that a later protocol has added.
+func kindOf(p *pb.Provider) (Kind, bool) {
+	if p.GetAgent() != nil {
+		return Agent, true
+	}
+	return Sandbox, p.GetSandbox() != nil
 }
-
-// ValidName reports whether a plugin or a provider may be called so.
-func ValidName(name string) bool { return pluginstore.ValidName(name) }
 
 // Open finds a provider, and starts its plugin unless that is running. It looks
 // in the plugin named after the provider, then in the one named after its kind

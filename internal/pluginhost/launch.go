@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -27,17 +26,7 @@ import (
 const (
 	startLimit = 30 * time.Second
 	stopLimit  = 6 * time.Second
-	// longestTempDir leaves room for the rest of a socket's path, which the
-	// kernel limits to about a hundred bytes.
-	longestTempDir = 55
 )
-
-// inheritedEnv is all that a plugin's process gets of the host's environment. A
-// provider declares what else it needs, and that travels with each call.
-var inheritedEnv = []string{
-	"PATH", "HOME", "TMPDIR", "LANG", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR",
-	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-}
 
 // process is a running plugin. This file holds the remedies for go-plugin's
 // defaults, which let a plugin outlive its host, read the host's terminal, see
@@ -58,26 +47,17 @@ type process struct {
 	started, exited chan struct{}
 }
 
-// pluginEnv is the environment of a plugin's process, beside the handshake's.
-func pluginEnv(checkout string) []string {
-	return append(pick(inheritedEnv, nil), "PATH="+strings.Join(files.SearchPath(checkout), ":"))
-}
-
 func launch(ctx context.Context, path string, env []string) (*process, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("it hangs: it did not answer within %v", startLimit))
 	defer cancel()
 	p := &process{path: path, stderr: tail.New(4 << 10), started: make(chan struct{}), exited: make(chan struct{})}
-	tempDir := os.TempDir()
-	if len(tempDir) > longestTempDir {
-		tempDir = "/tmp"
-	}
 	p.client = goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  wire.Handshake,
 		Plugins:          wire.Plugins(nil),
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
 		SkipHostEnv:      true,
 		StartTimeout:     2 * startLimit, // The context ends first.
-		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: tempDir},
+		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: files.SocketParent()},
 		Logger:           hclog.NewNullLogger(),
 		SyncStdout:       p.stderr,
 		SyncStderr:       p.stderr,
@@ -156,14 +136,7 @@ func (p *process) kill() {
 	}
 }
 
-func (p *process) dead() bool {
-	select {
-	case <-p.exited:
-		return true
-	default:
-		return false
-	}
-}
+func (p *process) dead() bool { return isClosed(p.exited) }
 
 // failed names the plugin in an error, with the end of what it wrote.
 func (p *process) failed(what string, cause error) error {
@@ -172,20 +145,4 @@ func (p *process) failed(what string, cause error) error {
 		return fmt.Errorf("%w\n%s", err, said)
 	}
 	return err
-}
-
-// pick returns NAME=value for each name that is set in from, or in the host's
-// environment if that is nil.
-func pick(names []string, from map[string]string) []string {
-	var env []string
-	for _, name := range names {
-		value, ok := from[name]
-		if from == nil {
-			value, ok = os.LookupEnv(name)
-		}
-		if ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
 }

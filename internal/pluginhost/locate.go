@@ -75,7 +75,7 @@ func installed(checkout string) (names []string) {
 	for _, dir := range searchDirs(checkout) {
 		entries, _ := os.ReadDir(dir) // Search paths list folders that do not exist.
 		for _, entry := range entries {
-			if name, ok := strings.CutPrefix(entry.Name(), pluginstore.Prefix); ok && ValidName(name) && usable(filepath.Join(dir, entry.Name()), checkout) {
+			if name, ok := strings.CutPrefix(entry.Name(), pluginstore.Prefix); ok && pluginstore.ValidName(name) && usable(filepath.Join(dir, entry.Name()), checkout) {
 				names = append(names, name)
 			}
 		}
@@ -123,7 +123,7 @@ func (l *Locator) Locate(name string) (Location, error) {
 
 func (l *Locator) search(name string) Location {
 	for _, dir := range l.dirs {
-		if path := filepath.Join(dir, pluginstore.Prefix+name); ValidName(name) && usable(path, l.Checkout) {
+		if path := filepath.Join(dir, pluginstore.Prefix+name); pluginstore.ValidName(name) && usable(path, l.Checkout) {
 			// Started by its own path, a script finds the files beside it.
 			if p, ok := pluginstore.Linked(path); ok {
 				return Location{Name: name, Path: p.Path(), Source: p.Source}

@@ -72,12 +72,7 @@ func (s *shared) retain() *shared {
 }
 
 func (s *shared) broken() bool {
-	select {
-	case <-s.ready:
-		return s.err != nil || s.process.dead()
-	default:
-		return false
-	}
+	return isClosed(s.ready) && (s.err != nil || s.process.dead())
 }
 
 func (s *shared) release() {

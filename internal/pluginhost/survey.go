@@ -57,10 +57,8 @@ func Probe(ctx context.Context, location Location, place Place) Plugin {
 	defer plugin.release()
 	p := Plugin{Location: location, Version: plugin.process.info.GetVersion()}
 	for _, description := range plugin.process.info.GetProviders() {
-		for _, kind := range []Kind{Agent, Sandbox} {
-			if kind.matches(description) {
-				p.Providers = append(p.Providers, &Provider{Description: description, Kind: kind, plugin: plugin.retain(), place: place})
-			}
+		if kind, ok := kindOf(description); ok {
+			p.Providers = append(p.Providers, &Provider{Description: description, Kind: kind, plugin: plugin.retain(), place: place})
 		}
 	}
 	return p

@@ -3,7 +3,7 @@
 package native
 
 import (
-	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
+	"github.com/sandcastle-go/sandcastle/plugins/docker"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -23,7 +23,7 @@ type Options struct {
 // Mount shares the file or folder Host at the path Sandbox, writable unless
 // ReadOnly. Either path may start with ~; a relative one starts from the
 // repository or the workspace.
-type Mount = mounts.Option
+type Mount = docker.Mount
 
 // New chooses the native sandbox.
 func New(options Options) sdk.SandboxSpec {

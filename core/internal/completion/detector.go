@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/sandcastle-go/sandcastle/internal/partial"
 )
 
 // A Detector reads the words of one iteration, in constant memory. Its answers
 // do not depend on how the words are cut. It is not safe for concurrent use.
 type Detector struct {
 	watchers []*watcher // the longest signal first, to win where one contains another
-	partial  string     // the start of a character that the next Write completes
+	held     string     // the start of a character that the next Write completes
 }
 
 // NewDetector returns a detector for signals that have passed Check. The prompt
@@ -29,15 +30,8 @@ func NewDetector(signals []string, prompt string) *Detector {
 
 // Write takes the next of the agent's words.
 func (d *Detector) Write(text string) {
-	if d.partial != "" {
-		text, d.partial = d.partial+text, ""
-	}
-	for i := len(text) - 1; i >= 0 && i > len(text)-utf8.UTFMax && text[i] >= utf8.RuneSelf; i-- {
-		if !utf8.FullRuneInString(text[i:]) {
-			text, d.partial = text[:i], strings.Clone(text[i:])
-			break
-		}
-	}
+	text, rest := partial.Cut(d.held + text)
+	d.held = strings.Clone(rest)
 	for _, w := range d.watchers {
 		w.write(text)
 	}

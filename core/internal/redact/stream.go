@@ -2,7 +2,8 @@ package redact
 
 import (
 	"strings"
-	"unicode/utf8"
+
+	"github.com/sandcastle-go/sandcastle/internal/partial"
 )
 
 // A Stream redacts one text, however it is cut. It holds no more than the
@@ -23,7 +24,8 @@ type span struct{ start, end int }
 func (s *Stream) Write(text string) string {
 	from := len(s.held)
 	text = s.held + text
-	safe := wholeCharacters(text)
+	whole, _ := partial.Cut(text)
+	safe := len(whole)
 	if s.secrets != nil {
 		s.search(text, from)
 		safe = min(safe, len(text)-int(s.secrets.nodes[s.state].open))
@@ -82,14 +84,4 @@ func (s *Stream) release(text string, safe int) string {
 	}
 	out.WriteString(text[done:end])
 	return out.String()
-}
-
-// wholeCharacters returns the length of text less an unfinished last character.
-func wholeCharacters(text string) int {
-	for i := len(text) - 1; i >= 0 && i > len(text)-utf8.UTFMax && text[i] >= utf8.RuneSelf; i-- {
-		if !utf8.FullRuneInString(text[i:]) {
-			return i
-		}
-	}
-	return len(text)
 }

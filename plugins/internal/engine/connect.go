@@ -55,6 +55,14 @@ func (k Kind) connect(ctx context.Context, c config) (*engine, error) {
 	return k.dial(ctx, c, endpoint)
 }
 
+// reconnect reaches the engine that a sandbox was made on, if that is recorded.
+func (k Kind) reconnect(ctx context.Context, c config, r record) (*engine, error) {
+	if r.Endpoint.Host == "" {
+		return k.connect(ctx, c)
+	}
+	return k.dial(ctx, c, r.Endpoint)
+}
+
 func (k Kind) dial(ctx context.Context, c config, endpoint Endpoint) (_ *engine, err error) {
 	if endpoint.Local != nil {
 		if endpoint.Host, err = endpoint.Local.Address(ctx, c.HostEnv["PATH"], c.Repository); err != nil {

@@ -23,10 +23,8 @@ func (k Kind) destroy(ctx context.Context, c config, request sdk.SandboxRef) err
 	if err != nil {
 		return err
 	}
-	var e *engine
-	if r.Endpoint.Host != "" {
-		e, err = k.dial(ctx, c, r.Endpoint)
-	} else if e, err = k.connect(ctx, c); err != nil {
+	e, err := k.reconnect(ctx, c, r)
+	if err != nil && r.Endpoint.Host == "" {
 		// With no record, Create got no further than this either.
 		return context.Cause(ctx)
 	}
@@ -67,22 +65,6 @@ func (e *engine) removeAll(ctx context.Context, sandboxID string) error {
 		err = errors.Join(err, e.remove(ctx, c.ID))
 	}
 	return err
-}
-
-// ContainerList is the client's, but outlasts a fault of Podman's: it reads /proc for
-// every container, and fails the whole listing if one of them exits meanwhile.
-func (e *engine) ContainerList(ctx context.Context, options container.ListOptions) ([]container.Summary, error) {
-	for pause := 10 * time.Millisecond; ; pause *= 2 {
-		found, err := e.Client.ContainerList(ctx, options)
-		if err == nil || !e.podman || pause > 2*time.Second {
-			return found, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(pause):
-		}
-	}
 }
 
 // remove kills a container and returns when it is gone.

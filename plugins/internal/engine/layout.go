@@ -17,7 +17,7 @@ type layout struct {
 }
 
 func (p plan) layout(request sdk.CreateRequest, guestCopy string) (layout, error) {
-	shared, err := mounts.Lay(p.mounts, p.bases, request)
+	shared, err := mounts.Lay(p.Mounts, p.bases, request)
 	if err != nil {
 		return layout{}, err
 	}

@@ -36,7 +36,6 @@ var (
 type settings struct {
 	docker.Options
 	bases     mounts.Bases
-	mounts    []mounts.Option
 	limits    sdk.Limits
 	resources container.Resources
 	// tmpfs maps absolute paths to their mount options.
@@ -52,9 +51,6 @@ func parse(c config, required []sdk.Mount) (settings, error) {
 	}
 	if s.Image == "" {
 		s.Image = buildcontext.DefaultImage(c.Repository)
-	}
-	for _, m := range s.Mounts {
-		s.mounts = append(s.mounts, mounts.Option(m))
 	}
 	err := errors.Join(
 		s.checkWords(),

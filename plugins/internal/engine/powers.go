@@ -14,7 +14,7 @@ func powers(c config, host user) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := mounts.Powers(s.mounts, s.bases)
+	all, err := mounts.Powers(s.Mounts, s.bases)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -83,42 +82,4 @@ func (s *sandbox) Close() error {
 		err = s.engine.remove(ctx, s.rootSpec.name)
 	}
 	return errors.Join(err, s.engine.Close())
-}
-
-// link is a connection to a guest.
-type link struct {
-	client *guest.Client
-	stream *stream
-}
-
-func (e *engine) startGuest(ctx context.Context, s spec, warn func(string)) (*link, error) {
-	stream, err := e.start(ctx, s, warn)
-	if err != nil {
-		return nil, err
-	}
-	return newLink(ctx, stream)
-}
-
-func newLink(ctx context.Context, stream *stream) (*link, error) {
-	client, err := guest.Connect(ctx, stream)
-	if err != nil {
-		_ = stream.Close()
-		return nil, stream.explain(err)
-	}
-	return &link{client: client, stream: stream}, nil
-}
-
-func (l *link) exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
-	exit, err := l.client.Exec(ctx, cmd)
-	if err != nil && ctx.Err() == nil && l.stream.ended() {
-		return exit, sdk.Failf(sdk.FailureGone, "the container has ended: it was removed, its engine stopped, or it reached its `memory` or `pids` limit (%v)", l.stream.explain(err))
-	}
-	return exit, err
-}
-
-// close ends the guest's input, and so the guest. Whether that worked is learnt
-// from the engine.
-func (l *link) close() {
-	_ = l.client.Close()
-	_ = l.stream.Close()
 }

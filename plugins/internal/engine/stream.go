@@ -5,21 +5,16 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/docker/docker/api/types"
-	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest/frame"
 )
 
-const (
-	// maxComplaint is how much of a process's standard error an error quotes.
-	maxComplaint = 2 << 10
-	createLimit  = 2 * time.Minute
-)
+// maxComplaint is how much of a process's standard error an error quotes.
+const maxComplaint = 2 << 10
 
 // stream is the standard input and output of a process in a container.
 type stream struct {
@@ -83,42 +78,4 @@ func (s *stream) explain(err error) error {
 		return fmt.Errorf("%w: %s", err, said)
 	}
 	return err
-}
-
-// make makes a container, and returns its id.
-func (e *engine) make(ctx context.Context, s spec, warn func(string)) (string, error) {
-	// The engine finishes a request that we abandon, and Destroy could then look
-	// for the container before it exists.
-	createCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), createLimit)
-	defer cancel()
-	create := e.createDocker
-	if e.podman {
-		create = e.createPodman
-	}
-	made, err := create(createCtx, s)
-	for _, warning := range made.Warnings {
-		warn(warning)
-	}
-	return made.ID, err
-}
-
-// start makes a container and starts it, attached from its first byte.
-func (e *engine) start(ctx context.Context, s spec, warn func(string)) (*stream, error) {
-	id, err := e.make(ctx, s, warn)
-	if err != nil {
-		return nil, err
-	}
-	attach := e.attachDocker
-	if e.podman {
-		attach = e.attachPodman
-	}
-	attached, err := attach(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
-		attached.Close()
-		return nil, err
-	}
-	return newStream(attached), nil
 }

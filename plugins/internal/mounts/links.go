@@ -31,7 +31,7 @@ func (b Bases) checkLinks(name, resolved string) error {
 		where = "to the repository's .git or .sandcastle"
 	}
 	return fmt.Errorf("the symbolic link %s leads %s, and an agent could have put it there; if you mean %s, name that real path instead",
-		printable(link), where, printable(resolved))
+		quoted(link), where, quoted(resolved))
 }
 
 // firstLinkIn follows an absolute path as the kernel does, and returns the first

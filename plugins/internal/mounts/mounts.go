@@ -8,19 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/plugins/docker"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const maxMounts = 256
 
 // Option shares a host file or folder with the sandbox.
-type Option struct {
-	// Host is absolute, starts with ~, or is relative to the repository.
-	Host string `json:"host" jsonschema:"a file or folder: absolute, under ~, or relative to the repository"`
-	// Sandbox is absolute, starts with ~, or is relative to the workspace.
-	Sandbox  string `json:"sandbox" jsonschema:"where it appears: absolute, under ~, or relative to the workspace"`
-	ReadOnly bool   `json:"readonly,omitempty" jsonschema:"the sandbox cannot change it"`
-}
+type Option = docker.Mount
 
 // Bases are the folders that ~ and relative paths start from.
 type Bases struct {
@@ -72,7 +67,7 @@ func Powers(options []Option, bases Bases) ([]string, error) {
 		if m.ReadOnly {
 			access = "read-only"
 		}
-		powers = append(powers, fmt.Sprintf("mount %s, %s", printable(m.Host), access))
+		powers = append(powers, fmt.Sprintf("mount %s, %s", quoted(m.Host), access))
 	}
 	return powers, nil
 }

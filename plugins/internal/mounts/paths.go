@@ -84,7 +84,7 @@ func (b Bases) source(name string) (string, error) {
 	}
 	resolved, err := filepath.EvalSymlinks(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s does not exist on the host; create it or remove the mount", printable(name))
+		return "", fmt.Errorf("%s does not exist on the host; create it or remove the mount", quoted(name))
 	}
 	if err != nil {
 		return "", err
@@ -106,10 +106,10 @@ func checkPath(side, name string) error {
 	return nil
 }
 
-// printable quotes a path that could otherwise forge lines on a terminal.
-func printable(name string) string {
-	if quoted := strconv.Quote(name); quoted[1:len(quoted)-1] != name {
-		return quoted
+// quoted quotes a path that could otherwise forge lines on a terminal.
+func quoted(name string) string {
+	if text := strconv.Quote(name); text[1:len(text)-1] != name {
+		return text
 	}
 	return name
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/sandcastle-go/sandcastle/internal/bridge"
 	"github.com/sandcastle-go/sandcastle/internal/lazy"
+	"github.com/sandcastle-go/sandcastle/internal/partial"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -148,7 +148,8 @@ func (o *output) Write(p []byte) (int, error) {
 	defer o.stream.saying.Unlock()
 	for chunk := range slices.Chunk(p, bridge.Chunk) {
 		if o.text {
-			chunk, o.partial = splitPartial(append(o.partial, chunk...))
+			whole, rest := partial.Cut(append(o.partial, chunk...))
+			chunk, o.partial = whole, slices.Clone(rest)
 		}
 		if err := o.say(chunk); err != nil {
 			return 0, err
@@ -174,17 +175,4 @@ func (o *output) say(data []byte) error {
 	}
 	o.stream.attachment.emit(event)
 	return nil
-}
-
-func splitPartial(data []byte) (whole, partial []byte) {
-	for at := len(data) - 1; at >= max(0, len(data)-utf8.UTFMax+1); at-- {
-		if !utf8.RuneStart(data[at]) {
-			continue
-		}
-		if utf8.FullRune(data[at:]) {
-			break
-		}
-		return data[:at], slices.Clone(data[at:])
-	}
-	return data, nil
 }

@@ -31,7 +31,7 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (_ sdk.San
 	if err != nil {
 		return nil, err
 	}
-	layout, err := mounts.Lay(p.mounts, p.bases, request)
+	layout, err := mounts.Lay(p.Mounts, p.bases, request)
 	if err != nil {
 		return nil, err
 	}

@@ -12,15 +12,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-const (
-	startLimit = time.Minute
-	// longestTempDir leaves room in a socket's address.
-	longestTempDir = 60
-)
+const startLimit = time.Minute
 
 // keeper runs the service until its own input ends, which the kernel sees to
 // however the plugin dies, and then removes the socket's folder. Containers are
@@ -72,11 +69,7 @@ func shared(ctx context.Context, p program, settings []string) (string, error) {
 }
 
 func start(ctx context.Context, p program, settings []string) (*process, error) {
-	parent := os.TempDir()
-	if len(parent) > longestTempDir {
-		parent = "/tmp"
-	}
-	dir, err := os.MkdirTemp(parent, "sandcastle-podman-")
+	dir, err := os.MkdirTemp(files.SocketParent(), "sandcastle-podman-")
 	if err != nil {
 		return nil, fmt.Errorf("making a folder for Podman's socket: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
 )
 
@@ -93,36 +94,9 @@ func (s state) inhabited() bool {
 	return false
 }
 
-// removeFolders is not left to the host, since tools such as Go leave folders
-// that their owner cannot empty without a chmod.
 func (s state) removeFolders() error {
-	for _, dir := range []string{s.home(), s.tmp()} {
-		if os.RemoveAll(dir) == nil {
-			continue
-		}
-		if root, err := os.OpenRoot(string(s)); err == nil {
-			unlock(root, filepath.Base(dir))
-			_ = root.Close()
-		}
-		if err := os.RemoveAll(dir); err != nil {
-			return fmt.Errorf("removing the sandbox's private files: %w", err)
-		}
+	if err := errors.Join(files.RemoveAll(s.home()), files.RemoveAll(s.tmp())); err != nil {
+		return fmt.Errorf("removing the sandbox's private files: %w", err)
 	}
 	return nil
-}
-
-// unlock makes a tree's folders writable. What it cannot do shows in the removal.
-func unlock(parent *os.Root, name string) {
-	_ = parent.Chmod(name, 0o700)
-	dir, err := parent.OpenRoot(name)
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	entries, _ := fs.ReadDir(dir.FS(), ".")
-	for _, entry := range entries {
-		if entry.IsDir() {
-			unlock(dir, entry.Name())
-		}
-	}
 }

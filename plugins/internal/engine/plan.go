@@ -29,6 +29,7 @@ type plan struct {
 	guest string
 }
 
+// check makes a plan, and nothing of it.
 func (k Kind) check(ctx context.Context, c config) error {
 	s, err := parse(c, nil)
 	if err != nil {

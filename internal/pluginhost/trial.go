@@ -11,6 +11,8 @@ import (
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
+// This file is for the conformance suite, which mistreats a plugin as no run does.
+
 // Start opens a provider in a new process of the plugin at path, which nothing else
 // shares. Unless hostEnv is nil, the provider's host variables come from it alone,
 // and it is laid over the few that the process inherits. The provider must be closed.
@@ -35,10 +37,8 @@ func Start(ctx context.Context, path, name, checkout string, hostEnv map[string]
 
 	var known []string
 	for _, description := range process.info.GetProviders() {
-		for _, kind := range []Kind{Agent, Sandbox} {
-			if kind.matches(description) && description.GetName() == name {
-				return &Provider{Description: description, Kind: kind, plugin: plugin, place: Place{Checkout: checkout}, hostEnv: hostEnv}, nil
-			}
+		if kind, ok := kindOf(description); ok && description.GetName() == name {
+			return &Provider{Description: description, Kind: kind, plugin: plugin, place: Place{Checkout: checkout}, hostEnv: hostEnv}, nil
 		}
 		known = append(known, description.GetName())
 	}
