@@ -6,10 +6,7 @@ import (
 	"os"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/cli"
-	"github.com/sandcastle-go/sandcastle/internal/heapfloor"
+	_ "github.com/sandcastle-go/sandcastle/internal/heapfloor/early" // A short run then needs no collection.
 )
 
-func main() {
-	heapfloor.Raise()
-	os.Exit(cli.Main(os.Args[1:]))
-}
+func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -19,7 +19,7 @@ const (
 	usualPercent = 100
 )
 
-// Raise holds for the rest of the process, so it is for a main function and not
+// Raise holds for the rest of the process, so it is for a program and not
 // for the library. A GOGC of the user's comes first.
 func Raise() {
 	if os.Getenv("GOGC") == "" {
