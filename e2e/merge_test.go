@@ -40,7 +40,7 @@ func TestMergeTakesAnyBranch(t *testing.T) {
 func TestMergeRefusals(t *testing.T) {
 	w := newWorld(t)
 	w.sh("git branch feature; git switch -q --orphan pages; C p; git switch -q main")
-	w.sandcastle("merge").refused("one branch")
+	w.sandcastle("merge").refused("BRANCH is missing")
 	w.sandcastle("merge", "faeture", "--json").refused(`did you mean "feature"`)
 	w.sandcastle("merge", "feature", "--into", "nope").refused(`no branch "nope"`)
 	w.sandcastle("merge", "main").refused("into itself")

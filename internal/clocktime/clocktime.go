@@ -1,4 +1,4 @@
-// Package clocktime reads and writes a point in time as a person would.
+// Package clocktime reads and writes times as a person would.
 package clocktime
 
 import (

@@ -21,16 +21,26 @@ func Hint(name string, known []string) string {
 	if len(known) == 0 {
 		return "there are none"
 	}
-	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	name = strings.ToLower(name[:min(len(name), longestName)])
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(name, a) - distance(name, b) })
-	if distance(name, nearest) <= max(2, utf8.RuneCountInString(name)/3) {
+	if nearest := Nearest(name, known); nearest != "" {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	if len(known) > mostListed {
 		known = append(known[:mostListed], fmt.Sprintf("and %d more", len(known)-mostListed))
 	}
 	return "the choices are " + strings.Join(known, ", ")
+}
+
+// Nearest returns the known name that was likely meant, if any is close.
+func Nearest(name string, known []string) (nearest string) {
+	name = strings.ToLower(name[:min(len(name), longestName)])
+	least := max(2, utf8.RuneCountInString(name)/3) + 1
+	for _, candidate := range slices.Sorted(slices.Values(known)) {
+		if d := distance(name, candidate); d < least {
+			nearest, least = candidate, d
+		}
+	}
+	return nearest
 }
 
 func distance(name, known string) int {

@@ -35,7 +35,7 @@ func (c *connection) acquire(ctx context.Context, s *session, options core.Acqui
 	a := &attachment{lease: s.lease, connection: c, notices: make(chan string, waitingNotices), listeners: map[uint16]net.Listener{}}
 	a.alive, a.end = context.WithCancelCause(c.alive)
 	c.working.Go(a.passOnNotices)
-	options.Config, options.Trust, options.OnNotice = c.host.options.Config, c.host.options.Trust, a.notify
+	options.Config, options.Trust, options.OnNotice = c.host.options.Config, c.host.options.Trust.Holds(ctx), a.notify
 	options.WithholdKeys = true
 	if a.box, err = core.Acquire(ctx, options); err != nil {
 		a.end(err)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/bridge"
 )
@@ -31,7 +32,7 @@ type Options struct {
 	// Config is Dir's, and has the profiles. Hosts of one config's folder share their sessions.
 	Dir    string
 	Config *core.Config
-	Trust  bool
+	Trust  clientrules.Trust
 	// Token is the server's, which is kept from exposed ports. They are served with TLS, if that is set.
 	Token string
 	TLS   *tls.Config

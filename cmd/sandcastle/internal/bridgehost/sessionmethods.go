@@ -161,7 +161,7 @@ func (c *connection) extendSession(ctx context.Context, p bridge.Extension) (ext
 		if err != nil {
 			return err
 		}
-		options.Config, options.Trust, options.Lifetime = c.host.options.Config, c.host.options.Trust, t.lifetime()
+		options.Config, options.Trust, options.Lifetime = c.host.options.Config, c.host.options.Trust.Holds(ctx), t.lifetime()
 		box, err := core.Acquire(ctx, options)
 		if err != nil {
 			return err

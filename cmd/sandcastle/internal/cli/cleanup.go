@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,50 +25,32 @@ What has been merged stays. Each commit that is printed has what was dropped, un
 
 func (a *app) gcCommand() *cobra.Command {
 	var options core.GCOptions
+	var age time.Duration
 	command := a.recordsCommand(&cobra.Command{
 		Use:   "gc",
 		Short: "Remove what ended runs have left, but no work",
 		Long: `Remove what ended runs have left: sandboxes, worktrees, temporary branches and old logs.
 
 Uncommitted edits and unmerged commits are kept, and listed. To drop those, use discard.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
 	}, func(ctx context.Context, c *recordsCall) error {
+		if c.flags.Changed("older-than") {
+			options.OlderThan = &age
+		}
 		done, err := c.records.GC(ctx, options)
 		return c.cleanedUp(done, options.DryRun, err)
 	})
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only say what would be removed")
-	command.Flags().Func("older-than", "remove the records and logs of runs that ended `AGE` ago, such as 12h or 7d (default 30d)", func(text string) error {
-		age, err := parseAge(text)
-		options.OlderThan = &age
-		return err
-	})
+	command.Flags().Var(lengthValue{length: &age, mayBeZero: true}, "older-than", "remove the records and logs of runs that ended this long ago, such as 12h or 7d (default 30d)")
 	return command
 }
 
-func parseAge(text string) (time.Duration, error) {
-	const day, longest = 24, 100 * 365 * time.Hour
-	days, inDays := strings.CutSuffix(text, "d")
-	if inDays {
-		text = days + "h"
-	}
-	age, err := time.ParseDuration(text)
-	if err != nil || age < 0 || inDays && (age > longest || strings.Trim(days, "0123456789.") != "") {
-		return 0, errors.New("give a number and a unit, such as 12h or 7d, or 0")
-	}
-	if inDays {
-		age *= day
-	}
-	return age, nil
-}
-
 func (c *recordsCall) cleanedUp(done *core.Cleanup, dryRun bool, err error) error {
-	c.printWarnings(done.Warnings...)
+	c.warn(done.Warnings...)
 	type cleanup struct {
 		*core.Cleanup
 		failure
 	}
-	if !answerJSON(c, cleanup{done, failureOf(err)}) && (err == nil || len(done.Removed)+len(done.Kept) > 0) {
+	if !answer(c.app, cleanup{done, failureOf(err)}) && (err == nil || len(done.Removed)+len(done.Kept) > 0) {
 		view.Cleanup(c.streams.Out, done, dryRun)
 	}
 	return err

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 
@@ -17,7 +16,7 @@ const detachingVariable = "SANDCASTLE_DETACHING"
 // startDetached runs this command line again, and returns once that has left the terminal or
 // ended. Until then it is in the foreground, where it can ask for trust or a passphrase.
 func startDetached() error {
-	program, err := os.Executable()
+	child, err := rerun(detachingVariable)
 	if err != nil {
 		return err
 	}
@@ -26,8 +25,6 @@ func startDetached() error {
 		return err
 	}
 	defer ours.Close()
-	child := exec.Command(program, os.Args[1:]...) //nolint:noctx // It is meant to outlive us.
-	child.Env = append(os.Environ(), detachingVariable+"=1")
 	child.Stdin, child.Stdout, child.Stderr, child.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{theirs}
 	// The terminal sends Ctrl-C to both, and a second one would mean "at once".
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT)
@@ -44,10 +41,7 @@ func startDetached() error {
 	if n, _ := ours.Read(make([]byte, 1)); n > 0 {
 		return nil
 	}
-	if err = child.Wait(); child.ProcessState != nil && child.ProcessState.Exited() {
-		return exitError(child.ProcessState.ExitCode())
-	}
-	return err
+	return exitAs(child)
 }
 
 // parent is the command that waits for this one to leave the terminal.
@@ -55,12 +49,10 @@ type parent struct{ pipe *os.File }
 
 // takeParent returns nil unless startDetached has started this process.
 func takeParent() *parent {
-	if os.Getenv(detachingVariable) == "" {
+	if !isRerun(detachingVariable) {
 		return nil
 	}
-	_ = os.Unsetenv(detachingVariable) // The name is valid.
-	syscall.CloseOnExec(3)
-	return &parent{os.NewFile(3, "the parent")}
+	return &parent{takeFile(3, "the parent")}
 }
 
 // leave gives this process a session of its own, with errors going to a log, and lets the parent exit.

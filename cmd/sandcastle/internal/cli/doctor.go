@@ -10,8 +10,6 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var profile string
-	var asJSON bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check git, the plugins, sandboxes, agents and keys, and say how to mend them",
@@ -19,21 +17,18 @@ func (a *app) doctorCommand() *cobra.Command {
 
 The exit code is 1 if something stands in the way of a run here. A provider that
 such a run would not use is only noted.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			a.recoverDead(command.Context())
-			findings, err := core.Diagnose(command.Context(), core.DiagnoseOptions{Dir: a.dir, Profile: profile})
+			findings, err := core.Diagnose(command.Context(), core.DiagnoseOptions{Dir: a.dir, Profile: textOf(command.Flags(), "profile")})
 			if err != nil {
 				return err
 			}
 			healthy := !slices.ContainsFunc(findings, func(f core.Finding) bool { return f.Health == core.HealthProblem })
-			if asJSON {
-				printJSON(a, struct {
-					Healthy  bool           `json:"healthy"`
-					Findings []core.Finding `json:"findings"`
-				}{healthy, findings})
-			} else {
+			type diagnosis struct {
+				Healthy  bool           `json:"healthy"`
+				Findings []core.Finding `json:"findings"`
+			}
+			if !answer(a, diagnosis{healthy, findings}) {
 				view.Findings(a.streams.Out, findings)
 			}
 			if !healthy {
@@ -42,7 +37,6 @@ such a run would not use is only noted.`,
 			return nil
 		},
 	}
-	command.Flags().StringVar(&profile, "profile", "", "the config's `PROFILE` to check")
-	command.Flags().BoolVar(&asJSON, "json", false, "print the findings as one JSON object")
+	takeFlags(command.Flags(), "profile", "json")
 	return command
 }

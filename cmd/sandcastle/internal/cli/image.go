@@ -8,81 +8,80 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-// addImageCommands gives `sandcastle PROVIDER build-image` to any provider that the
-// command line names, without starting a plugin to find out. Three are listed in the help.
-func (a *app) addImageCommands(root *cobra.Command, args []string) {
-	root.AddCommand(a.imageCommand("docker"), a.imageCommand("podman"), a.imageCommand("apple"))
+// otherImageProvider is the PROVIDER of `sandcastle PROVIDER build-image`, if the help does
+// not list it. No plugin is started to find out.
+func otherImageProvider(root *cobra.Command, args []string) string {
 	verb := slices.IndexFunc(args, func(arg string) bool { return arg == "build-image" || arg == "remove-image" })
-	if _, _, err := root.Find(args); err != nil && verb > 0 {
-		root.AddCommand(a.imageCommand(args[verb-1]))
+	if verb < 0 || isCompletion(args) {
+		return ""
 	}
+	name := firstWord(root, args[:verb])
+	if slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == name }) {
+		return ""
+	}
+	return name
 }
 
 func (a *app) imageCommand(provider string) *cobra.Command {
-	var options core.ImageOptions
-	var profile string
-	var sandboxOpts []string
-	verb := func(use, short string, do func(context.Context) error) *cobra.Command {
-		return &cobra.Command{
-			Use: use, Short: short, Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-			RunE: func(command *cobra.Command, _ []string) error {
-				ctx, stop := watchSignals(command.Context(), func() {}, func(error) {})
-				defer stop()
-				a.recoverDead(ctx)
-				if err := a.configureImage(&options, provider, profile, sandboxOpts); err != nil {
-					return err
-				}
-				return do(ctx)
-			},
-		}
+	command := &cobra.Command{Use: provider, Short: "Build or remove the image of the " + provider + " sandbox"}
+	set := command.PersistentFlags()
+	name := set.String("image-name", "", "the image's `NAME` (default the config's, or sandcastle:<repository folder>)")
+	flags := takeFlags(set, "sandbox-opt", "profile", "json")
+	verb := func(use, short string, do func(context.Context, core.ImageOptions) error) *cobra.Command {
+		return &cobra.Command{Use: use, Short: short, RunE: func(command *cobra.Command, _ []string) error {
+			ctx, stop := untilSignal(command.Context())
+			defer stop()
+			a.recoverDead(ctx)
+			sandbox, err := a.sandboxAsForRun(flags, provider)
+			if err != nil {
+				return err
+			}
+			return do(ctx, core.ImageOptions{Dir: a.dir, Sandbox: sandbox, ImageName: *name, Log: a.streams.Err})
+		}}
 	}
-	build := verb("build-image", "Build the image from the Dockerfile or Containerfile in .sandcastle", func(ctx context.Context) error {
-		image, err := core.BuildImage(ctx, options)
-		if err == nil {
-			fmt.Fprintln(a.streams.Out, "Built", image)
-		}
-		return err
+	var dockerfile string
+	build := verb("build-image", "Build the image from the Dockerfile or Containerfile in .sandcastle", func(ctx context.Context, options core.ImageOptions) error {
+		options.Dockerfile = dockerfile
+		return a.buildImage(ctx, options)
 	})
-	build.Flags().StringVar(&options.Dockerfile, "dockerfile", "", "build `FILE` instead, with the current folder as its context")
-	remove := verb("remove-image", "Remove the image", func(ctx context.Context) error {
-		removal, err := core.RemoveImage(ctx, options)
-		if removal.Removed {
-			fmt.Fprintln(a.streams.Out, "Removed", removal.Image)
-		} else if err == nil {
-			fmt.Fprintln(a.streams.Out, "There is no image", removal.Image)
-		}
-		return err
-	})
-
-	command := &cobra.Command{
-		Use: provider, Short: "Build or remove the image of the " + provider + " sandbox", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	flags := command.PersistentFlags()
-	flags.StringVar(&options.ImageName, "image-name", "", "the image's `NAME` (default the config's, or sandcastle:<repository folder>)")
-	flags.StringArrayVar(&sandboxOpts, "sandbox-opt", nil, "`KEY=VALUE`, an option of the sandbox; may be repeated")
-	flags.StringVar(&profile, "profile", "", "the config's `PROFILE` to use")
-	command.AddCommand(build, remove)
+	build.Flags().StringVar(&dockerfile, "dockerfile", "", "build `FILE` instead, with the current folder as its context")
+	command.AddCommand(build, verb("remove-image", "Remove the image", a.removeImage))
 	return command
 }
 
-// configureImage gives the provider the options that a run here would give it.
-func (a *app) configureImage(options *core.ImageOptions, provider, profile string, pairs []string) error {
-	config, err := core.LoadConfig(a.dir)
+// sandboxAsForRun gives a provider the options that a run here would give it.
+func (a *app) sandboxAsForRun(flags runFlags, provider string) (sandbox sdk.SandboxSpec, err error) {
+	run, err := flags.configured(a.dir)
 	if err != nil {
-		return err
+		return sandbox, err
 	}
-	run, err := config.Options(profile)
-	if err != nil {
-		return err
+	given, err := pairsOf(flags.set, "sandbox-opt")
+	if err == nil {
+		err = run.OverrideSandbox(core.NamedSandbox(provider, given))
 	}
-	var more map[string]string
-	if err := addPairs(&more, "sandbox-opt", pairs); err != nil {
-		return refuse(err)
+	return run.Sandbox, err
+}
+
+func (a *app) buildImage(ctx context.Context, options core.ImageOptions) error {
+	image, err := core.BuildImage(ctx, options)
+	if err == nil && !answer(a, map[string]string{"image": image}) {
+		fmt.Fprintln(a.streams.Out, "Built", printable.String(image))
 	}
-	err = run.OverrideSandbox(core.NamedSandbox(provider, more))
-	options.Dir, options.Sandbox, options.Log = a.dir, run.Sandbox, a.streams.Err
+	return err
+}
+
+func (a *app) removeImage(ctx context.Context, options core.ImageOptions) error {
+	removal, err := core.RemoveImage(ctx, options)
+	result := removed{Removed: []string{}, failure: failureOf(err)}
+	if removal.Removed {
+		result.Removed = append(result.Removed, removal.Image)
+	}
+	if a.showRemoved(result); err == nil && !removal.Removed {
+		fmt.Fprintln(a.forPeople(), "There is no image", printable.String(removal.Image))
+	}
 	return err
 }

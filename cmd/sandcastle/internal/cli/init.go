@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/scaffold"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
@@ -16,9 +17,8 @@ import (
 
 type initFlags struct {
 	scaffold.Options
-	model, image           string
-	agentOpts, sandboxOpts []string
-	build, yes             bool
+	image      string
+	build, yes bool
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -33,11 +33,9 @@ It overwrites nothing, and adds only what is missing.`,
 		Example: `  sandcastle init
   sandcastle init --yes --template parallel-planner --tracker github
   sandcastle init --yes --agent codex --sandbox docker --build-image`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			a.recoverDead(command.Context())
-			plan, err := f.plan(command.Context(), a, command.Flags().Changed("build-image"))
+			plan, err := f.plan(command.Context(), a, command.Flags())
 			if err != nil {
 				return err
 			}
@@ -48,32 +46,27 @@ It overwrites nothing, and adds only what is missing.`,
 	choice := func(value *string, name, usage string, choices []scaffold.Choice) {
 		names := scaffold.Names(choices)
 		set.StringVar(value, name, "", usage+": "+names[0]+" (the default), "+strings.Join(names[1:], ", "))
-		_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	}
 	choice(&f.Template, "template", "the pipeline's `TEMPLATE`", scaffold.Templates)
 	choice(&f.Language, "lang", "the pipeline's `LANGUAGE`", scaffold.Languages)
 	choice(&f.Tracker, "tracker", "the `TRACKER` that has the tasks", scaffold.Trackers)
-	set.StringVar(&f.Agent, "agent", "", "the agent's `NAME`, such as codex (default claude-code)")
-	set.StringVar(&f.model, "model", "", "the `MODEL` that the agent uses")
-	set.StringArrayVar(&f.agentOpts, "agent-opt", nil, "`KEY=VALUE`, an option of the agent; may be repeated")
-	set.StringVar(&f.Sandbox, "sandbox", "", "the sandbox's `NAME`, such as docker (default the one that a run here would use)")
-	set.StringArrayVar(&f.sandboxOpts, "sandbox-opt", nil, "`KEY=VALUE`, an option of the sandbox; may be repeated")
+	takeFlags(set, "agent", "model", "agent-opt", "sandbox", "sandbox-opt").reword(map[string]string{
+		"sandbox": "the sandbox's `NAME`, such as docker (default the one that a run here would use)",
+	})
 	set.StringVar(&f.image, "image-name", "", "the `NAME` of the sandbox's image (default sandcastle:<repository folder>)")
 	set.BoolVar(&f.build, "build-image", false, "build the image too")
 	set.BoolVarP(&f.yes, "yes", "y", false, "ask nothing, and take the defaults")
-	set.SortFlags = false
-	a.completeRunFlags(command)
 	return command
 }
 
-func (f *initFlags) plan(ctx context.Context, a *app, buildIsSettled bool) (*scaffold.Plan, error) {
+func (f *initFlags) plan(ctx context.Context, a *app, set *pflag.FlagSet) (_ *scaffold.Plan, err error) {
 	f.Dir, f.NeedsImage = a.dir, f.build || f.image != ""
-	f.AgentOptions, f.SandboxOptions = map[string]string{}, map[string]string{}
-	if err := cmp.Or(addPairs(&f.AgentOptions, "agent-opt", f.agentOpts), addPairs(&f.SandboxOptions, "sandbox-opt", f.sandboxOpts)); err != nil {
-		return nil, refuse(err)
+	f.Agent, f.Sandbox = textOf(set, "agent"), textOf(set, "sandbox")
+	if f.AgentOptions, err = agentOptionsOf(set, ""); err != nil {
+		return nil, err
 	}
-	if f.model != "" {
-		f.AgentOptions["model"] = f.model
+	if f.SandboxOptions, err = pairsOf(set, "sandbox-opt"); err != nil {
+		return nil, err
 	}
 	if f.image != "" {
 		f.SandboxOptions["image"] = f.image
@@ -86,7 +79,7 @@ func (f *initFlags) plan(ctx context.Context, a *app, buildIsSettled bool) (*sca
 		return nil, err
 	}
 	plan, err := scaffold.Prepare(ctx, f.Options)
-	if err == nil && plan.Uses.Sandbox.Images && !buildIsSettled {
+	if err == nil && plan.Uses.Sandbox.Images && !set.Changed("build-image") {
 		f.build = form.Confirm("Build the image now?")
 	}
 	fmt.Fprintln(a.streams.Err)
@@ -117,10 +110,10 @@ func (a *app) scaffold(ctx context.Context, plan *scaffold.Plan, build bool) err
 	for _, power := range report.Trusted {
 		say(view.Cyan, "trusted", power)
 	}
-	a.printWarnings(plan.Warnings(ctx, report)...)
+	a.warn(plan.Warnings(ctx, report)...)
 
 	if build = build && plan.Uses.Sandbox.Images; build {
-		ctx, stop := watchSignals(ctx, func() {}, func(error) {})
+		ctx, stop := untilSignal(ctx)
 		defer stop()
 		plan.Image.Log = a.streams.Err
 		var image string

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +15,6 @@ import (
 
 func (a *app) mcpCommand() *cobra.Command {
 	var options mcpserver.Options
-	var trust bool
 	command := &cobra.Command{
 		Use:   "mcp",
 		Short: "Give your own agent sandboxes and runs, as an MCP server on stdio",
@@ -26,35 +24,28 @@ The agent chooses among the profiles that the config has now. When it leaves, it
 is removed and the work kept on a branch. The runs that it has started go on to their end.`,
 		Example: `  claude mcp add sandcastle -- sandcastle mcp
   codex mcp add sandcastle -- sandcastle mcp`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Jobs < 1 || options.Jobs > maxServerJobs {
 				return refuse(fmt.Errorf("--jobs must be from 1 to %d", maxServerJobs))
 			}
 			if front := takeFront(); front != nil {
-				return a.serveMCP(command.Context(), options, trust || trustedByEnv(), front)
+				return a.serveMCP(command.Context(), options, front)
 			}
 			if a.streams.CanAsk() {
-				view.Notice(a.streams.Err, "This speaks MCP, and is for an agent to start: see `sandcastle mcp --help`. Ctrl-D ends it.")
+				a.note("This speaks MCP, and is for an agent to start: see `sandcastle mcp --help`. Ctrl-D ends it.")
 			}
 			return standInFront()
 		},
 	}
 	set := command.Flags()
 	set.IntVarP(&options.Jobs, "jobs", "j", 8, "let the agent have up to `N` runs at once")
-	set.BoolVar(&trust, "trust", false, "let the config, as it is now, have power over the host")
+	takeFlags(set, "trust").reword(serverTrust)
 	return command
 }
 
-func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, front *front) (err error) {
-	var speaking sync.Mutex
-	o.Notify = func(text string) {
-		speaking.Lock()
-		defer speaking.Unlock()
-		view.Notice(a.streams.Err, text)
-	}
-	ctx, stop := watchSignals(ctx, func() {}, func(error) {})
+func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, front *front) (err error) {
+	o.Notify = a.note
+	ctx, stop := untilSignal(ctx)
 	defer stop()
 	if o.Config, err = core.LoadConfig(a.dir); err != nil {
 		return err
@@ -62,20 +53,18 @@ func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, fro
 	// A client may start it in every folder, and would show only that it has failed.
 	if o.Records, err = core.OpenRecords(ctx, a.dir); exitCode(err) == exitRefused {
 		o.Unusable = err
-		o.Notify("No tool will work: " + err.Error())
+		a.note("No tool will work: " + err.Error())
 		return mcpserver.New(ctx, o).Serve(front.whileThere(ctx), front.in, front.out)
 	} else if err != nil {
 		return err
 	}
 	defer o.Records.Close()
 	a.recoverDead(ctx)
-	var trusted []string
-	if trust {
-		if trusted, err = o.Config.Powers(ctx); err != nil {
+	if a.trusted {
+		if o.Trust, err = clientrules.TrustAsItIs(ctx, o.Config); err != nil {
 			return err
 		}
 	}
-	o.Trusts = func(ctx context.Context) bool { return trust && clientrules.AsksNoMore(ctx, o.Config, trusted) }
 
 	session := mcpserver.New(ctx, o)
 	defer session.Wait()
@@ -85,8 +74,8 @@ func (a *app) serveMCP(ctx context.Context, o mcpserver.Options, trust bool, fro
 		return err
 	}
 	if err != nil {
-		a.printError(err)
+		view.Error(a.streams.Err, err)
 	}
-	o.Notify("Going on in the background: " + strings.Join(running, ", ") + ". See `sandcastle ps`.")
+	a.note("Going on in the background: " + strings.Join(running, ", ") + ". See `sandcastle ps`.")
 	return front.dismiss(exitCode(err))
 }

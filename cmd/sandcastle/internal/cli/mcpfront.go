@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,7 +17,7 @@ const behindVariable = "SANDCASTLE_BEHIND"
 // client to kill. Clients do that to a server, or to its whole group, within a second of leaving:
 // too soon for a sandbox to be removed, let alone for a run to end.
 func standInFront() error {
-	program, err := os.Executable()
+	child, err := rerun(behindVariable)
 	if err != nil {
 		return err
 	}
@@ -30,8 +29,6 @@ func standInFront() error {
 	syscall.CloseOnExec(pair[1])
 	ours, theirs := os.NewFile(uintptr(pair[0]), "the server"), os.NewFile(uintptr(pair[1]), "the front")
 	defer ours.Close()
-	child := exec.Command(program, os.Args[1:]...) //nolint:noctx // It is meant to outlive us.
-	child.Env = append(os.Environ(), behindVariable+"=1")
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// The protocol is on no standard stream, so nothing else can print into it or read from it.
 	child.Stdout, child.Stderr, child.ExtraFiles = os.Stderr, os.Stderr, []*os.File{theirs, os.Stdin, os.Stdout}
@@ -42,10 +39,7 @@ func standInFront() error {
 	if n, _ := ours.Read(code); n > 0 {
 		return exitError(code[0])
 	}
-	if err = child.Wait(); child.ProcessState != nil && child.ProcessState.Exited() {
-		return exitError(child.ProcessState.ExitCode())
-	}
-	return err
+	return exitAs(child)
 }
 
 // front is the process that the client has started, and the client's streams.
@@ -53,15 +47,10 @@ type front struct{ line, in, out *os.File }
 
 // takeFront returns nil unless standInFront has started this process.
 func takeFront() *front {
-	if os.Getenv(behindVariable) == "" {
+	if !isRerun(behindVariable) {
 		return nil
 	}
-	_ = os.Unsetenv(behindVariable) // The name is valid.
-	take := func(descriptor int, name string) *os.File {
-		syscall.CloseOnExec(descriptor)
-		return os.NewFile(uintptr(descriptor), name)
-	}
-	return &front{line: take(3, "the front"), in: take(4, "stdin"), out: take(5, "stdout")}
+	return &front{line: takeFile(3, "the front"), in: takeFile(4, "stdin"), out: takeFile(5, "stdout")}
 }
 
 // whileThere returns a context that ends with the front, however that does.

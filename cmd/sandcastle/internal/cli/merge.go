@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,21 +25,14 @@ Exit codes: 0 merged, 1 failed, 2 refused, 3 not merged, 130 and 143 stopped.`,
 	}
 	set := command.Flags()
 	allowProtected := set.Bool("allow-protected", false, "merge what was held for a person to look at")
-	a.entryCommand(func(ctx context.Context, o core.RunOptions) (*core.Result, error) {
+	return a.entryCommand(toMerge, func(ctx context.Context, o core.RunOptions) (*core.Result, error) {
 		options := o.ForMerge(set.Arg(0))
 		options.AllowProtected = *allowProtected
 		if *allowProtected && !set.Changed("resolve") && !set.Changed("check-retries") {
 			options.Resolve, options.CheckRetries = false, 0
 		}
 		return core.Merge(ctx, options)
-	}, runFlags{merge: true}, command)
-	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return errors.New("name one branch to merge")
-		}
-		return nil
-	}
-	return command
+	}, command)
 }
 
 // mergeFlags picks from a command's flags those that a later merge of its commits needs too.
@@ -62,7 +54,7 @@ func mergeFlags(set *pflag.FlagSet, o core.RunOptions) view.MergeFlags {
 		case "agent", "model", "sandbox", "network-mode", "check-timeout", "hook-timeout":
 			flags.SetUp = append(flags.SetUp, name, value)
 		case "allow-host":
-			for _, host := range flag.Value.(pflag.SliceValue).GetSlice() {
+			for _, host := range listOf(set, flag.Name) {
 				flags.SetUp = append(flags.SetUp, name, host)
 			}
 		case "key-broker":
@@ -71,7 +63,7 @@ func mergeFlags(set *pflag.FlagSet, o core.RunOptions) view.MergeFlags {
 			for _, path := range o.Copy {
 				flags.SetUp = append(flags.SetUp, name, path)
 			}
-		case "agent-opt", "sandbox-opt", "env", "trust":
+		case "agent-opt", "sandbox-opt", "env", "secret", "trust":
 			flags.Unshown = append(flags.Unshown, name)
 		}
 	})

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -14,51 +14,34 @@ import (
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
-// pipelineFlags are what `pipeline` and `validate` both take.
-type pipelineFlags struct {
-	profile       string
-	args          []string
-	trust, asJSON bool
-	// Only `pipeline` takes these.
-	networkMode string
-	allowHosts  []string
-}
-
-func (f *pipelineFlags) register(command *cobra.Command) {
-	command.Args = cobra.MaximumNArgs(1)
+// takeScriptFlags adds what `pipeline` and `validate` both take, and more of a run's.
+func takeScriptFlags(command *cobra.Command, more ...string) runFlags {
 	command.ValidArgsFunction = completeScripts
-	set := command.Flags()
-	set.StringArrayVar(&f.args, "arg", nil, "`KEY=VALUE` for the script's args; may be repeated")
-	set.StringVar(&f.profile, "profile", "", "the config's `PROFILE` for the calls that name none")
-	set.BoolVar(&f.trust, "trust", false, "let the repository's scripts and config have power over the host, without asking")
-	set.BoolVar(&f.asJSON, "json", false, "print the result as one JSON object")
+	flags := takeFlags(command.Flags(), append(more, "arg", "profile", "trust", "json")...)
+	flags.reword(map[string]string{
+		"arg":     "`KEY=VALUE` for the script's args; may be repeated",
+		"profile": "the config's `PROFILE` for the calls that name none",
+		"trust":   "let the repository's scripts and config have power over the host, without asking",
+	})
+	return flags
 }
 
-func completeScripts(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return []cobra.Completion{"star"}, cobra.ShellCompDirectiveFilterFileExt
-}
-
-func (f *pipelineFlags) options() (pipeline.Options, error) {
-	options := pipeline.Options{Profile: f.profile, Trust: f.trust || trustedByEnv(), NetworkMode: core.NetworkMode(f.networkMode), AllowHosts: f.allowHosts}
-	if err := addPairs(&options.Args, "arg", f.args); err != nil {
-		return options, refuse(err)
-	}
-	return options, nil
+func (a *app) scriptOptions(flags runFlags) (pipeline.Options, error) {
+	var given core.RunOptions
+	err := flags.lay(&given)
+	return pipeline.Options{Profile: flags.profile(), Args: given.Args, Trust: a.trusted, NetworkMode: given.NetworkMode, AllowHosts: given.AllowHosts}, err
 }
 
 // scriptPath is the script that a command's arguments name, if any.
 func (a *app) scriptPath(args []string) string {
-	switch {
-	case len(args) == 0:
+	if len(args) == 0 {
 		return ""
-	case filepath.IsAbs(args[0]):
-		return args[0]
 	}
-	return filepath.Join(a.dir, args[0])
+	return a.fromDir(args[0])
 }
 
 func (a *app) pipelineCommand() *cobra.Command {
-	var flags pipelineFlags
+	var flags runFlags
 	command := &cobra.Command{
 		Use:   "pipeline [FILE]",
 		Short: "Run a script that composes runs, merges and tasks",
@@ -75,18 +58,16 @@ Exit codes: 0 done, 1 failed, 2 refused, 3 done but not all merged, 130 and 143 
 			a.recoverDead(command.Context())
 			var ledger pipeline.Ledger
 			err := a.runPipeline(command.Context(), flags, args, &ledger)
-			return a.reportPipeline(newPipelineResult(&ledger, err), err, time.Since(began), flags.asJSON)
+			return a.summarizePipeline(newPipelineResult(&ledger, err), err, time.Since(began))
 		},
 	}
-	flags.register(command)
-	command.Flags().StringVar(&flags.networkMode, "network-mode", "", "`MODE` of every sandbox: open, public, allow or none (default the script's or the config's)")
-	command.Flags().StringArrayVar(&flags.allowHosts, "allow-host", nil, allowHostUsage+"; may be repeated")
-	a.completeRunFlags(command)
+	flags = takeScriptFlags(command, "network-mode", "allow-host")
+	flags.reword(map[string]string{"network-mode": "`MODE` of every sandbox: open, public, allow or none (default the script's or the config's)"})
 	return command
 }
 
-func (a *app) runPipeline(ctx context.Context, flags pipelineFlags, args []string, ledger *pipeline.Ledger) error {
-	options, err := flags.options()
+func (a *app) runPipeline(ctx context.Context, flags runFlags, args []string, ledger *pipeline.Ledger) error {
+	options, err := a.scriptOptions(flags)
 	if err != nil {
 		return err
 	}
@@ -102,16 +83,12 @@ func (a *app) runPipeline(ctx context.Context, flags pipelineFlags, args []strin
 		return err
 	}
 	if !options.Trust {
-		if err := a.demandTrust(ctx, config, script, args); err != nil {
+		if err := a.trustScript(ctx, config, script, len(args) > 0); err != nil {
 			return err
 		}
 	}
 
-	printed := a.streams.Out
-	if flags.asJSON {
-		printed = a.streams.Err
-	}
-	board := view.NewBoard(a.streams.Err, printed)
+	board := view.NewBoard(a.streams.Err, a.forPeople())
 	defer board.Close()
 	options.Watch, options.Print, options.Warn = board.Watch, board.Print, board.Warn
 	for _, warning := range script.Findings {
@@ -121,31 +98,23 @@ func (a *app) runPipeline(ctx context.Context, flags pipelineFlags, args []strin
 		func() { board.Say("Stopping, and keeping the agents' work. Press Ctrl-C again to stop at once.") },
 		func(cause error) {
 			board.Abandon("Stopped at once. The next sandcastle command here saves the agents' work.")
-			if flags.asJSON {
-				result := newPipelineResult(ledger, cause)
-				result.Status = core.StatusInterrupted
-				printJSON(a, result)
-			}
+			result := newPipelineResult(ledger, cause)
+			result.Status = core.StatusInterrupted
+			answer(a, result)
 		})
 	defer stop()
 	return script.Run(ctx, options, ledger)
 }
 
-// demandTrust settles all that a pipeline may need before it starts, since nobody may be
-// there to ask later.
-func (a *app) demandTrust(ctx context.Context, config *core.Config, script *pipeline.Pipeline, args []string) error {
+func (a *app) trustScript(ctx context.Context, config *core.Config, script *pipeline.Pipeline, named bool) error {
 	powers, err := config.Powers(ctx, script.Scripts()...)
-	switch {
-	case err != nil || len(powers) == 0:
-		return err
-	case a.streams.CanAsk():
-		return a.askTrust(ctx, powers)
+	if err == nil {
+		err = a.demandTrust(ctx, config, powers)
 	}
-	err = &core.UntrustedError{Folder: config.Folder(), Powers: powers}
-	if len(args) > 0 {
-		err = fmt.Errorf("%w\nA script outside .sandcastle has to be named: `sandcastle trust FILE`.", err) //nolint:revive,staticcheck // It ends in a sentence.
+	if named && errors.As(err, new(*core.UntrustedError)) {
+		return fmt.Errorf("%w\nA script outside .sandcastle has to be named: `sandcastle trust FILE`.", err) //nolint:revive,staticcheck // It ends in a sentence.
 	}
-	return refuse(err)
+	return err
 }
 
 type pipelineResult struct {
@@ -165,13 +134,13 @@ func newPipelineResult(ledger *pipeline.Ledger, err error) pipelineResult {
 	return result
 }
 
-func (a *app) reportPipeline(result pipelineResult, err error, took time.Duration, asJSON bool) error {
+func unstartedPipeline(err error) pipelineResult { return newPipelineResult(&pipeline.Ledger{}, err) }
+
+func (a *app) summarizePipeline(result pipelineResult, err error, took time.Duration) error {
 	if err != nil {
-		a.printError(err)
+		view.Error(a.streams.Err, err)
 	}
-	if asJSON {
-		printJSON(a, result)
-	}
+	answer(a, result)
 	if slices.ContainsFunc(result.Runs, pipeline.Run.Eventful) {
 		view.SummarizePipeline(a.streams.Err, result.Status, result.Runs, took)
 	}

@@ -9,17 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/plugininstall"
-	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/internal/pluginstore"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 func (a *app) installer() plugininstall.Installer {
-	return plugininstall.Installer{
-		Dir:    a.dir,
-		Notify: func(text string) { view.Notice(a.streams.Err, text) },
-		Warn:   func(text string) { a.printWarnings(text) },
-	}
+	return plugininstall.Installer{Dir: a.dir, Notify: a.note, Warn: func(text string) { a.warn(text) }}
 }
 
 type installation struct {
@@ -43,7 +38,7 @@ you trust. With no SOURCE this shows what .sandcastle/plugins.lock wants, and as
 		Example: `  sandcastle plugin install ./sandcastle-plugin-mine
   sandcastle plugin install --pin example.com/sandcastle-plugin-acme@v1.2.0
   sandcastle plugin install --sha256 9f86d0… https://example.com/acme_linux_amd64.tar.gz`,
-		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeFiles,
 	}, func(ctx context.Context, args []string) (*installation, error) {
 		if len(args) == 0 {
 			if request != (plugininstall.Request{}) {
@@ -107,40 +102,25 @@ func (a *app) showInstallation(result *installation) {
 		if p.Path != "" {
 			fmt.Fprintln(a.streams.Out, "Installed", name)
 		}
-		if p.Pinned != "" {
-			fmt.Fprintf(a.streams.Out, "Pinned %s (platform %s): commit .sandcastle/plugins.lock\n", name, p.Pinned)
+		if p.PinnedFor != "" {
+			fmt.Fprintf(a.streams.Out, "Pinned %s (platform %s): commit .sandcastle/plugins.lock\n", name, p.PinnedFor)
 		}
 	}
 }
 
 func (a *app) pluginRemove() *cobra.Command {
-	type removal struct {
-		Removed []string `json:"removed"`
-		failure
-	}
 	var unpin bool
-	command := pluginVerb(a, &cobra.Command{
-		Use: "remove NAME...", Aliases: []string{"rm", "uninstall"}, Short: "Remove plugins, with every version and file of theirs",
-		Args: cobra.MinimumNArgs(1),
+	command := &cobra.Command{
+		Use: "remove NAME...", Aliases: []string{"rm"}, Short: "Remove plugins, with every version and file of theirs",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return pluginstore.Names(), cobra.ShellCompDirectiveNoFileComp
 		},
-	}, func(ctx context.Context, names []string) (*removal, error) {
-		result := &removal{Removed: []string{}}
-		var errs error
-		for _, name := range names {
-			err := a.installer().Remove(ctx, name, unpin)
-			if errs = errors.Join(errs, err); err == nil {
-				result.Removed = append(result.Removed, name)
-			}
-		}
-		result.failure = failureOf(errs)
-		return result, errs
-	}, func(result *removal) {
-		for _, name := range result.Removed {
-			fmt.Fprintln(a.streams.Out, "Removed", name)
-		}
-	})
+		RunE: func(command *cobra.Command, names []string) error {
+			a.recoverDead(command.Context())
+			return a.removeEach(names, func(name string) error { return a.installer().Remove(command.Context(), name, unpin) })
+		},
+	}
 	command.Flags().BoolVar(&unpin, "unpin", false, "take them out of this project's .sandcastle/plugins.lock too")
+	takeFlags(command.Flags(), "json")
 	return command
 }

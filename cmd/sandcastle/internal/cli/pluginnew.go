@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pluginnew"
-	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
@@ -22,12 +21,11 @@ func (a *app) pluginNew() *cobra.Command {
 
 It goes in the new folder sandcastle-plugin-NAME. Its go.mod requires this release
 of Sandcastle or, in a build that is no release, leads to a checkout.`,
-		Args:      cobra.ExactArgs(2),
 		ValidArgs: []string{string(pluginhost.Sandbox), string(pluginhost.Agent)},
 	}, func(_ context.Context, args []string) (*pluginnew.Module, error) {
-		request.Kind, request.Name, request.Dir = pluginhost.Kind(args[0]), args[1], a.absolute(".")
+		request.Kind, request.Name, request.Dir = pluginhost.Kind(args[0]), args[1], a.dir
 		if request.SDK != "" {
-			request.SDK = a.absolute(request.SDK)
+			request.SDK = a.fromDir(request.SDK)
 		}
 		module, err := pluginnew.Write(request)
 		if err != nil {
@@ -36,7 +34,7 @@ of Sandcastle or, in a build that is no release, leads to a checkout.`,
 		return &module, nil
 	}, func(module *pluginnew.Module) {
 		if module.SDK != "" {
-			view.Notice(a.streams.Err, "its go.mod takes the SDK from "+module.SDK+": require a release in place of that before you publish it")
+			a.note("its go.mod takes the SDK from " + module.SDK + ": require a release in place of that before you publish it")
 		}
 		fmt.Fprintf(a.streams.Out, `Wrote %s. Next:
   cd %s

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/core"
@@ -21,44 +22,30 @@ import (
 type recordsCall struct {
 	*app
 	records *core.Records
+	flags   *pflag.FlagSet
 	args    []string
-	asJSON  bool
-	// answered is set once something has been printed as JSON.
-	answered bool
 }
 
 func (a *app) recordsCommand(command *cobra.Command, do func(context.Context, *recordsCall) error) *cobra.Command {
-	c := &recordsCall{app: a}
-	command.Flags().BoolVar(&c.asJSON, "json", false, "print the result as JSON")
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if c.records, err = core.OpenRecords(command.Context(), a.dir); err == nil {
-			defer c.records.Close()
-			c.args = args
-			err = do(command.Context(), c)
+	takeFlags(command.Flags(), "json")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		records, err := core.OpenRecords(command.Context(), a.dir)
+		if err != nil {
+			return err
 		}
-		if err != nil && c.asJSON && !c.answered {
-			printJSON(a, failureOf(err))
-		}
-		return err
+		defer records.Close()
+		return do(command.Context(), &recordsCall{app: a, records: records, flags: command.Flags(), args: args})
 	}
 	return command
-}
-
-// answerJSON prints a value if JSON was asked for, and reports whether it was.
-func answerJSON[T any](c *recordsCall, value T) bool {
-	if c.answered = c.asJSON; c.asJSON {
-		printJSON(c.app, value)
-	}
-	return c.asJSON
 }
 
 func (c *recordsCall) recover(ctx context.Context) {
 	results, err := core.Recover(ctx, c.dir)
 	for _, result := range results {
-		c.printWarnings(result.Warnings...)
+		c.warn(result.Warnings...)
 	}
 	if err != nil {
-		c.printWarnings(err.Error())
+		c.warn(err.Error())
 	}
 }
 
@@ -91,17 +78,15 @@ func (a *app) takingID(command *cobra.Command, fits func(core.RunRecord) bool) *
 func (a *app) psCommand() *cobra.Command {
 	var filter core.RunFilter
 	command := a.recordsCommand(&cobra.Command{
-		Use:               "ps",
-		Short:             "List the runs that are running or were interrupted",
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "ps",
+		Short: "List the runs that are running or were interrupted",
 	}, func(ctx context.Context, c *recordsCall) error {
 		c.recover(ctx)
 		runs, err := c.records.List(ctx, filter)
 		type list struct {
 			Runs []core.RunRecord `json:"runs"`
 		}
-		if err == nil && !answerJSON(c, list{runs}) {
+		if err == nil && !answer(c.app, list{runs}) {
 			view.Runs(a.streams.Out, runs, filter.All, time.Now())
 			if work, err := core.LoadWork(ctx, a.dir, ""); err == nil { // It is only a hint.
 				view.WorkStanding(a.streams.Err, work)
@@ -122,7 +107,7 @@ func (a *app) showCommand() *cobra.Command {
 	}, nil), func(ctx context.Context, c *recordsCall) error {
 		c.recover(ctx)
 		run, err := c.records.Get(ctx, c.args[0])
-		if err == nil && !answerJSON(c, run) {
+		if err == nil && !answer(c.app, run) {
 			view.Run(a.streams.Out, run, time.Now())
 		}
 		return err
@@ -146,7 +131,8 @@ With --json each line is one event, with the offset from which the later ones ca
 		encoder.SetEscapeHTML(false)
 		for e, err := range c.records.Events(ctx, c.args[0], options) {
 			if err == nil && c.asJSON {
-				c.answered, err = true, encoder.Encode(e)
+				c.answered.Store(true)
+				err = encoder.Encode(e)
 			} else if err == nil {
 				e.Time = e.Time.Local()
 				err = printer.Print(e.Event)
@@ -163,6 +149,7 @@ With --json each line is one event, with the offset from which the later ones ca
 		}
 		return err
 	})
+	command.Flags().Lookup("json").Usage = "print each event as a line of JSON"
 	command.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on until the run ends")
 	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "add each phase, and the tools' whole input and output")
 	command.Flags().Int64Var(&options.Offset, "offset", 0, "begin after the event that --json gave this `OFFSET`")
@@ -178,7 +165,7 @@ func (a *app) diffCommand() *cobra.Command {
 		c.recover(ctx)
 		if stat || c.asJSON {
 			diff, err := c.records.Diff(ctx, c.args[0], nil)
-			if err == nil && !answerJSON(c, diff) {
+			if err == nil && !answer(c.app, diff) {
 				view.DiffStat(a.streams.Out, diff)
 			}
 			return err
@@ -208,7 +195,7 @@ stop and no more tasks start.`,
 				return err
 			}
 		}
-		if err == nil && !answerJSON(c, run) {
+		if err == nil && !answer(c.app, run) {
 			view.Run(a.streams.Out, run, time.Now())
 		}
 		return err
@@ -218,12 +205,12 @@ stop and no more tasks start.`,
 func (c *recordsCall) stopWork(ctx context.Context) error {
 	work, err := core.StopWork(ctx, c.dir, c.args[0])
 	switch {
-	case err != nil || answerJSON(c, work):
+	case err != nil || answer(c.app, work):
 	case work.Status == core.StatusInterrupted:
 		view.WorkStanding(c.streams.Out, work)
 	default:
 		if work.Status != core.StatusCancelled && work.Error != "" {
-			c.printWarnings("it had ended already: " + work.Error)
+			c.warn("it had ended already: " + work.Error)
 		}
 		view.SummarizeWork(c.streams.Out, work, view.WorkFlags{})
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var asJSON, asMarkdown, asHTML bool
+	var asMarkdown, asHTML bool
 	command := &cobra.Command{
 		Use:   "report [ID]",
 		Short: "Say what came of a `work`, the risky tasks first",
@@ -23,13 +23,11 @@ It covers the night: the latest work, which may still be running, and those into
 branch in the 12 hours before it. With ID, the start of a work's id, it covers that alone.`,
 		Example: `  sandcastle report
   sandcastle report --html > report.html`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			var read *report.Report
 			var err error
 			switch {
-			case asJSON && asMarkdown || asHTML && (asJSON || asMarkdown):
+			case a.asJSON && asMarkdown || asHTML && (a.asJSON || asMarkdown):
 				err = refuse(errors.New("give only one of --json, --markdown and --html"))
 			case asHTML && a.streams.Out.Live:
 				err = refuse(errors.New("the page goes to standard output: add `> report.html`"))
@@ -38,15 +36,11 @@ branch in the 12 hours before it. With ID, the start of a work's id, it covers t
 				read, err = report.Read(command.Context(), report.Options{Dir: a.dir, WorkID: cmp.Or(args...), Diffs: asHTML})
 			}
 			if err != nil {
-				if asJSON {
-					printJSON(a, unlisted(err))
-				}
 				return err
 			}
 			buffer := bufio.NewWriter(a.streams.Out)
 			switch {
-			case asJSON:
-				printJSON(a, read)
+			case answer(a, read):
 			case asMarkdown:
 				view.ReportMarkdown(buffer, read)
 			case asHTML:
@@ -57,7 +51,7 @@ branch in the 12 hours before it. With ID, the start of a work's id, it covers t
 			return cmp.Or(err, buffer.Flush())
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print the report as one JSON object")
+	takeFlags(command.Flags(), "json")
 	command.Flags().BoolVar(&asMarkdown, "markdown", false, "print Markdown, as for an issue or a chat")
 	command.Flags().BoolVar(&asHTML, "html", false, "print one HTML page, with a timeline and the diffs")
 	return command

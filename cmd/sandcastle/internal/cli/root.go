@@ -3,66 +3,67 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
-	"syscall"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/core"
-	"github.com/sandcastle-go/sandcastle/internal/printable"
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/version"
-)
-
-// The exit codes. A signal gives 128 plus its number.
-const (
-	exitDone     = 0
-	exitFailed   = 1
-	exitRefused  = 2
-	exitUnmerged = 3
 )
 
 // app is what all commands share.
 type app struct {
 	streams view.Streams
 	dir     string
-	// started is set once the command line has been understood.
-	started bool
-	// failures print, as JSON, a command line that was not.
+	// understood is set once the command line is, and with it what --json and --trust say.
+	understood, asJSON, trusted bool
+	// answered is set once something has been printed as JSON.
+	answered atomic.Bool
+	// failures answer with an error, for the commands that have a shape of their own for it.
 	failures map[*cobra.Command]func(error)
 }
 
-// exitError ends the program with a code, when all there is to say has been said.
-type exitError int
-
-func (e exitError) Error() string { return fmt.Sprintf("exit %d", int(e)) }
-
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
-	a := &app{streams: view.Standard()}
-	root := a.rootCommand()
-	a.addImageCommands(root, args)
-	groupCommands(root)
-	root.SetArgs(args)
-	command, err := root.ExecuteContextC(context.Background())
+	return (&app{streams: view.Standard()}).main(args)
+}
+
+// Commands returns every command that the help lists, to be described and not run.
+func Commands() *cobra.Command { return new(app).rootCommand(nil) }
+
+func (a *app) main(args []string) int {
+	command, err := a.execute(args)
 	if code, said := errors.AsType[exitError](err); said || err == nil {
 		return int(code)
 	}
-	if !a.started {
+	if !a.understood {
 		err = refuse(fmt.Errorf("%w\nSee `%s --help`.", err, command.CommandPath())) //nolint:revive,staticcheck // It ends in a sentence.
-		if command.Flags().Lookup("json") != nil && slices.ContainsFunc(args, func(arg string) bool { return arg == "--json" || arg == "--json=true" }) {
-			a.printFailure(command, err)
-		}
+		a.asJSON = command.Flags().Lookup("json") != nil && (slices.Contains(args, "--json") || slices.Contains(args, "--json=true"))
 	}
-	a.printError(err)
+	a.answerFailure(command, err)
+	view.Error(a.streams.Err, err)
 	return exitCode(err)
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *app) execute(args []string) (*cobra.Command, error) {
+	root := a.rootCommand(args)
+	if isCompletion(args) {
+		a.completeFlags(root)
+	} else if group, err := checkCommand(root, args); err != nil {
+		return group, err
+	}
+	root.SetArgs(args)
+	return root.ExecuteContextC(context.Background())
+}
+
+func (a *app) rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sandcastle",
 		Short: "Leave coding agents alone with a repository, and come back to merged commits",
@@ -70,12 +71,13 @@ func (a *app) rootCommand() *cobra.Command {
   sandcastle run --check "make test" --prompt "Fix the failing test, and commit."
   sandcastle work --jobs 4 --until 07:00 --max-cost 20
   sandcastle report`,
-		Version:          version.Sandcastle(),
-		SilenceUsage:     true,
-		SilenceErrors:    true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		Version:           version.Sandcastle(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: a.readSharedFlags,
 	}
 	root.SetVersionTemplate("sandcastle {{.Version}}\n")
+	root.Flags().Bool("version", false, "print Sandcastle's version") // Cobra's own would take -v.
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
 	_ = root.MarkPersistentFlagDirname("directory") // The flag exists.
 	a.failures = map[*cobra.Command]func(error){}
@@ -88,69 +90,67 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(failingAs(a, unsolved, a.solveCommand())...)
 	root.AddCommand(failingAs(a, unstartedPipeline, a.pipelineCommand())...)
 	root.AddCommand(failingAs(a, unvalidated, a.validateCommand())...)
+	root.AddCommand(a.imageCommand("docker"), a.imageCommand("podman"), a.imageCommand("apple"))
+	groupCommands(root)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	if provider := otherImageProvider(root, args); provider != "" {
+		root.AddCommand(a.imageCommand(provider))
+	}
+	holdToUsage(root)
 	return root
 }
 
+// readSharedFlags settles what is the same for every command.
+func (a *app) readSharedFlags(command *cobra.Command, _ []string) error {
+	set := command.Flags()
+	a.understood, a.asJSON = true, textOf(set, "json") == "true"
+	if a.trusted = slices.Contains([]string{"1", "true"}, os.Getenv("SANDCASTLE_TRUST")); set.Changed("trust") {
+		a.trusted = textOf(set, "trust") == "true"
+	}
+	if err := checkNotEmpty(set); err != nil {
+		return refuse(err)
+	}
+	if set.Changed("directory") && !files.Exists(a.dir+"/") {
+		return refuse(fmt.Errorf("there is no folder %s to work in: give -C one that exists", a.dir))
+	}
+	return nil
+}
+
+// fromDir returns a path that the user gave, as seen from the folder to work in.
+func (a *app) fromDir(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(a.dir, path)
+}
+
 func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "version",
 		Short: "Print Sandcastle's version",
-		Args:  cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
-			fmt.Fprintln(a.streams.Out, "sandcastle", version.Sandcastle())
+			if !answer(a, map[string]string{"version": version.Sandcastle()}) {
+				fmt.Fprintln(a.streams.Out, "sandcastle", version.Sandcastle())
+			}
 			a.recoverDead(command.Context())
 		},
 	}
+	takeFlags(command.Flags(), "json")
+	return command
 }
 
 // recoverDead saves the work of runs that died, which every command does.
 func (a *app) recoverDead(ctx context.Context) {
 	results, err := core.Recover(ctx, a.dir)
 	for _, result := range results {
-		a.printWarnings(result.Warnings...)
+		a.warn(result.Warnings...)
 	}
 	if err != nil && exitCode(err) != exitRefused {
-		a.printWarnings(err.Error())
+		a.warn(err.Error())
 	}
 }
 
-func (a *app) printWarnings(warnings ...string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(a.streams.Err, a.streams.Err.Paint(view.Yellow, "warning:"), printable.String(warning))
-	}
-}
-
-func (a *app) printError(err error) {
-	fmt.Fprintln(a.streams.Err, a.streams.Err.Paint(view.Red, "error:"), printable.String(err.Error()))
-}
-
-func printJSON[T any](a *app, value T) {
-	encoder := json.NewEncoder(a.streams.Out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		a.printError(err)
-	}
-}
-
-func refuse(err error) error { return &core.RefusedError{Err: err} }
-
-func exitCode(err error) int {
-	if stopped, ok := errors.AsType[signalError](err); ok {
-		return stopped.exitCode()
-	}
-	if errors.Is(err, core.ErrStopped) {
-		return signalError(syscall.SIGTERM).exitCode()
-	}
-	if _, refused := errors.AsType[*core.RefusedError](err); refused {
-		return exitRefused
-	}
-	if err != nil {
-		return exitFailed
-	}
-	return exitDone
-}
-
-func trustedByEnv() bool {
-	return slices.Contains([]string{"1", "true"}, os.Getenv("SANDCASTLE_TRUST"))
-}
+// warn and note may be called from any goroutine.
+func (a *app) warn(warnings ...string) { view.Warnings(a.streams.Err, warnings...) }
+func (a *app) note(text string)        { view.Notice(a.streams.Err, text) }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 type entry func(context.Context, core.RunOptions) (*core.Result, error)
 
 func (a *app) runCommand() *cobra.Command {
-	return a.entryCommand(core.Run, runFlags{job: true, prompt: true}, &cobra.Command{
+	return a.entryCommand(toRun, core.Run, &cobra.Command{
 		Use:   "run",
 		Short: "Run an agent on a prompt in a sandbox, and bring back its commits",
 		Long: `Run an agent on a prompt in a sandbox, and bring back its commits.
@@ -32,7 +31,7 @@ Exit codes: 0 done, 1 failed, 2 refused, 3 done but not merged, 130 and 143 stop
 }
 
 func (a *app) interactiveCommand() *cobra.Command {
-	return a.entryCommand(core.Interactive, runFlags{prompt: true}, &cobra.Command{
+	command := a.entryCommand(toInteract, core.Interactive, &cobra.Command{
 		Use:   "interactive",
 		Short: "Work with an agent in its own interface, in a sandbox",
 		Long: `Work with an agent in its own interface, in a sandbox.
@@ -45,10 +44,12 @@ With an agent that has no interface, such as builtin, this is a plain chat.`,
 		Example: `  sandcastle interactive --branch explore
   sandcastle interactive --resume-session ID --prompt "Why did you do that?"`,
 	})
+	command.Flags().Lookup("prompt").Usage = "the `TEXT` that the agent gets, byte for byte" // Its stdin is the keyboard.
+	return command
 }
 
 func (a *app) shellCommand() *cobra.Command {
-	return a.entryCommand(core.Shell, runFlags{}, &cobra.Command{
+	return a.entryCommand(toShell, core.Shell, &cobra.Command{
 		Use:   "shell",
 		Short: "Open a shell in the sandbox that an agent would get",
 		Long: `Open a shell in the sandbox that an agent would get.
@@ -60,52 +61,51 @@ the shell's, unless Sandcastle has one of its own to give.`,
 	})
 }
 
-func (a *app) entryCommand(enter entry, flags runFlags, command *cobra.Command) *cobra.Command {
-	flags.register(a, command)
-	asJSON := command.Flags().Bool("json", false, "print the result as one JSON object")
-	command.ValidArgsFunction = cobra.NoFileCompletions
-	command.Args = func(command *cobra.Command, args []string) error {
-		// `--fork-session ID` is short for `--resume-session ID --fork-session`.
-		if set := command.Flags(); len(args) == 1 && set.Changed("fork-session") && !set.Changed("resume-session") {
-			return set.Set("resume-session", args[0])
-		}
-		if len(args) > 0 && flags.prompt {
-			return fmt.Errorf("unexpected argument %.40q: a prompt goes after --prompt, in quotes", args[0])
-		}
-		return cobra.NoArgs(command, args)
+func (a *app) entryCommand(p purpose, enter entry, command *cobra.Command) *cobra.Command {
+	flags := takeFlagsFor(command.Flags(), p)
+	if p&prompted != 0 {
+		command.Args = checkRunArgs
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		began := time.Now()
-		options, err := flags.options(a, command.Flags())
-		result := unstarted(err)
-		if err == nil {
-			result, err = a.run(command.Context(), enter, options, *asJSON)
+		options, err := a.runOptions(flags, p)
+		if err != nil {
+			a.recoverDead(command.Context())
+			return err
 		}
+		result, err := a.run(command.Context(), enter, options)
 		if result.RunID == "" {
-			a.printWarnings(result.Warnings...)
 			a.recoverDead(command.Context())
 		}
-		if flags.job {
-			defer a.suggestResume(result, *asJSON)
-		}
-		return a.report(result, err, time.Since(began), mergeFlags(command.Flags(), options), *asJSON, flags.job || flags.merge)
+		return a.summarize(p, result, err, time.Since(began), mergeFlags(flags.set, options))
 	}
 	return command
 }
 
-// run is an entry with a view, and with a question if the repository needs trust.
-func (a *app) run(ctx context.Context, enter entry, options core.RunOptions, asJSON bool) (*core.Result, error) {
-	result, err := a.watch(ctx, enter, options, asJSON)
-	if untrusted, ok := errors.AsType[*core.UntrustedError](err); ok && a.streams.CanAsk() {
-		if err := a.askTrust(ctx, untrusted.Powers); err != nil {
-			return unstarted(err), err
-		}
-		return a.run(ctx, enter, options, asJSON)
+func checkRunArgs(command *cobra.Command, args []string) error {
+	// `--fork-session ID` is short for `--resume-session ID --fork-session`.
+	if set := command.Flags(); len(args) == 1 && set.Changed("fork-session") && !set.Changed("resume-session") {
+		return set.Set("resume-session", args[0])
+	}
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %.40q: a prompt goes after --prompt, in quotes", args[0])
+	}
+	return nil
+}
+
+// run is an entry with a view.
+func (a *app) run(ctx context.Context, enter entry, options core.RunOptions) (result *core.Result, err error) {
+	err = a.withTrust(ctx, func() error {
+		result, err = a.watch(ctx, enter, options)
+		return err
+	})
+	if result.RunID == "" { // There were no events to carry them.
+		a.warn(result.Warnings...)
 	}
 	return result, err
 }
 
-func (a *app) watch(ctx context.Context, enter entry, options core.RunOptions, asJSON bool) (*core.Result, error) {
+func (a *app) watch(ctx context.Context, enter entry, options core.RunOptions) (*core.Result, error) {
 	progress := view.NewProgress(a.streams.Err)
 	defer progress.Close()
 	options.OnEvent = progress.Show
@@ -113,28 +113,29 @@ func (a *app) watch(ctx context.Context, enter entry, options core.RunOptions, a
 		func() { progress.Say("Stopping, and keeping the agent's work. Press Ctrl-C again to stop at once.") },
 		func(cause error) {
 			progress.Abandon("Stopped at once. The next sandcastle command here saves the agent's work.")
-			if asJSON {
-				result := unstarted(cause)
-				result.RunID, result.Status = progress.RunID(), core.StatusInterrupted
-				printJSON(a, result)
-			}
+			result := unstarted(cause)
+			result.RunID, result.Status = progress.RunID(), core.StatusInterrupted
+			answer(a, result)
 		})
 	defer stop()
 	return enter(ctx, options)
 }
 
-func (a *app) report(result *core.Result, err error, took time.Duration, again view.MergeFlags, asJSON, summaryIsOutput bool) error {
+// summarize says how a run ended, and returns its exit code.
+func (a *app) summarize(p purpose, result *core.Result, err error, took time.Duration, again view.MergeFlags) error {
 	if err != nil {
-		a.printError(err)
+		view.Error(a.streams.Err, err)
 	}
-	summary := a.streams.Err
-	if asJSON {
-		printJSON(a, result)
-	} else if summaryIsOutput {
-		summary = a.streams.Out
+	answer(a, result)
+	out := a.forPeople()
+	if p&atTerminal != 0 { // Stdout was the agent's, or the shell's.
+		out = a.streams.Err
 	}
 	if result.RunID != "" {
-		view.Summarize(summary, result, took, again)
+		view.Summarize(out, result, took, again)
+		if p == toRun && len(result.Iterations) > 0 && wasCutShort(result.Status) {
+			view.SuggestResume(out, result.RunID)
+		}
 	}
 	switch {
 	case err != nil:
@@ -149,5 +150,5 @@ func (a *app) report(result *core.Result, err error, took time.Duration, again v
 
 // unstarted is the result of a run that err kept from reaching core.
 func unstarted(err error) *core.Result {
-	return &core.Result{Status: core.StatusFailed, Commits: []core.Commit{}, Iterations: []core.Iteration{}, Error: fmt.Sprint(err)}
+	return &core.Result{Status: core.StatusFailed, Commits: []core.Commit{}, Iterations: []core.Iteration{}, Error: err.Error()}
 }

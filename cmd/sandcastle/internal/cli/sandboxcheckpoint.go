@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,8 +24,6 @@ needs no repository, and lasts as long as the sandbox.`,
 		Example: `  sandcastle sandbox checkpoint create lab --label clean
   sandcastle sandbox exec lab -- ./risky.sh
   sandcastle sandbox checkpoint restore lab clean`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(a.checkpointCreate(), a.checkpointList(), a.checkpointRestore(), a.checkpointPrune())
 	return command
@@ -39,23 +36,17 @@ func (c *sandboxCall) withCheckpoints(ctx context.Context, sandbox string, use f
 }
 
 func (a *app) checkpointCreate() *cobra.Command {
-	var metadata []string
-	details := checkpoint.Details{Metadata: map[string]string{}}
+	var details checkpoint.Details
 	command := a.sandboxVerb(&cobra.Command{
 		Use:   "create SANDBOX",
 		Short: "Make a checkpoint, and print its id",
-		Args:  cobra.ExactArgs(1),
-	}, func(ctx context.Context, c *sandboxCall, args []string) error {
-		for _, pair := range metadata {
-			key, value, found := strings.Cut(pair, "=")
-			if !found || key == "" {
-				return refuse(fmt.Errorf("--metadata takes KEY=VALUE, unlike %.80q", pair))
-			}
-			details.Metadata[key] = value
+	}, func(ctx context.Context, c *sandboxCall, args []string) (err error) {
+		if details.Metadata, err = pairsOf(c.flags.set, "metadata"); err != nil {
+			return err
 		}
 		return c.withCheckpoints(ctx, args[0], func(ctx context.Context, store *checkpoint.Store) error {
 			made, err := store.Create(ctx, details)
-			if err == nil && !answer(c, made) {
+			if err == nil && !answer(c.app, made) {
 				fmt.Fprintln(c.streams.Out, made.ID)
 			}
 			return err
@@ -64,7 +55,7 @@ func (a *app) checkpointCreate() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&details.Label, "label", "", "a `LABEL` to use in place of the id")
 	flags.StringVar(&details.Summary, "summary", "", "`TEXT` that says what it holds")
-	flags.StringArrayVar(&metadata, "metadata", nil, "a `KEY=VALUE` to store with it; may be repeated")
+	flags.StringArray("metadata", nil, "a `KEY=VALUE` to store with it; may be repeated")
 	return command
 }
 
@@ -73,11 +64,10 @@ func (a *app) checkpointList() *cobra.Command {
 		Use:     "list SANDBOX",
 		Aliases: []string{"ls"},
 		Short:   "List the checkpoints, oldest first",
-		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, c *sandboxCall, args []string) error {
 		return c.withCheckpoints(ctx, args[0], func(ctx context.Context, store *checkpoint.Store) error {
 			all, err := store.List(ctx)
-			if err == nil && !answer(c, map[string][]checkpoint.Checkpoint{"checkpoints": all}) {
+			if err == nil && !answer(c.app, map[string][]checkpoint.Checkpoint{"checkpoints": all}) {
 				view.Checkpoints(c.streams.Out, all, time.Now())
 			}
 			return err
@@ -93,11 +83,10 @@ func (a *app) checkpointRestore() *cobra.Command {
 
 CHECKPOINT is an id, the start of one, or a label. Ignored files stay as they are.
 The present files are saved first, in a checkpoint that undoes the restore.`,
-		Args: cobra.ExactArgs(2),
 	}, func(ctx context.Context, c *sandboxCall, args []string) error {
 		return c.withCheckpoints(ctx, args[0], func(ctx context.Context, store *checkpoint.Store) error {
 			undo, err := store.Restore(ctx, args[1])
-			if err == nil && !answer(c, map[string]checkpoint.Checkpoint{"undo": undo}) {
+			if err == nil && !answer(c.app, map[string]checkpoint.Checkpoint{"undo": undo}) {
 				fmt.Fprintf(c.streams.Out, "Restored. To undo it, restore %s.\n", undo.ID)
 			}
 			return err
@@ -112,7 +101,6 @@ func (a *app) checkpointPrune() *cobra.Command {
 		Use:     "prune SANDBOX",
 		Short:   "Remove checkpoints, and free their room",
 		Example: `  sandcastle sandbox checkpoint prune lab --reason before-tool --keep 10`,
-		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, c *sandboxCall, args []string) error {
 		if len(reasons) == 0 && !c.command.Flags().Changed("keep") {
 			return refuse(errors.New("say which to remove, with --reason or --keep; --keep 0 removes them all"))
@@ -122,13 +110,13 @@ func (a *app) checkpointPrune() *cobra.Command {
 		}
 		return c.withCheckpoints(ctx, args[0], func(ctx context.Context, store *checkpoint.Store) error {
 			removed, err := store.Prune(ctx, options)
-			if err == nil && !answer(c, map[string][]checkpoint.Checkpoint{"removed": removed}) {
+			if err == nil && !answer(c.app, map[string][]checkpoint.Checkpoint{"removed": removed}) {
 				fmt.Fprintf(c.streams.Out, "Removed %d.\n", len(removed))
 			}
 			return err
 		})
 	}).command
-	command.Flags().StringSliceVar(&reasons, "reason", nil, "only those with this `REASON`: manual, before-turn, before-tool, after-turn or restore; may be repeated")
+	command.Flags().StringArrayVar(&reasons, "reason", nil, "only those with this `REASON`: manual, before-turn, before-tool, after-turn or restore; may be repeated")
 	command.Flags().IntVar(&options.Keep, "keep", 0, "spare the latest `N` of them")
 	return command
 }

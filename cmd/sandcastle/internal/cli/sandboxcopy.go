@@ -23,7 +23,6 @@ cp -R, it goes into a folder that exists, and FOLDER/. stands for the content.
 A sandbox cannot write outside the place that you copy to.`,
 		Example: `  sandcastle sandbox cp ./project/. lab:
   sandcastle sandbox cp lab:out/report.pdf .`,
-		Args: cobra.ExactArgs(2),
 	}, func(ctx context.Context, c *sandboxCall, args []string) error {
 		fromBox, from := c.splitPlace(args[0])
 		toBox, to := c.splitPlace(args[1])
@@ -37,14 +36,14 @@ A sandbox cannot write outside the place that you copy to.`,
 			}
 			return c.attempt(ctx, func(ctx context.Context) error {
 				copied, err := transfer(ctx, from, to)
-				if err == nil && !answer(c, copied) {
+				if err == nil && !answer(c.app, copied) {
 					view.Copied(c.streams.Err, copied)
 				}
 				return err
 			})
 		})
 	}).command
-	command.ValidArgsFunction = nil // Files are offered.
+	command.ValidArgsFunction = completeFiles
 	return command
 }
 

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -32,7 +30,7 @@ Files last from one exec to the next, and processes do not.`,
 		// Flags may stand on either side of the sandbox, and end where the command begins.
 		Args: func(command *cobra.Command, args []string) error {
 			if err := command.Flags().Parse(args[min(1, len(args)):]); err != nil {
-				return err
+				return explainFlag(command, err)
 			}
 			if cmd.Argv = command.Flags().Args(); len(args) < 2 || len(cmd.Argv) == 0 {
 				return errors.New("name a sandbox, and a command to run in it")
@@ -89,33 +87,6 @@ func (c *sandboxCall) execForJSON(ctx context.Context, box *core.DetachedSandbox
 	}
 	result.Stdout, result.StdoutCut = stdout.Text()
 	result.Stderr, result.StderrCut = stderr.Text()
-	answer(c, result)
+	answer(c.app, result)
 	return exit, err
-}
-
-// forwardSignals hands the first Ctrl-C to the command. A second, or any other signal
-// to stop, ends the context, so that a command which ignores them holds nobody.
-func forwardSignals(ctx context.Context) (context.Context, <-chan sdk.Signal, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	received, forwarded := make(chan os.Signal, 2), make(chan sdk.Signal, 1)
-	signal.Notify(received, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(received, syscall.SIGHUP)
-	}
-	go func() {
-		interrupted := false
-		for each := range received {
-			if number, _ := each.(syscall.Signal); number != syscall.SIGINT || interrupted {
-				cancel(signalError(number))
-			} else {
-				interrupted = true
-				forwarded <- sdk.SignalInterrupt
-			}
-		}
-	}()
-	return ctx, forwarded, func() {
-		signal.Stop(received)
-		close(received)
-		cancel(nil)
-	}
 }

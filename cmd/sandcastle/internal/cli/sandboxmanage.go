@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +23,6 @@ func (a *app) sandboxCreate() *cobra.Command {
 
 It lasts until it is removed or its lifetime ends. --json also gives its reference.
 No variable is stored with it: give --env to exec.`,
-		Args: cobra.NoArgs,
 	}, func(ctx context.Context, c *sandboxCall, _ []string) error {
 		return c.attempt(ctx, func(ctx context.Context) error {
 			box, err := core.Acquire(ctx, c.options)
@@ -38,7 +36,7 @@ No variable is stored with it: give --env to exec.`,
 				Reference string `json:"reference"`
 				Workspace string `json:"workspace"`
 			}
-			if !answer(c, created{box.ID(), c.options.Name, box.Provider(), box.Reference(), box.Workspace()}) {
+			if !answer(c.app, created{box.ID(), c.options.Name, box.Provider(), box.Reference(), box.Workspace()}) {
 				fmt.Fprintln(c.streams.Out, box.ID())
 			}
 			return box.Close(ctx)
@@ -59,7 +57,6 @@ func (a *app) sandboxList() *cobra.Command {
 
 With --all, --sandbox or --profile it adds the others that the provider has: those
 of runs and of other people, and strays. Remove one by its whole id, with the same flag.`,
-		Args: cobra.NoArgs,
 	}, func(ctx context.Context, c *sandboxCall, _ []string) error {
 		options := c.listOptions()
 		options.Unrecorded = options.Unrecorded || all
@@ -73,7 +70,7 @@ of runs and of other people, and strays. Remove one by its whole id, with the sa
 			Sandboxes []core.SandboxEntry `json:"sandboxes"`
 			failure
 		}
-		if !answer(c, list{entries, failureOf(err)}) && (err == nil || len(entries) > 0) {
+		if !answer(c.app, list{entries, failureOf(err)}) && (err == nil || len(entries) > 0) {
 			view.Sandboxes(c.streams.Out, entries, time.Now())
 		}
 		return err
@@ -87,12 +84,9 @@ func (a *app) sandboxRemove() *cobra.Command {
 		Use:     "rm SANDBOX...",
 		Aliases: []string{"remove"},
 		Short:   "Remove sandboxes, with all their files",
-		Args:    cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, c *sandboxCall, names []string) error {
-		removed := []string{}
-		var errs []error
-		for _, name := range names {
-			err := c.attempt(ctx, func(ctx context.Context) error {
+		return c.removeEach(names, func(name string) error {
+			return c.attempt(ctx, func(ctx context.Context) error {
 				query := c.listOptions()
 				entry, err := core.FindSandbox(ctx, name, query)
 				if err != nil {
@@ -101,23 +95,7 @@ func (a *app) sandboxRemove() *cobra.Command {
 				query.Scope = entry.Scope
 				return core.RemoveSandbox(ctx, entry.Reference, query)
 			})
-			if errs = append(errs, err); errors.As(err, new(signalError)) {
-				break
-			} else if err == nil {
-				removed = append(removed, name)
-			}
-		}
-		err := errors.Join(errs...)
-		type removal struct {
-			Removed []string `json:"removed"`
-			failure
-		}
-		if !answer(c, removal{removed, failureOf(err)}) {
-			for _, name := range removed {
-				fmt.Fprintln(c.streams.Out, "Removed", printable.String(name))
-			}
-		}
-		return err
+		})
 	}).command
 }
 
@@ -125,7 +103,6 @@ func (a *app) sandboxPort() *cobra.Command {
 	return a.sandboxVerb(&cobra.Command{
 		Use:   "port SANDBOX PORT",
 		Short: "Print the address of a sandbox's port, and any headers that it needs",
-		Args:  cobra.ExactArgs(2),
 	}, func(ctx context.Context, c *sandboxCall, args []string) error {
 		port, err := strconv.ParseUint(args[1], 10, 16)
 		if err != nil || port == 0 {
@@ -137,7 +114,7 @@ func (a *app) sandboxPort() *cobra.Command {
 				URL     string            `json:"url"`
 				Headers map[string]string `json:"headers,omitempty"`
 			}
-			if err != nil || answer(c, address(endpoint)) {
+			if err != nil || answer(c.app, address(endpoint)) {
 				return err
 			}
 			fmt.Fprintln(c.streams.Out, printable.String(endpoint.URL))

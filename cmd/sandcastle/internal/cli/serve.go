@@ -8,17 +8,19 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/server"
-	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/core"
 )
 
 const maxServerJobs = 1000
+
+var serverTrust = map[string]string{"trust": "let the config, as it is now, have power over the host"}
 
 // serving is one `serve`.
 type serving struct {
@@ -43,9 +45,7 @@ SIGTERM or Ctrl-C lets what is running end, and after --drain-timeout stops it a
 its work.`,
 		Example: `  sandcastle serve
   sandcastle serve --listen :7373 --accept-host box.example.com --tls-cert cert.pem --tls-key key.pem`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(command *cobra.Command, _ []string) error { return s.serve(command.Context()) },
+		RunE: func(command *cobra.Command, _ []string) error { return s.serve(command.Context()) },
 	}
 	set, o := command.Flags(), &s.options
 	set.SortFlags = false
@@ -56,19 +56,15 @@ its work.`,
 	set.StringVar(&s.keyFile, "tls-key", "", "the `FILE` with its private key")
 	set.IntVarP(&o.Jobs, "jobs", "j", 16, "do up to `N` runs, merges and solves at once")
 	set.IntVar(&o.MaxQueued, "max-queued", 64, "let up to `N` more wait for their turn")
-	set.DurationVar(&o.DrainTimeout, "drain-timeout", 20*time.Second, "the `TIME` for which what is running may go on after SIGTERM")
-	set.BoolVar(&o.Trust, "trust", false, "let the config, as it is now, have power over the host")
+	o.DrainTimeout = 20 * time.Second
+	set.Var(lengthValue{length: &o.DrainTimeout, mayBeZero: true}, "drain-timeout", "the time for which what is running may go on after SIGTERM")
+	takeFlags(set, "trust").reword(serverTrust)
 	return command
 }
 
 func (s *serving) serve(ctx context.Context) error {
 	o := &s.options
-	var speaking sync.Mutex
-	o.Notify = func(text string) {
-		speaking.Lock()
-		defer speaking.Unlock()
-		view.Notice(s.streams.Err, text)
-	}
+	o.Notify = s.note
 	if err := s.readFlags(); err != nil {
 		return refuse(err)
 	}
@@ -90,7 +86,7 @@ func (s *serving) serve(ctx context.Context) error {
 	}
 	ctx, stop := watchSignals(ctx,
 		func() {
-			o.Notify(fmt.Sprintf("Shutting down. What is running has %v to end. Press Ctrl-C again to stop at once.", o.DrainTimeout))
+			s.note(fmt.Sprintf("Shutting down. What is running has %v to end. Press Ctrl-C again to stop at once.", o.DrainTimeout))
 		},
 		func(error) {})
 	defer stop()
@@ -106,8 +102,6 @@ func (s *serving) readFlags() (err error) {
 		return fmt.Errorf("--listen %.100q is no address: give a host and a port, such as 127.0.0.1:7373", s.listen)
 	case o.Jobs < 1 || o.Jobs > maxServerJobs || o.MaxQueued < 0 || o.MaxQueued > maxServerJobs:
 		return fmt.Errorf("--jobs must be from 1 to %d, and --max-queued from 0 to %[1]d", maxServerJobs)
-	case o.DrainTimeout < 0:
-		return errors.New("--drain-timeout cannot be negative")
 	case (s.certFile == "") != (s.keyFile == ""):
 		return errors.New("--tls-cert and --tls-key go together: give both")
 	case s.certFile != "":
@@ -120,7 +114,7 @@ func (s *serving) readFlags() (err error) {
 	if host != "" && net.ParseIP(host) == nil {
 		o.Hosts = append(o.Hosts, host)
 	}
-	o.Dir, o.Trust, o.Token = s.dir, o.Trust || trustedByEnv(), os.Getenv(server.TokenVariable)
+	o.Dir, o.Token = s.dir, os.Getenv(server.TokenVariable)
 	_ = os.Unsetenv(server.TokenVariable) // A hook could print it into a log.
 	if o.Token == "" {
 		o.Token, s.tokenFile, err = server.StoredToken()
@@ -135,28 +129,31 @@ func (s *serving) openRepository(ctx context.Context) (err error) {
 		return err
 	}
 	if o.Records, err = core.OpenRecords(ctx, s.dir); exitCode(err) == exitRefused {
-		o.Notify("Serving no runs: " + err.Error())
+		s.note("Serving no runs: " + err.Error())
+		if s.trusted {
+			o.Trust = clientrules.TrustAll
+		}
 		return nil
 	} else if err != nil {
 		return err
 	}
 	s.recoverDead(ctx)
-	powers, err := o.Config.Powers(ctx)
-	switch {
-	case err != nil || len(powers) == 0 || o.Trust:
-		o.Trusted = powers
+	if s.trusted {
+		o.Trust, err = clientrules.TrustAsItIs(ctx, o.Config)
 		return err
-	case s.streams.CanAsk():
-		return s.askTrust(ctx, powers)
 	}
-	return refuse(&core.UntrustedError{Folder: o.Config.Folder(), Powers: powers})
+	powers, err := o.Config.Powers(ctx)
+	if err != nil {
+		return err
+	}
+	return s.demandTrust(ctx, o.Config, powers)
 }
 
 func (s *serving) retryOptions(ctx context.Context, task string) (core.WorkOptions, error) {
-	flags, command := &workFlags{config: s.options.Config}, &cobra.Command{}
-	flags.register(s.app, command)
+	flags := &workFlags{config: s.options.Config}
+	flags.register(pflag.NewFlagSet("retry", pflag.ContinueOnError))
 	flags.given.Retry = task
-	return flags.options(ctx, s.app, command.Flags())
+	return flags.options(ctx, s.app)
 }
 
 // announce has the address alone on the first line, for a script to read.
@@ -169,15 +166,15 @@ func (s *serving) announce(address *net.TCPAddr) {
 	if o.Certificate != nil {
 		link.Scheme = "https"
 	} else if !address.IP.IsLoopback() {
-		s.printWarnings("without TLS the token crosses the network in the clear: give --tls-cert and --tls-key, or listen on loopback and use an SSH tunnel")
+		s.warn("without TLS the token crosses the network in the clear: give --tls-cert and --tls-key, or listen on loopback and use an SSH tunnel")
 	}
 	fmt.Fprintln(s.streams.Out, link.String())
 	if s.tokenFile == "" {
-		o.Notify("The token is the one in " + server.TokenVariable + ".")
+		s.note("The token is the one in " + server.TokenVariable + ".")
 		return
 	}
-	o.Notify("The token is in " + s.tokenFile)
+	s.note("The token is in " + s.tokenFile)
 	if s.streams.Err.Live { // Anything else may be a log.
-		o.Notify("To sign in, open " + link.String() + "/#token=" + url.QueryEscape(o.Token))
+		s.note("To sign in, open " + link.String() + "/#token=" + url.QueryEscape(o.Token))
 	}
 }

@@ -15,8 +15,12 @@ type validation struct {
 	Error    string            `json:"error,omitempty"`
 }
 
+func unvalidated(err error) validation {
+	return validation{Findings: pipeline.Findings{}, Warnings: pipeline.Findings{}, Error: err.Error()}
+}
+
 func (a *app) validateCommand() *cobra.Command {
-	var flags pipelineFlags
+	var flags runFlags
 	command := &cobra.Command{
 		Use:   "validate [FILE]",
 		Short: "Find what is wrong with the config and a pipeline, without starting an agent",
@@ -28,32 +32,31 @@ as for ` + "`sandcastle run`" + `.
 
 Exit codes: 0 nothing is wrong, 2 something is. Warnings do not count.`,
 		RunE: func(command *cobra.Command, args []string) error {
+			a.recoverDead(command.Context())
 			found, err := a.validate(command.Context(), flags, args)
-			var result validation
-			if result.Findings, result.Warnings = found.Split(); err != nil {
-				result.Error = err.Error()
+			if err != nil {
+				return err
 			}
-			if flags.asJSON {
-				printJSON(a, result)
-			} else if err == nil {
+			problems, warnings := found.Split()
+			if !answer(a, validation{Findings: problems, Warnings: warnings}) {
 				view.Validation(a.streams.Out, found)
 			}
-			if err == nil && len(result.Findings) > 0 {
+			if len(problems) > 0 {
 				return exitError(exitRefused)
 			}
-			return err
+			return nil
 		},
 	}
-	flags.register(command)
+	flags = takeScriptFlags(command)
 	return command
 }
 
-func (a *app) validate(ctx context.Context, flags pipelineFlags, args []string) (pipeline.Findings, error) {
-	options, err := flags.options()
+func (a *app) validate(ctx context.Context, flags runFlags, args []string) (pipeline.Findings, error) {
+	options, err := a.scriptOptions(flags)
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := watchSignals(ctx, func() {}, func(error) {})
+	ctx, stop := untilSignal(ctx)
 	defer stop()
 	found := pipeline.Validate(ctx, a.dir, a.scriptPath(args), options)
 	if err := context.Cause(ctx); err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,22 +68,21 @@ give here.
 }
 
 func (a *app) backlogCommand(flags *workFlags, command *cobra.Command) *cobra.Command {
-	flags.register(a, command)
-	command.ValidArgsFunction = cobra.NoFileCompletions
+	flags.register(command.Flags())
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		job := &backlogJob{app: a, asJSON: flags.asJSON}
+		job := &backlogJob{app: a}
 		if flags.detach && !flags.given.DryRun {
 			if job.parent = takeParent(); job.parent == nil {
 				return startDetached()
 			}
 		}
-		options, err := flags.options(command.Context(), a, command.Flags())
-		result := unstartedWork(err)
-		if err == nil {
-			a.recoverDead(command.Context())
-			result, err = job.run(command.Context(), options)
+		options, err := flags.options(command.Context(), a)
+		if err != nil {
+			return err
 		}
-		return job.report(result, err, options.DryRun, view.WorkFlags{Merge: mergeFlags(command.Flags(), options.Run), PR: options.PR})
+		a.recoverDead(command.Context())
+		result, err := job.run(command.Context(), options)
+		return job.summarize(result, err, options.DryRun, view.WorkFlags{Merge: mergeFlags(command.Flags(), options.Run), PR: options.PR})
 	}
 	return command
 }
@@ -90,21 +90,18 @@ func (a *app) backlogCommand(flags *workFlags, command *cobra.Command) *cobra.Co
 // backlogJob is one `work` or `retry`.
 type backlogJob struct {
 	*app
-	asJSON bool
 	// parent is set if the command is to detach itself.
 	parent *parent
 }
 
-// run works the backlog, with a question if the repository needs trust.
-func (j *backlogJob) run(ctx context.Context, options core.WorkOptions) (*core.WorkResult, error) {
-	result, err := j.watch(ctx, options)
-	if untrusted, ok := errors.AsType[*core.UntrustedError](err); ok && result.WorkID == "" && j.streams.CanAsk() {
-		if err := j.askTrust(ctx, untrusted.Powers); err != nil {
-			return unstartedWork(err), err
+func (j *backlogJob) run(ctx context.Context, options core.WorkOptions) (result *core.WorkResult, err error) {
+	refused := j.withTrust(ctx, func() error {
+		if result, err = j.watch(ctx, options); result.WorkID != "" { // It has begun, so it is not begun again.
+			return nil
 		}
-		return j.run(ctx, options)
-	}
-	return result, err
+		return err
+	})
+	return result, cmp.Or(refused, err)
 }
 
 func (j *backlogJob) watch(ctx context.Context, options core.WorkOptions) (*core.WorkResult, error) {
@@ -121,11 +118,9 @@ func (j *backlogJob) watch(ctx context.Context, options core.WorkOptions) (*core
 		func() { board.Say("Stopping, and keeping the agents' work. Press Ctrl-C again to stop at once.") },
 		func(cause error) {
 			board.Abandon("Stopped at once. The next `sandcastle work` saves the agents' work, and goes on.")
-			if j.asJSON {
-				result := board.SoFar()
-				result.Status, result.Error = core.StatusInterrupted, cause.Error()
-				printJSON(j.app, result)
-			}
+			result := board.SoFar()
+			result.Status, result.Error = core.StatusInterrupted, cause.Error()
+			answer(j.app, result)
 		})
 	defer stop()
 	return core.Work(ctx, options)
@@ -133,34 +128,29 @@ func (j *backlogJob) watch(ctx context.Context, options core.WorkOptions) (*core
 
 // detach says how to follow the work, and lets go of the terminal.
 func (j *backlogJob) detach(started core.WorkResult) {
-	if j.asJSON {
-		printJSON(j.app, struct {
-			core.WorkResult
-			PID int `json:"pid"`
-		}{started, os.Getpid()})
-	} else {
+	type detached struct {
+		core.WorkResult
+		PID int `json:"pid"`
+	}
+	if !answer(j.app, detached{started, os.Getpid()}) {
 		view.AnnounceDetached(j.streams.Out, started, os.Getpid())
 	}
 	if err := j.parent.leave(started.LogFilePath); err != nil {
-		j.printWarnings("the work stays in the foreground: " + err.Error())
+		j.warn("the work stays in the foreground: " + err.Error())
 	}
 	j.streams = view.Standard()
 }
 
-func (j *backlogJob) report(result *core.WorkResult, err error, dryRun bool, again view.WorkFlags) error {
+func (j *backlogJob) summarize(result *core.WorkResult, err error, dryRun bool, again view.WorkFlags) error {
 	if err != nil {
-		j.printError(err)
+		view.Error(j.streams.Err, err)
 	}
-	summary := j.streams.Out
-	if j.asJSON {
-		printJSON(j.app, result)
-		summary = j.streams.Err
-	}
+	answer(j.app, result)
 	switch {
 	case result.WorkID != "":
-		view.SummarizeWork(summary, result, again)
+		view.SummarizeWork(j.forPeople(), result, again)
 	case err == nil:
-		view.PlanWork(summary, result)
+		view.PlanWork(j.forPeople(), result)
 	}
 	switch {
 	case err != nil:
@@ -175,5 +165,5 @@ func (j *backlogJob) report(result *core.WorkResult, err error, dryRun bool, aga
 
 // unstartedWork is the result of a work that err kept from reaching core.
 func unstartedWork(err error) *core.WorkResult {
-	return &core.WorkResult{Status: core.StatusFailed, Tasks: []core.TaskResult{}, Error: fmt.Sprint(err)}
+	return &core.WorkResult{Status: core.StatusFailed, Tasks: []core.TaskResult{}, Error: err.Error()}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/sandcastle-go/sandcastle/core"
@@ -15,11 +14,8 @@ import (
 type workFlags struct {
 	run runFlags
 	// given has the values of the flags that are not a run's.
-	given                     core.WorkOptions
-	tracker                   string
-	reviewAgent, reviewModel  string
-	reviewOpts                []string
-	detach, asJSON, noInherit bool
+	given             core.WorkOptions
+	detach, noInherit bool
 	// config, unless nil, is used in place of what the file has now.
 	config *core.Config
 }
@@ -33,38 +29,31 @@ var reworded = map[string]string{
 	"timeout":     "stop all the work after this long, such as 8h",
 }
 
-func (f *workFlags) register(a *app, command *cobra.Command) {
-	set, given := command.Flags(), &f.given
-	set.StringVar(&f.tracker, "tracker", "", "the `TRACKER`: files, github, beads or command (default the config's, or files)")
+func (f *workFlags) register(set *pflag.FlagSet) {
+	given := &f.given
+	takeTracker(set)
 	set.IntVarP(&given.Jobs, "jobs", "j", 0, "work on `N` tasks at once (default 1)")
 	set.BoolVar(&given.Review, "review", false, "have a second agent approve each task before it lands")
-	set.StringVar(&f.reviewAgent, "review-agent", "", "the reviewer's `NAME` (default the task's agent)")
-	set.StringVar(&f.reviewModel, "review-model", "", "the `MODEL` that the reviewer uses")
-	set.StringArrayVar(&f.reviewOpts, "review-agent-opt", nil, "`KEY=VALUE`, an option of the reviewer; may be repeated")
+	set.String("review-agent", "", "the reviewer's `NAME` (default the task's agent)")
+	set.String("review-model", "", "the `MODEL` that the reviewer uses")
+	set.StringArray("review-agent-opt", nil, "`KEY=VALUE`, an option of the reviewer; may be repeated")
 	set.BoolVar(&given.Push, "push", false, "push the branch as tasks land, and close a task only once it is pushed")
 	set.BoolVar(&given.PR, "pr", false, "push a branch and open a pull request for each task")
 	set.StringVar(&given.Notify, "notify", "", "run `COMMAND` here at the end, with a summary on its input")
 	set.BoolVar(&f.detach, "detach", false, "go on in the background once the first checks have passed")
 	set.BoolVar(&given.DryRun, "dry-run", false, "say what would be done, and do nothing")
 	set.BoolVar(&given.NoPreflight, "no-preflight", false, "start without a look at the login, the disk and the check on the base")
-	set.BoolVar(&f.asJSON, "json", false, "print the result as one JSON object")
 	set.Float64Var(&given.TaskMaxCost, "task-max-cost", 0, "stop a task when it has spent this many US `DOLLARS`")
 	set.Int64Var(&given.TaskMaxTokens, "task-max-tokens", 0, "stop a task when it has used `N` tokens")
-	set.Var((*timeoutValue)(&given.TaskTimeout), "task-timeout", "stop a task after this long, such as 45m")
+	set.Var(lengthValue{length: &given.TaskTimeout}, "task-timeout", "stop a task after this long, such as 45m")
 
-	f.run = runFlags{job: true, prompt: true}
-	f.run.register(a, command)
-	for name, usage := range reworded {
-		set.Lookup(name).Usage = usage
-	}
-	// Core says why it refuses these.
-	for _, name := range []string{"prompt", "strategy", "branch", "base-branch", "output-tag", "output-schema", "output-retries", "resume-session", "fork-session", "name"} {
-		set.Lookup(name).Hidden = true
-	}
+	f.run = takeFlagsFor(set, toWork)
+	f.run.reword(reworded)
 }
 
 // options lays the flags that were given over the config.
-func (f *workFlags) options(ctx context.Context, a *app, set *pflag.FlagSet) (o core.WorkOptions, err error) {
+func (f *workFlags) options(ctx context.Context, a *app) (o core.WorkOptions, err error) {
+	set := f.run.set
 	flags := bequeathed(set)
 	if f.given.Retry != "" { // What is given for one task is not passed on to the next.
 		if flags, err = a.lastFlags(ctx); err == nil && !f.noInherit {
@@ -79,26 +68,20 @@ func (f *workFlags) options(ctx context.Context, a *app, set *pflag.FlagSet) (o 
 			return o, err
 		}
 	}
-	if o, err = f.config.WorkOptions(f.run.profile); err != nil {
+	if o, err = f.config.WorkOptions(f.run.profile()); err != nil {
 		return o, err
 	}
-	o.Run.Trust = trustedByEnv()
-	if err := f.run.lay(&o.Run, set); err != nil {
+	o.Run.Trust = a.trusted
+	reviewer, err := agentOptionsOf(set, "review-")
+	if err := cmp.Or(f.run.lay(&o.Run), f.check(set), err); err != nil {
 		return o, err
-	}
-	reviewer := map[string]string{}
-	if err := cmp.Or(f.check(set), addPairs(&reviewer, "review-agent-opt", f.reviewOpts)); err != nil {
-		return o, refuse(err)
-	}
-	if f.reviewModel != "" {
-		reviewer["model"] = f.reviewModel
 	}
 	given := f.given
-	o.Reviewer = core.NamedAgent(f.reviewAgent, reviewer)
-	if o.Review = o.Review || f.reviewAgent != "" || len(reviewer) > 0; set.Changed("review") {
+	o.Reviewer = core.NamedAgent(textOf(set, "review-agent"), reviewer)
+	if o.Review = o.Review || set.Changed("review-agent") || len(reviewer) > 0; set.Changed("review") {
 		o.Review = given.Review
 	}
-	o.Tasks.OverrideTracker(f.tracker)
+	o.Tasks.OverrideTracker(textOf(set, "tracker"))
 	o.Jobs, o.Notify = cmp.Or(given.Jobs, o.Jobs), cmp.Or(given.Notify, o.Notify)
 	o.TaskMaxCost, o.TaskMaxTokens = cmp.Or(given.TaskMaxCost, o.TaskMaxCost), cmp.Or(given.TaskMaxTokens, o.TaskMaxTokens)
 	o.TaskTimeout = cmp.Or(given.TaskTimeout, o.TaskTimeout)
@@ -108,15 +91,15 @@ func (f *workFlags) options(ctx context.Context, a *app, set *pflag.FlagSet) (o 
 }
 
 func (f *workFlags) check(set *pflag.FlagSet) error {
-	switch given := f.given; {
-	case set.Changed("jobs") && given.Jobs < 1:
-		return errors.New("--jobs must be at least 1")
-	case set.Changed("task-max-cost") && !(given.TaskMaxCost > 0):
-		return aboveZero("task-max-cost", given.TaskMaxCost)
-	case set.Changed("task-max-tokens") && given.TaskMaxTokens <= 0:
-		return aboveZero("task-max-tokens", float64(given.TaskMaxTokens))
-	case set.Changed("name"):
-		return errors.New("each run is named after its task: drop --name")
+	for name, err := range map[string]error{
+		"jobs":            checkAtLeastOne(f.given.Jobs),
+		"task-max-cost":   checkAboveZero(f.given.TaskMaxCost),
+		"task-max-tokens": checkAboveZero(f.given.TaskMaxTokens),
+		"name":            errors.New("does not apply, since each run is named after its task: drop it"),
+	} {
+		if set.Changed(name) && err != nil {
+			return blame(name, err)
+		}
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func pageOf(command *cobra.Command, version string) string {
 	fmt.Fprintf(&p, ".TH %s 1 \"\" \"Sandcastle %s\"\n.nh\n.ad l\n", escape(strings.ToUpper(pageName(command))), escape(version))
 	fmt.Fprintf(&p, ".SH NAME\n%s \\- %s\n", escape(pageName(command)), escape(command.Short))
 	usage := command.UseLine()
-	if command.HasAvailableSubCommands() {
+	if !command.Runnable() {
 		usage = command.CommandPath() + " COMMAND [flags]"
 	}
 	p.verbatim("SYNOPSIS", usage)

@@ -63,7 +63,7 @@ func (r *runs) start(ctx context.Context, in startInput) (*status, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Trust = r.Trusts(ctx)
+	options.Trust = r.Trust.Holds(ctx)
 	id, err := r.launch(ctx, options)
 	if err != nil {
 		return nil, err

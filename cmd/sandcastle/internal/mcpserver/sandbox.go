@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
@@ -22,7 +23,7 @@ var errClosed = errors.New("the sandbox has been closed: call again for a new on
 // sandbox is a [core.Sandbox] that its first command makes, with its tools.
 type sandbox struct {
 	options     core.SandboxOptions
-	trusts      func(context.Context) bool
+	trust       clientrules.Trust
 	lazy        *tools.LazySandbox
 	set         *tools.Set
 	checkpoints *checkpoint.Store
@@ -40,7 +41,7 @@ func (s *Server) newSandbox(profile string) (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	box := &sandbox{options: options.ForSandbox(), trusts: s.Trusts}
+	box := &sandbox{options: options.ForSandbox(), trust: s.Trust}
 	box.options.Name = "mcp"
 	box.life, box.stop = context.WithCancelCause(context.Background())
 	box.options.Branch = "sandcastle/mcp/" + strings.ToLower(rand.Text()[:10])
@@ -58,7 +59,7 @@ func (s *sandbox) create(ctx context.Context) (tools.Connection, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(errClosed) })()
 	options := s.options
-	options.Trust = s.trusts(ctx)
+	options.Trust = s.trust.Holds(ctx)
 	box, err := core.CreateSandbox(ctx, options)
 	if err != nil {
 		s.claimed.Store(false)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/version"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
@@ -41,8 +42,7 @@ type Options struct {
 	Records *core.Records
 	// Unusable, unless nil, is why there are no Records, and the answer to every call.
 	Unusable error
-	// Trusts says, before each sandbox and run, whether that needs no recorded agreement.
-	Trusts func(context.Context) bool
+	Trust    clientrules.Trust
 	// Jobs is how many runs may go on at once.
 	Jobs int
 	// Notify gets what the user should know, on any goroutine.

@@ -42,8 +42,8 @@ type Installed struct {
 	// Path is empty if it is for another platform.
 	Path   string   `json:"path,omitempty"`
 	Hashes []string `json:"hashes"`
-	// Pinned is the platform that it is pinned for, if any.
-	Pinned string `json:"pinned,omitempty"`
+	// PinnedFor is a platform, if it is pinned.
+	PinnedFor string `json:"pinnedFor,omitempty"`
 }
 
 // change is an installer's turn at the store, which also keeps others off the lock file.
@@ -102,7 +102,7 @@ func (in Installer) Install(ctx context.Context, r Request) (Installed, error) {
 		if err := c.pin(lock, s, r.Platform); err != nil {
 			return Installed{}, err
 		}
-		installed.Pinned = r.Platform
+		installed.PinnedFor = r.Platform
 	}
 	if err := c.Link(s.name, s.Package); err != nil {
 		return Installed{}, err

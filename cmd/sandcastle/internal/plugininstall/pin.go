@@ -56,7 +56,7 @@ func (c *change) pinElsewhere(lock *pluginlock.File, s *staged, platform string)
 	}
 	s.Version = pinned.Version
 	installed := s.report()
-	installed.Path, installed.Pinned = "", platform
+	installed.Path, installed.PinnedFor = "", platform
 	return installed, c.pin(lock, s, platform)
 }
 

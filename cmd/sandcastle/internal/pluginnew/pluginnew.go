@@ -55,6 +55,13 @@ func Write(r Request) (Module, error) {
 	case !regexp.MustCompile(`^\w[\w.~-]*(/[\w~-][\w.~-]*)*$`).MatchString(r.Module):
 		return Module{}, refusal.Errorf("%.100q is not a module's path, such as github.com/you/%s%s", r.Module, pluginstore.Prefix, r.Name)
 	}
+	dir, err := filepath.Abs(filepath.Join(r.Dir, pluginstore.Prefix+r.Name))
+	if err == nil && r.SDK != "" {
+		r.SDK, err = filepath.Abs(r.SDK)
+	}
+	if err != nil {
+		return Module{}, err
+	}
 	contents, checkout, err := moduleFiles(r.Module, r.SDK)
 	if err != nil {
 		return Module{}, err
@@ -72,7 +79,7 @@ func Write(r Request) (Module, error) {
 		}
 	}
 
-	m := Module{Dir: filepath.Join(r.Dir, pluginstore.Prefix+r.Name), Files: slices.Sorted(maps.Keys(contents)), SDK: checkout}
+	m := Module{Dir: dir, Files: slices.Sorted(maps.Keys(contents)), SDK: checkout}
 	if err := os.Mkdir(m.Dir, 0o777); errors.Is(err, fs.ErrExist) {
 		return Module{}, refusal.Errorf("%s is there already: move it, or choose another name", m.Dir)
 	} else if err != nil {

@@ -42,7 +42,7 @@ func (p *page) command(command *cobra.Command, level string) {
 		p.paragraph("Also called " + code(command.Aliases...) + ".")
 	}
 	usage := command.UseLine()
-	if command.HasAvailableSubCommands() && !command.LocalNonPersistentFlags().HasAvailableFlags() {
+	if !command.Runnable() {
 		usage = command.CommandPath() + " COMMAND [flags]"
 	}
 	if command.Example != "" {

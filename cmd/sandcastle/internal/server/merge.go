@@ -34,7 +34,7 @@ func (s *Server) mergeRun(w http.ResponseWriter, r *http.Request) error {
 			return nil, err
 		}
 		options := request.options(profile, run)
-		options.OnEvent, options.Trust = onEvent, s.trusts(ctx)
+		options.OnEvent, options.Trust = onEvent, s.Trust.Holds(ctx)
 		return core.Merge(ctx, options)
 	})
 }

@@ -35,9 +35,7 @@ type Options struct {
 	Config *core.Config
 	// Records is nil outside a repository.
 	Records *core.Records
-	// Trust lets the config have the Trusted powers, to which no agreement is recorded.
-	Trust   bool
-	Trusted []string
+	Trust   clientrules.Trust
 	// RetryOptions are those with which `sandcastle retry` would work on a task.
 	RetryOptions func(ctx context.Context, task string) (core.WorkOptions, error)
 
@@ -82,11 +80,6 @@ func New(o Options) (*Server, error) {
 	s.keys = &keys{project: o.Config.Folder(), notify: o.Notify, busy: map[string]chan struct{}{}}
 	s.streams, s.endStreams = context.WithCancel(context.Background())
 	return s, nil
-}
-
-// trusts reports whether work may begin without a recorded agreement.
-func (s *Server) trusts(ctx context.Context) bool {
-	return s.Trust && (s.Records == nil || clientrules.AsksNoMore(ctx, s.Config, s.Trusted))
 }
 
 // Serve answers until ctx ends, and then drains: it takes nothing new, lets the work that it

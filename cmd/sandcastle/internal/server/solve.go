@@ -37,7 +37,7 @@ func (s *Server) solve(w http.ResponseWriter, r *http.Request) error {
 	defer context.AfterFunc(r.Context(), cancel)()
 
 	options := profile.ForSolve(request.Prompt)
-	options.Trust = s.trusts(ctx)
+	options.Trust = s.Trust.Holds(ctx)
 	steps := &stepStream{w: w}
 	streamed := strings.Contains(r.Header.Get("Accept"), "text/event-stream")
 	if streamed {

@@ -19,7 +19,7 @@ func (s *Server) startRun(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return launchRun(s, w, r, request, func(ctx context.Context, onEvent func(event.Event)) (*core.Result, error) {
-		options.OnEvent, options.Trust = onEvent, s.trusts(ctx)
+		options.OnEvent, options.Trust = onEvent, s.Trust.Holds(ctx)
 		return core.Run(ctx, options)
 	})
 }
@@ -35,6 +35,6 @@ func (s *Server) resumeRun(w http.ResponseWriter, r *http.Request) error {
 	}
 	id := r.PathValue("id")
 	return launchRun(s, w, r, request, func(ctx context.Context, onEvent func(event.Event)) (*core.Result, error) {
-		return s.Records.Resume(ctx, id, core.ResumeOptions{NewSession: request.NewSession, OnEvent: onEvent, Trust: s.trusts(ctx)})
+		return s.Records.Resume(ctx, id, core.ResumeOptions{NewSession: request.NewSession, OnEvent: onEvent, Trust: s.Trust.Holds(ctx)})
 	})
 }

@@ -13,7 +13,7 @@ func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	options.DryRun, options.Trust = true, s.trusts(r.Context()) // A GET closes no task.
+	options.DryRun, options.Trust = true, s.Trust.Holds(r.Context()) // A GET closes no task.
 	tasks, err := core.Tasks(r.Context(), options)
 	return answerWith(map[string][]core.Task{"tasks": append([]core.Task{}, tasks...)}, err)(w)
 }
@@ -33,7 +33,7 @@ func (s *Server) retryTask(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		options.Note, options.Run.Trust = request.Note, s.trusts(ctx)
+		options.Note, options.Run.Trust = request.Note, s.Trust.Holds(ctx)
 		options.OnStart = func(work core.WorkResult) { began(work.WorkID) }
 		_, err = core.Work(ctx, options)
 		return err

@@ -107,9 +107,9 @@ func labelled(out Output, label, text string) string {
 	return fmt.Sprintf("  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), text)
 }
 
-// ResumeStep is the line of a summary that says how to go on with a run.
-func ResumeStep(out Output, id string) string {
-	return labelled(out, "next", "sandcastle resume "+id+"   # go on with it")
+// SuggestResume adds to a summary how to go on with a run.
+func SuggestResume(out Output, id string) {
+	fmt.Fprint(out, labelled(out, "next", "sandcastle resume "+id+"   # go on with it"))
 }
 
 // Run says how a run stands, and what can be done with it.
@@ -164,7 +164,7 @@ func Run(out Output, run *core.RunDetails, now time.Time) {
 		return
 	}
 	if run.Resumable {
-		fmt.Fprint(out, ResumeStep(out, run.RunID))
+		SuggestResume(out, run.RunID)
 	}
 	if !run.Resumable && wasTask(run.RunRecord) {
 		row("next", "sandcastle work   # go on with its task")

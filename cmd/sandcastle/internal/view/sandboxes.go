@@ -59,11 +59,6 @@ func between(from, to time.Time) string {
 	}
 }
 
-// Notice passes on what a provider wants a person to know.
-func Notice(out Output, text string) {
-	fmt.Fprintln(out, out.Paint(Dim, "note:"), printable.String(text))
-}
-
 // Copied says what a copy left out, if anything.
 func Copied(out Output, copied core.Copied) {
 	for _, reason := range copied.Reasons {

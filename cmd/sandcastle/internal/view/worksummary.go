@@ -37,7 +37,7 @@ func outcomeStyle(task core.TaskResult) Style {
 func SummarizeWork(out Output, work *core.WorkResult, flags WorkFlags) {
 	tasks, earlier := news(work)
 	if len(work.Tasks) == 0 {
-		fmt.Fprintln(out, "There are no tasks. `sandcastle tasks --help` says where they come from.")
+		fmt.Fprintln(out, noTasks)
 		return
 	}
 	style, verdict := verdictOf(&core.Result{Status: work.Status, Limit: work.Limit})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/plugininfo"
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/view"
 	"github.com/sandcastle-go/sandcastle/internal/conformance"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
@@ -35,9 +36,8 @@ type providerTrial struct {
 }
 
 func (a *app) pluginTest() *cobra.Command {
-	trial := &pluginTrial{Providers: []providerTrial{}, out: a.streams.Out}
+	trial := &pluginTrial{Providers: []providerTrial{}}
 	var provider string
-	var pairs []string
 	command := &cobra.Command{
 		Use:   "test NAME",
 		Short: "Hold a plugin, in any language, to the protocol",
@@ -46,28 +46,25 @@ A sandbox provider is asked for up to ten real sandboxes, which may cost money.
 An agent provider needs no model. The exit code is 1 if a case fails.`,
 		Example: `  sandcastle plugin test ./sandcastle-plugin-mine
   sandcastle plugin test docker --opt image=alpine --case signals`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePlugins,
+		ValidArgsFunction: a.completePlugins,
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&pairs, "opt", nil, "`KEY=VALUE`, an option of the provider; may be repeated")
+	flags.StringArray("opt", nil, "`KEY=VALUE`, an option of the provider; may be repeated")
 	flags.StringVar(&provider, "provider", "", "test only the plugin's provider of this `NAME`")
 	flags.StringArrayVar(&trial.only, "case", nil, "run only the `CASE` of this name; may be repeated")
-	flags.Var((*timeoutValue)(&trial.subject.Patience), "timeout", "how long one case may take (default 3m)")
+	flags.Var(lengthValue{length: &trial.subject.Patience}, "case-timeout", "how long one case may take (default 3m)")
 	return pluginVerb(a, command, func(ctx context.Context, args []string) (*pluginTrial, error) {
 		ctx, stop := untilSignal(ctx)
 		defer stop()
-		var options map[string]string
-		if err := addPairs(&options, "opt", pairs); err != nil {
-			return nil, refuse(err)
-		}
-		plugin, err := a.findPlugin(ctx, args[0])
+		options, err := pairsOf(flags, "opt")
 		if err != nil {
 			return nil, err
 		}
-		if asJSON, _ := flags.GetBool("json"); asJSON {
-			trial.out = a.streams.Err
+		plugin, err := plugininfo.Find(ctx, a.dir, args[0])
+		if err != nil {
+			return nil, err
 		}
-		trial.Plugin = plugin.Path
+		trial.Plugin, trial.out = plugin.Path, a.forPeople()
 		trial.subject.Plugin, trial.subject.Options, trial.subject.Repository = plugin.Path, sdk.OptionsOf(options), pluginhost.PlaceOf(a.dir).Checkout
 		err = trial.run(ctx, plugin, provider)
 		trial.Passed, trial.failure = err == nil, failureOf(err)
