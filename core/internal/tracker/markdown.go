@@ -10,33 +10,22 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandcastle-go/sandcastle/internal/frontmatter"
 	"github.com/sandcastle-go/sandcastle/internal/lazy"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
-var (
-	opening = lazy.Regexp(`\A\s*(---|\+\+\+)[ \t]*\n`)
-	closing = lazy.Regexp(`(?m)^(---|\.\.\.)[ \t]*$`)
-	heading = lazy.Regexp(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
-)
+var heading = lazy.Regexp(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
 
 // parseTask reads a task file's text. Its title is the front matter's, or else the
 // heading that it starts with, or else its first line.
 func parseTask(text string) (it item, err error) {
-	if open := opening().FindStringSubmatch(text); open != nil {
-		start := len(open[0])
-		end := closing().FindStringIndex(text[start:])
-		switch {
-		case open[1] != "---":
-			return item{}, errors.New("the front matter is TOML: write it as YAML, between two lines of ---")
-		case end == nil:
-			return item{}, errors.New("the front matter has no closing line of ---")
-		}
-		// With the lines above it, so that errors count from the top of the file.
-		if it, err = parseFrontMatter(strings.Repeat("\n", strings.Count(open[0], "\n")) + text[start:start+end[0]]); err != nil {
-			return item{}, err
-		}
-		text = text[start+end[1]:]
+	fields, text, err := frontmatter.Cut(text, "depends_on: [a, b]")
+	if err == nil {
+		it, err = itemOf(fields)
+	}
+	if err != nil {
+		return item{}, err
 	}
 	it.Body = strings.TrimSpace(text)
 	if found := heading().FindStringSubmatch(it.Body); found != nil && it.Title == "" {
@@ -51,20 +40,9 @@ func parseTask(text string) (it item, err error) {
 	return it, nil
 }
 
-func parseFrontMatter(text string) (it item, err error) {
-	// Nodes keep the id 007 from becoming the number 7.
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return item{}, fmt.Errorf("the front matter is not YAML (%s): put quotes around a value that has a colon, and indent with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	if len(document.Content) == 0 {
-		return item{}, nil
-	}
-	if document.Content[0].Kind != yaml.MappingNode {
-		return item{}, errors.New("the front matter must be lines such as `depends_on: [a, b]`, with a space after the colon")
-	}
-	for pair := range slices.Chunk(document.Content[0].Content, 2) {
-		key, value := pair[0], pair[1]
+func itemOf(fields []frontmatter.Field) (it item, err error) {
+	for _, field := range fields {
+		key, value := field.Key, field.Value
 		switch name := strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(key.Value)); {
 		case name == "title":
 			it.Title = strings.TrimSpace(scalar(value))

@@ -4,24 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandcastle-go/sandcastle/internal/frontmatter"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 const (
 	maxNameBytes   = 64
 	maxDescription = 1000
-)
-
-var (
-	opening = regexp.MustCompile(`\A\s*(---|\+\+\+)[ \t]*\n`)
-	closing = regexp.MustCompile(`(?m)^(---|\.\.\.)[ \t]*$`)
 )
 
 // Pack is one file: instructions, under optional front matter in YAML.
@@ -37,20 +31,12 @@ type Pack struct {
 }
 
 func parse(name, text string) (pack Pack, err error) {
-	if open := opening.FindStringSubmatch(text); open != nil {
-		start := len(open[0])
-		end := closing.FindStringIndex(text[start:])
-		switch {
-		case open[1] != "---":
-			return Pack{}, errors.New("the front matter is TOML: write it as YAML, between two lines of ---")
-		case end == nil:
-			return Pack{}, errors.New("the front matter has no closing line of ---")
-		}
-		// With the lines above it, so that errors count from the top of the file.
-		if pack, err = parseFrontMatter(strings.Repeat("\n", strings.Count(open[0], "\n")) + text[start:start+end[0]]); err != nil {
-			return Pack{}, err
-		}
-		text = text[start+end[1]:]
+	fields, text, err := frontmatter.Cut(text, "description: text")
+	if err == nil {
+		pack, err = packOf(fields)
+	}
+	if err != nil {
+		return Pack{}, err
 	}
 	pack.Name, pack.Body = cmp.Or(pack.Name, name), strings.TrimSpace(text)
 	first, _, _ := strings.Cut(pack.Body, "\n")
@@ -65,21 +51,10 @@ func parse(name, text string) (pack Pack, err error) {
 	return pack, nil
 }
 
-func parseFrontMatter(text string) (pack Pack, err error) {
-	// Nodes keep the name 007 from becoming the number 7.
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return Pack{}, fmt.Errorf("the front matter is not YAML (%s): put quotes around a value that has a colon, and indent with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	if len(document.Content) == 0 {
-		return Pack{}, nil
-	}
-	if document.Content[0].Kind != yaml.MappingNode {
-		return Pack{}, errors.New("the front matter must be lines such as `description: text`, with a space after the colon")
-	}
+func packOf(fields []frontmatter.Field) (pack Pack, err error) {
 	texts := map[string]*string{"name": &pack.Name, "description": &pack.Description}
-	for pair := range slices.Chunk(document.Content[0].Content, 2) {
-		key, value := strings.ToLower(pair[0].Value), pair[1]
+	for _, field := range fields {
+		key, value := strings.ToLower(field.Key.Value), field.Value
 		switch {
 		case texts[key] != nil && value.Kind != yaml.ScalarNode:
 			return Pack{}, fmt.Errorf("line %d: %s must be text: put quotes around it", value.Line, key)
@@ -91,7 +66,7 @@ func parseFrontMatter(text string) (pack Pack, err error) {
 			}
 		case strings.Contains(key, "tool"):
 			// Other programs' keys are passed over, but this one was meant to hold tools back.
-			return Pack{}, fmt.Errorf(`line %d: unknown key %.80q: list the tools to allow under "tools"`, pair[0].Line, pair[0].Value)
+			return Pack{}, fmt.Errorf(`line %d: unknown key %.80q: list the tools to allow under "tools"`, field.Key.Line, field.Key.Value)
 		}
 	}
 	return pack, nil
