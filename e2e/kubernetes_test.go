@@ -77,7 +77,7 @@ func TestAKubernetesPodThatEndsTakesOneIteration(t *testing.T) {
 		script string
 	}{
 		"was deleted": {},
-		"was evicted": {[]string{"storage=20m"}, "head -c 30M /dev/zero >/tmp/big"},
+		"was evicted": {[]string{"disk=20m"}, "head -c 30M /dev/zero >/tmp/big"},
 		// Cgroup v2 kills the whole container, and v1 only its likeliest process.
 		"ran out of memory": {[]string{"memory=96m", "cpus=0.5"}, "echo 1000 >/proc/1/oom_score_adj; tail /dev/zero"},
 	} {

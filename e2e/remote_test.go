@@ -155,7 +155,7 @@ func TestRemoteConforms(t *testing.T) {
 	m := newBigMachine(t)
 	conformance.Test(t, conformance.Subject{
 		Plugin: filepath.Join(testenv.Bin(t), "sandcastle-plugin-remote"), Provider: "remote",
-		Options: remote.New(remote.Options{URL: m.serveApart().url, Profile: "open"}).Options,
+		Options: remote.New(remote.Options{Endpoint: m.serveApart().url, Profile: "open"}).Options,
 		HostEnv: map[string]string{"SANDCASTLE_REMOTE_TOKEN": bridgeToken},
 	})
 	equal(t, "the server's sandboxes", len(m.sandboxes()), 0)
@@ -242,11 +242,11 @@ func TestRemoteGuardsItsToken(t *testing.T) {
 
 	// Of the addresses that are not named as the loopback's, this one leads nowhere else.
 	plain := greeter(t, "127.0.0.1")
-	unnamed := "url=" + strings.Replace(plain.URL, "127.0.0.1", "0.0.0.0", 1)
+	unnamed := "endpoint=" + strings.Replace(plain.URL, "127.0.0.1", "0.0.0.0", 1)
 	w.run("true", "--sandbox-opt", unnamed).refused("unencrypted", "allow_plaintext")
 	equal(t, "the visits", plain.visits.Load(), 0)
 	w.run("true", "--sandbox-opt", unnamed, "--sandbox-opt", "allow_plaintext=true").exited(1, "it answered 200")
-	lacks(t, w.run("true", "--sandbox-opt", "url="+m.url+"/#token="+bridgeToken).refused("the token goes in").stderr, bridgeToken)
+	lacks(t, w.run("true", "--sandbox-opt", "endpoint="+m.url+"/#token="+bridgeToken).refused("the token goes in").stderr, bridgeToken)
 
 	w.write(".sandcastle/config.toml", "[sandbox]\nname = 'remote'\nurl = '"+plain.URL+"'\n")
 	w.sandcastle("sandbox", "create").refused("send your SANDCASTLE_REMOTE_TOKEN and the repository to " + plain.URL)

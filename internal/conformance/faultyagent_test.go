@@ -23,14 +23,14 @@ func (a *cliAgent) provider() sdk.Provider {
 		Name: "cli", Program: "some-agent", Install: "install some-agent", Hosts: []string{a.pick("url-for-host", "https://model.invalid/", "model.invalid")},
 		Env: []sdk.Variable{{Name: "AGENT_KEY", Secret: !a.is("key-not-secret")}},
 		Run: a.run,
-		Prepare: func(agentConfig, sdk.Situation, bool) (sdk.Preparation, error) {
+		Prepare: func(context.Context, agentConfig, sdk.Situation, bool) (sdk.Preparation, error) {
 			return sdk.Preparation{Files: []sdk.HomeFile{{Path: a.pick("file-outside-home", "../settings", "settings")}}}, nil
 		},
-		Interact: func(_ agentConfig, _ sdk.Situation, prompt string) (sdk.Interaction, error) {
+		Interact: func(_ context.Context, _ agentConfig, _ sdk.Situation, prompt string) (sdk.Interaction, error) {
 			prompt = a.pick("first-prompt-quoted", strings.ReplaceAll(prompt, "'", `'\''`), prompt)
 			return sdk.Interaction{Command: sdk.Command{Argv: []string{"some-agent", a.pick("first-prompt-lost", "", prompt)}}}, nil
 		},
-		LocateSession: func(_ agentConfig, _ sdk.Situation, id string) (sdk.SessionLocation, error) {
+		LocateSession: func(_ context.Context, _ agentConfig, _ sdk.Situation, id string) (sdk.SessionLocation, error) {
 			return sdk.SessionLocation{
 				Export: sdk.Command{Argv: []string{"cat", id}}, Import: sdk.Command{Argv: []string{"tee", id}},
 				HostPath: a.pick("relative-session", "", "/") + id,
@@ -59,6 +59,9 @@ func (a *cliAgent) run(ctx context.Context, _ agentConfig, it *sdk.Iteration) er
 		return sdk.Failf(sdk.FailureLogin, "%s was refused", it.Env["AGENT_KEY"])
 	case "usage-below-zero":
 		it.Emit(sdk.Usage{InputTokens: -1})
+	case "sound":
+		it.Emit(sdk.Usage{InputTokens: 10})
+		it.Emit(sdk.Usage{InputTokens: -6})
 	case "parser-panics":
 		cli.Parse = func(line []byte) error { panic("unexpected " + string(line[:1])) }
 	}

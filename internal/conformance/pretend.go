@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -66,6 +67,8 @@ type run struct {
 	mu       sync.Mutex
 	commands []*askedFor
 	words    strings.Builder
+	// spent adds up the four counts of tokens, and the cost.
+	spent [5]float64
 	// broken is the first thing that an event did wrong.
 	broken error
 }
@@ -126,12 +129,11 @@ func (r *run) onEvent(event *pb.AgentEvent) {
 		r.words.Write(event.GetText().GetText())
 	}
 	if r.broken == nil {
-		r.broken = checkEvent(event)
+		r.broken = cmp.Or(checkEvent(event), r.spend(event.GetUsage()))
 	}
 }
 
 func checkEvent(event *pb.AgentEvent) error {
-	usage := event.GetUsage()
 	for _, text := range []string{
 		string(event.GetText().GetText()), event.GetToolCall().GetInput(), event.GetToolResult().GetOutput(), event.GetNotice().GetText(),
 	} {
@@ -142,8 +144,18 @@ func checkEvent(event *pb.AgentEvent) error {
 			return fmt.Errorf("the event %s has a secret", quote(text))
 		}
 	}
-	if min(usage.GetInputTokens(), usage.GetOutputTokens(), usage.GetCacheReadTokens(), usage.GetCacheWriteTokens()) < 0 || usage.GetCostUsd() < 0 {
-		return fmt.Errorf("a Usage was below zero: %v", usage)
+	return nil
+}
+
+// spend allows a correction, which may take back no more than has been reported.
+func (r *run) spend(u *pb.Usage) error {
+	const rounding = 1e-9
+	for i, step := range []float64{
+		float64(u.GetInputTokens()), float64(u.GetOutputTokens()), float64(u.GetCacheReadTokens()), float64(u.GetCacheWriteTokens()), u.GetCostUsd(),
+	} {
+		if r.spent[i] += step; r.spent[i] < -rounding {
+			return fmt.Errorf("a Usage took the sum below zero: %v", u)
+		}
 	}
 	return nil
 }

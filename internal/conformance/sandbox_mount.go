@@ -18,7 +18,8 @@ const (
 )
 
 // share lays out a sandbox's host folders, and adds to the request those that
-// it shares: mounts of the shapes that keep a repository's .git safe.
+// it shares: mounts of the shapes that keep a repository's .git safe. A mount that
+// the request has already is of the workspace, and stays the only one.
 func (b *box) share(request *pb.CreateRequest, isolation sdk.Isolation) error {
 	workspace := filepath.Base(b.hostWorkspace())
 	contents := map[string]string{privateFile: "private\n"}
@@ -26,7 +27,9 @@ func (b *box) share(request *pb.CreateRequest, isolation sdk.Isolation) error {
 		request.Workspace = []byte(b.hostWorkspace())
 		contents[workspace+"/from-host"] = "host\n"
 	}
-	if isolation == sdk.BindMount {
+	if len(request.GetMounts()) > 0 {
+		request.Mounts[0].Host = request.GetWorkspace()
+	} else if isolation == sdk.BindMount {
 		for _, name := range []string{"/locked/file", "/open/file", "/pointer"} {
 			contents[name], contents[workspace+name] = "mounted\n", "covered\n"
 		}
@@ -92,17 +95,33 @@ mount -o remount,bind,rw "${file%/*}"; (echo changed >"$file") && echo "it wrote
 	run: asEachUser(`for mount in locked open pointer; do
 umount "$mount" && echo "it unmounted $mount"; mv "$mount" "$mount.moved" && echo "it moved $mount"; done
 rm -f pointer && echo "it removed pointer"; grep -l covered locked/file open/file pointer; true`),
+}, {
+	Name:   "workspace-read-only",
+	Demand: "A read-only mount at `.` takes the place of the workspace's own. Commands start there and read its files, and none changes them, not even as root.",
+	needs:  needsMounts,
+	run: func(ctx context.Context, s *Suite) error {
+		b, err := s.create(&pb.CreateRequest{Mounts: []*pb.Mount{{Sandbox: []byte("."), ReadOnly: true}}})
+		if err != nil {
+			return err
+		}
+		defer s.discard(b)
+		return s.expectOfEachUser(ctx, b, sh(`cat from-host; mount -o remount,bind,rw "$PWD" >&2
+			for file in from-host new; do (echo changed >"$file") && echo "it wrote to $file"; done; true`), "host\n")
+	},
 }}
 
 // asEachUser runs a script, which prints what it should not have been able to do,
 // as the agent's user and as root.
 func asEachUser(script string) func(context.Context, *Suite) error {
 	return withSandbox(func(ctx context.Context, s *Suite, b *box) error {
-		start := sh(script, outerMount)
-		if err := b.expect(ctx, start, ""); err != nil || !s.traits().GetRoot() {
-			return err
-		}
-		start.Root = true
-		return during("as root", b.expect(ctx, start, ""))
+		return s.expectOfEachUser(ctx, b, sh(script, outerMount), "")
 	})
+}
+
+func (s *Suite) expectOfEachUser(ctx context.Context, b *box, start *pb.ExecStart, want string) error {
+	if err := b.expect(ctx, start, want); err != nil || !s.traits().GetRoot() {
+		return err
+	}
+	start.Root = true
+	return during("as root", b.expect(ctx, start, want))
 }

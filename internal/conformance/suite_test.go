@@ -69,7 +69,7 @@ func TestASoundProviderPassesAndNothingIsLeft(t *testing.T) {
 	t.Parallel()
 	for provider, wantSkipped := range map[string][]string{
 		"shared":   {"tools", "root"},
-		"isolated": {"root", "workspace-shared", "mounts-shared", "mounts-read-only", "mounts-fixed", "images", "plugin-killed"},
+		"isolated": {"root", "workspace-shared", "mounts-shared", "mounts-read-only", "mounts-fixed", "workspace-read-only", "images", "plugin-killed"},
 		"cli":      nil,
 		"model":    {"program-missing", "program-fails", "sandbox-lost", "program-prints-rubbish", "program-floods", "resume", "prepare", "interact", "locate-session"},
 	} {
@@ -143,6 +143,7 @@ var faults = []struct {
 	{"shared", "mounts-ignored", "mounts-shared", "exit code was 1"},
 	{"shared", "mounts-writable", "mounts-read-only", "it wrote to locked/file"},
 	{"shared", "mounts-ignored", "mounts-fixed", "it moved locked"},
+	{"shared", "mounts-ignored", "workspace-read-only", "it wrote to from-host"},
 	{"shared", "network-mode-ignored", "network-none", "the host's loopback"},
 	{"shared", "open-is-none", "network-open", "it has no network"},
 	{"shared", "end-ignored", "tunnel-streams", hangs},

@@ -45,7 +45,7 @@ func Copilot(options ...Option) sdk.AgentSpec {
 
 // Command is any program, as a command for `sh -c`. It gets the prompt on its
 // standard input, and its standard output is the agent's words. Exit code 75
-// asks to be tried again. It takes [Env].
+// asks to be tried again. It takes [ReportsUsage] and [Env].
 func Command(run string, options ...Option) sdk.AgentSpec {
 	return spec("command", settings{Run: run}, options)
 }

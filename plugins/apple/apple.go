@@ -3,10 +3,7 @@
 // itself is the program sandcastle-plugin-apple.
 package apple
 
-import (
-	"github.com/sandcastle-go/sandcastle/plugins/docker"
-	"github.com/sandcastle-go/sandcastle/plugins/sdk"
-)
+import "github.com/sandcastle-go/sandcastle/plugins/sdk"
 
 // Options set the container up. The zero value runs the repository's own image
 // as the host's user.
@@ -25,14 +22,20 @@ type Options struct {
 	// DNS has the addresses of name servers, for sandboxes and for builds.
 	DNS []string `json:"dns,omitempty" jsonschema:"the addresses of name servers"`
 
-	// CPUs defaults to the setting of `container` itself.
+	// CPUs are whole, and default to the setting of `container` itself.
 	CPUs int `json:"cpus,omitempty" jsonschema:"how many processors it has"`
 	// Memory is a size such as "512m". The default is "4g".
 	Memory string `json:"memory,omitempty" jsonschema:"how much memory it has, by default 4g"`
 }
 
 // Mount shares a host file or folder with the container.
-type Mount = docker.Mount
+type Mount struct {
+	// Host is absolute, starts with ~, or is relative to the repository.
+	Host string `json:"host" jsonschema:"a file or folder: absolute, under ~, or relative to the repository"`
+	// Sandbox is absolute, starts with ~, or is relative to the workspace.
+	Sandbox  string `json:"sandbox" jsonschema:"where it appears: absolute, under ~, or relative to the workspace"`
+	ReadOnly bool   `json:"readonly,omitempty" jsonschema:"the sandbox cannot change it"`
+}
 
 // New chooses the apple provider with these options.
 func New(options Options) sdk.SandboxSpec {

@@ -16,16 +16,17 @@ type Options struct {
 	// Image needs sh, git, tar and gzip. It may come from PodTemplate instead.
 	Image string `json:"image,omitempty" jsonschema:"an image that the cluster can pull"`
 	// UID and GID default to the image's user, or 1000 if that is root or a name.
-	UID int `json:"uid,omitempty" jsonschema:"the agent's user id, by default the image's"`
-	GID int `json:"gid,omitempty" jsonschema:"the agent's group id, by default the image's"`
+	// The agent is never root.
+	UID *int `json:"uid,omitempty" jsonschema:"the agent's user id, by default the image's"`
+	GID *int `json:"gid,omitempty" jsonschema:"the agent's group id, by default the image's"`
 	// Env is set for each command, and is never part of the pod's spec.
 	Env map[string]string `json:"env,omitempty" jsonschema:"variables for every command"`
 
-	// CPUs, Memory and Storage are each both the pod's request and its limit. A size
+	// CPUs, Memory and Disk are each both the pod's request and its limit. A size
 	// is written like "512m", "4g" or "4Gi".
-	CPUs    float64 `json:"cpus,omitempty" jsonschema:"how many processors it gets, such as 1.5"`
-	Memory  string  `json:"memory,omitempty" jsonschema:"how much memory it gets, such as 4g"`
-	Storage string  `json:"storage,omitempty" jsonschema:"how much of the node's disk it gets, such as 20g"`
+	CPUs   float64 `json:"cpus,omitempty" jsonschema:"how many processors it gets, such as 1.5"`
+	Memory string  `json:"memory,omitempty" jsonschema:"how much memory it gets, such as 4g"`
+	Disk   string  `json:"disk,omitempty" jsonschema:"how much of the node's disk it gets, such as 20g"`
 
 	RuntimeClass string `json:"runtime_class,omitempty" jsonschema:"one of the cluster's runtime classes, such as gvisor"`
 	// ServiceAccount gives the pod its pull secrets and its identity, but not its token.

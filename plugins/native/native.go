@@ -1,11 +1,9 @@
 // Package native chooses the default sandbox: Linux namespaces around the host's
-// own programs, with no daemon, image or root.
+// own programs, with no daemon, image or root. The provider itself is the program
+// sandcastle-plugin-native.
 package native
 
-import (
-	"github.com/sandcastle-go/sandcastle/plugins/docker"
-	"github.com/sandcastle-go/sandcastle/plugins/sdk"
-)
+import "github.com/sandcastle-go/sandcastle/plugins/sdk"
 
 // Options set the sandbox up. The zero value is ready to use.
 type Options struct {
@@ -20,12 +18,16 @@ type Options struct {
 	Pids   int    `json:"pids,omitempty" jsonschema:"how many processes and threads it may have"`
 }
 
-// Mount shares the file or folder Host at the path Sandbox, writable unless
-// ReadOnly. Either path may start with ~; a relative one starts from the
-// repository or the workspace.
-type Mount = docker.Mount
+// Mount shares a host file or folder with the sandbox.
+type Mount struct {
+	// Host is absolute, starts with ~, or is relative to the repository.
+	Host string `json:"host" jsonschema:"a file or folder: absolute, under ~, or relative to the repository"`
+	// Sandbox is absolute, starts with ~, or is relative to the workspace.
+	Sandbox  string `json:"sandbox" jsonschema:"where it appears: absolute, under ~, or relative to the workspace"`
+	ReadOnly bool   `json:"readonly,omitempty" jsonschema:"the sandbox cannot change it"`
+}
 
-// New chooses the native sandbox.
+// New chooses the native provider with these options.
 func New(options Options) sdk.SandboxSpec {
 	return sdk.SandboxSpec{Name: "native", Options: sdk.OptionsOf(options)}
 }

@@ -8,8 +8,8 @@ import (
 )
 
 func ExampleNew() {
-	spec := remote.New(remote.Options{URL: "https://big.example:7070", Profile: "gpu"})
+	spec := remote.New(remote.Options{Endpoint: "https://big.example:7070", Profile: "gpu"})
 	options, _ := json.Marshal(spec.Options)
 	fmt.Println(spec.Name, string(options))
-	// Output: remote {"profile":"gpu","url":"https://big.example:7070"}
+	// Output: remote {"endpoint":"https://big.example:7070","profile":"gpu"}
 }

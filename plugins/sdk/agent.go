@@ -5,6 +5,7 @@ import "context"
 // AgentProvider runs an agent. O is the struct of its options. Name and Run are
 // required.
 type AgentProvider[O any] struct {
+	// Name is up to 64 lower-case letters, digits, dashes and underscores.
 	Name string
 	// Summary is one line, for lists.
 	Summary string
@@ -33,18 +34,18 @@ type AgentProvider[O any] struct {
 	Explain  func(ctx context.Context, config Config[O]) ([]string, error)
 	// Prepare names the files that the agent needs in its home. The host writes
 	// them before each run and each interactive use, unless the sandbox is unconfined.
-	Prepare func(config Config[O], situation Situation, interactive bool) (Preparation, error)
+	Prepare func(ctx context.Context, config Config[O], situation Situation, interactive bool) (Preparation, error)
 	// Run invokes the agent once. It returns nil if the agent succeeded, and a
 	// [Failure] where the host should retry, or should know not to.
 	Run func(ctx context.Context, config Config[O], iteration *Iteration) error
 	// Interact gives the command line of the agent's own terminal interface. The
 	// first prompt may be empty, and fits in one argument. Without it,
 	// interactive use is a plain chat, which calls Run for each message.
-	Interact func(config Config[O], situation Situation, prompt string) (Interaction, error)
+	Interact func(ctx context.Context, config Config[O], situation Situation, prompt string) (Interaction, error)
 	// LocateSession says how to move a session. A provider that has it honours
 	// [Situation.Resume], and if Forks is set, [Situation.Fork] too. The id has
 	// only letters, digits, dots, dashes and underscores.
-	LocateSession func(config Config[O], situation Situation, id string) (SessionLocation, error)
+	LocateSession func(ctx context.Context, config Config[O], situation Situation, id string) (SessionLocation, error)
 	Forks         bool
 }
 

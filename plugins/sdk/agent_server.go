@@ -34,14 +34,14 @@ func (p AgentProvider[O]) bind() (*provider, error) {
 	bound.run = erase(true, func(ctx context.Context, config Config[O], iteration *Iteration) (struct{}, error) {
 		return struct{}{}, p.Run(ctx, config, iteration)
 	})
-	bound.prepare = erase(traits.Prepare, func(_ context.Context, config Config[O], r *pb.PrepareRequest) (Preparation, error) {
-		return p.Prepare(config, situationFromWire(r.GetSituation()), r.GetInteractive())
+	bound.prepare = erase(traits.Prepare, func(ctx context.Context, config Config[O], r *pb.PrepareRequest) (Preparation, error) {
+		return p.Prepare(ctx, config, situationFromWire(r.GetSituation()), r.GetInteractive())
 	})
-	bound.interact = erase(traits.Interactive, func(_ context.Context, config Config[O], r *pb.InteractRequest) (Interaction, error) {
-		return p.Interact(config, situationFromWire(r.GetSituation()), string(r.GetPrompt()))
+	bound.interact = erase(traits.Interactive, func(ctx context.Context, config Config[O], r *pb.InteractRequest) (Interaction, error) {
+		return p.Interact(ctx, config, situationFromWire(r.GetSituation()), string(r.GetPrompt()))
 	})
-	bound.locateSession = erase(traits.Sessions, func(_ context.Context, config Config[O], r *pb.LocateSessionRequest) (SessionLocation, error) {
-		return p.LocateSession(config, situationFromWire(r.GetSituation()), r.GetId())
+	bound.locateSession = erase(traits.Sessions, func(ctx context.Context, config Config[O], r *pb.LocateSessionRequest) (SessionLocation, error) {
+		return p.LocateSession(ctx, config, situationFromWire(r.GetSituation()), r.GetId())
 	})
 	return bound, nil
 }

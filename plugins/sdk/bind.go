@@ -103,3 +103,19 @@ func bindCommon[O any](
 }
 
 type providers []*provider
+
+func bindAll(served []Provider) (all providers, err error) {
+	taken := map[string]bool{}
+	for _, p := range served {
+		bound, err := p.bind()
+		if err != nil {
+			return nil, err
+		}
+		name := bound.description.GetName()
+		if taken[name] {
+			return nil, fmt.Errorf("two providers of this plugin are named %s: rename one", name)
+		}
+		all, taken[name] = append(all, bound), true
+	}
+	return all, nil
+}

@@ -66,7 +66,8 @@ func exitFromWire(exit *pb.ExecExit) Exit {
 	return Exit{Code: int(exit.GetCode()), OutOfMemory: exit.GetOutOfMemory(), OutOfProcesses: exit.GetOutOfProcesses()}
 }
 
-// TerminalSize is the size of a terminal, in characters.
+// TerminalSize is the size of a terminal, in characters. It has the fields Columns
+// and Rows, each a uint32.
 type TerminalSize = pb.TerminalSize
 
 // Signal asks a command to stop. To kill one, cancel its context.

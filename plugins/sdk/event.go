@@ -33,7 +33,8 @@ type ToolResult struct {
 	Failed     bool
 }
 
-// Usage is what was spent since the iteration's last Usage; the host adds them.
+// Usage is what was spent since the iteration's last Usage; the host adds them. One
+// below zero corrects an estimate, and never takes the sum below zero.
 type Usage struct {
 	// InputTokens does not count the cache's.
 	InputTokens, OutputTokens         int64

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -47,6 +48,14 @@ func Failf(class FailureClass, format string, args ...any) *Failure {
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// ClassOf returns the class of the Failure in an error, or else [FailureOther].
+func ClassOf(err error) FailureClass {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Class
+	}
+	return FailureOther
+}
 
 // GRPCStatus carries the failure across the protocol.
 func (f *Failure) GRPCStatus() *status.Status {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -24,27 +25,25 @@ var ErrNoAnswer = errors.New("the user gave no answer")
 // questioner has one question open at a time, as the protocol demands.
 type questioner struct {
 	host    *hostSandbox
-	turn    chan struct{}
+	turn    turnstile.Turnstile
 	answers chan *pb.Answer
 }
 
 func newQuestioner(host *hostSandbox) *questioner {
-	return &questioner{host: host, turn: make(chan struct{}, 1), answers: make(chan *pb.Answer, 1)}
+	return &questioner{host: host, turn: turnstile.New(), answers: make(chan *pb.Answer, 1)}
 }
 
 func (q *questioner) ask(ctx context.Context, question Question) (string, error) {
 	if len(question.Text)+len(strings.Join(question.Choices, "")) > wire.Chunk {
 		return "", fmt.Errorf("the question is above the limit of %d KiB", wire.Chunk>>10)
 	}
-	select {
-	case q.turn <- struct{}{}:
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
+	if err := q.turn.Enter(ctx); err != nil {
+		return "", err
 	}
 	// A question cannot be taken back, so the turn lasts until it is answered.
 	answered := make(chan *pb.Answer, 1)
 	go func() {
-		defer func() { <-q.turn }()
+		defer q.turn.Leave()
 		answered <- q.exchange(question)
 	}()
 	select {

@@ -11,6 +11,7 @@ import (
 // SandboxProvider makes sandboxes. O is the struct of its options. Name,
 // Isolation, Create and Destroy are required.
 type SandboxProvider[O any] struct {
+	// Name is up to 64 lower-case letters, digits, dashes and underscores.
 	Name string
 	// Summary is one line, for lists.
 	Summary string
@@ -45,7 +46,7 @@ type SandboxProvider[O any] struct {
 	Create func(ctx context.Context, config Config[O], request CreateRequest) (Sandbox, error)
 	// Destroy removes a sandbox, and returns when none of its processes is left.
 	// It follows [Sandbox.Close] or a failed Create, perhaps in a later process,
-	// and succeeds if the sandbox is gone or never existed.
+	// and succeeds if the sandbox is gone or never existed. The host waits a minute.
 	Destroy func(ctx context.Context, config Config[O], sandbox SandboxRef) error
 
 	// Attach connects to a sandbox that exists, perhaps from a later process or
@@ -183,7 +184,8 @@ type BuildRequest struct {
 // Mount shares a host file or folder with a sandbox.
 type Mount struct {
 	Host string
-	// Sandbox is absolute, or relative to the workspace.
+	// Sandbox is absolute, or relative to the workspace. A mount at "." takes the place
+	// of the workspace's own, which is how the host makes that read-only.
 	Sandbox  string
 	ReadOnly bool
 }

@@ -32,14 +32,10 @@ type Provider interface {
 // or hand them to a child. The end of its standard error is shown if it crashes.
 func Serve(served ...Provider) {
 	heapfloor.Raise()
-	var all providers
-	for _, p := range served {
-		bound, err := p.bind()
-		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-		all = append(all, bound)
+	all, err := bindAll(served)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
 	if os.Getenv(wire.Handshake.MagicCookieKey) == "" {
 		fmt.Fprintln(os.Stderr, "This is a plugin, which sandcastle starts when it needs it. Try: sandcastle --help")

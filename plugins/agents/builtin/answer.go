@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
 
@@ -76,7 +77,7 @@ func (a *answerSchema) tool() tools.Tool {
 				return "", &tools.ArgumentError{Tool: answerTool, Problem: `"answer" is missing`}
 			}
 			if err := a.answer.Validate(value); err != nil {
-				return "", &tools.ArgumentError{Tool: answerTool, Problem: shorten(strings.TrimPrefix(err.Error(), "validating root: "), 1000, "")}
+				return "", &tools.ArgumentError{Tool: answerTool, Problem: printable.Ends(strings.TrimPrefix(err.Error(), "validating root: "), 1000)}
 			}
 			return "Accepted.", nil
 		},

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
@@ -30,7 +31,7 @@ type call struct {
 }
 
 // useTools runs a reply's calls in order, and neighbours that are safe in parallel side by side.
-func (t *turn) useTools(ctx context.Context, reply Reply) error {
+func (t *turn) useTools(ctx context.Context, reply model.Reply) error {
 	var calls []*call
 	for i, part := range reply.Parts {
 		if part.Kind == model.Call {
@@ -74,7 +75,7 @@ func (t *turn) prepare(part model.Part, cutOff bool) *call {
 		c.err = &tools.ArgumentError{Tool: c.Name, Problem: "your reply reached the limit on its length before they ended, so do this in smaller pieces"}
 	case c.arguments == nil:
 		problem := cmp.Or(json.Unmarshal([]byte(c.Text), new(json.RawMessage)), errors.New("not an object"))
-		c.err = &tools.ArgumentError{Tool: c.Name, Problem: fmt.Sprintf("they must be one JSON object (%v), and you wrote: %s", problem, shorten(c.Text, 400, ""))}
+		c.err = &tools.ArgumentError{Tool: c.Name, Problem: fmt.Sprintf("they must be one JSON object (%v), and you wrote: %s", problem, printable.Ends(c.Text, 400))}
 	case c.tool.Touches != nil:
 		c.target, c.err = c.tool.Touches(c.arguments)
 	}
@@ -131,7 +132,7 @@ func (t *turn) run(ctx context.Context, c *call) error {
 		return context.Cause(ctx)
 	}
 	if c.err != nil {
-		if failure, ok := errors.AsType[*sdk.Failure](c.err); ctx.Err() != nil || ok && failure.Class == sdk.FailureGone {
+		if ctx.Err() != nil || sdk.ClassOf(c.err) == sdk.FailureGone {
 			return cmp.Or(context.Cause(ctx), c.err)
 		}
 		output = c.err.Error()

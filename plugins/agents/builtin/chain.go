@@ -16,11 +16,6 @@ const (
 	maxLinkBytes = 256 << 20
 )
 
-// Sink takes events after they are stored. Its error fails the turn, before any more tools run.
-type Sink interface {
-	WriteEvent(Event) error
-}
-
 // Chain is a [Sink] that writes a line of JSON for each event, with a hash that covers
 // all before it. It is safe for concurrent use.
 type Chain struct {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
-	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
 
@@ -78,37 +77,6 @@ type Event struct {
 	State      json.RawMessage        `json:"state,omitempty"`
 	Sandbox    *tools.Event           `json:"sandbox,omitempty"`
 }
-
-// Reply is one answer of the model's. It has Parts, a Stop and a Usage, and its method Text joins its words.
-type Reply = model.Reply
-
-// Stop is why a [Reply] ended.
-type Stop = model.Stop
-
-// A reply ends by itself, at the limit on its tokens, or because the model would not go on.
-const (
-	StopFinished = model.Finished
-	StopCutOff   = model.CutOff
-	StopRefused  = model.Refused
-)
-
-// Part is one piece of a [Reply]. It has a Kind and a Text, which for a call is the arguments.
-// A call also has an ID, and its tool's Name.
-type Part = model.Part
-
-// PartKind is what a [Part] holds.
-type PartKind = model.PartKind
-
-// The kinds of [Part].
-const (
-	PartText             = model.Text
-	PartThinking         = model.Thinking
-	PartRedactedThinking = model.Redacted
-	PartCall             = model.Call
-)
-
-// Usage counts InputTokens, OutputTokens, CacheReadTokens and CacheWriteTokens, each token once.
-type Usage = model.Usage
 
 // ToolUse is a call of a tool, with its Input, or what came of it.
 type ToolUse struct {

@@ -91,10 +91,11 @@ func (h *history) apply(event Event) {
 	case KindReminder:
 		h.add(false, model.Part{Kind: model.Text, Text: "<reminder>\n" + event.Text + "\n</reminder>"})
 	case KindReply:
-		h.open, h.started = callsOf(event.Reply.Parts), map[string]bool{}
+		parts := event.Reply.modelParts()
+		h.open, h.started = callsOf(parts), map[string]bool{}
 		// Endpoints refuse a message that says nothing.
 		if h.open != nil || strings.TrimSpace(event.Reply.Text()) != "" {
-			h.add(true, event.Reply.Parts...)
+			h.add(true, parts...)
 		}
 	case KindToolCall:
 		h.started[event.Tool.ID] = true

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
-	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/gate"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -45,19 +44,19 @@ type Model struct {
 
 func (m Model) config() model.Config {
 	return model.Config{
-		Name: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey, Protocol: m.Protocol, Effort: m.Effort, ContextWindow: m.ContextWindow,
+		Name: m.Name, BaseURL: m.BaseURL, APIKey: m.APIKey, Protocol: model.Protocol(m.Protocol), Effort: m.Effort, ContextWindow: m.ContextWindow,
 		MaxOutputTokens: m.MaxOutputTokens, Retries: m.Retries, Timeout: m.Timeout, Transport: m.Transport,
 	}
 }
 
 // Protocol is how an endpoint is spoken to.
-type Protocol = model.Protocol
+type Protocol string
 
 // Anthropic is that vendor's Messages protocol. OpenAI is Chat Completions, which most
 // other servers speak too.
 const (
-	Anthropic = model.Anthropic
-	OpenAI    = model.OpenAI
+	Anthropic Protocol = "anthropic"
+	OpenAI    Protocol = "openai"
 )
 
 // Options describe an [Agent]. All may be left out.
@@ -103,6 +102,7 @@ type Options struct {
 	// Checkpoints says when to make one: before-turn (the default), before-tool or after-turn.
 	Checkpoints []checkpoint.Reason
 
+	// Disable switches features off.
 	Disable []Feature
 }
 
@@ -136,7 +136,7 @@ func (o Options) Validate() error {
 		return errors.New("the most subagents at once cannot be negative: disable the feature subagents to have none")
 	}
 	return errors.Join(
-		o.Model.config().Check(), gate.Rules(o.Permissions).Check(), checkTools(o.Tools),
+		o.Model.config().Check(), o.Permissions.rules().Check(), checkTools(o.Tools),
 		checkNames("feature", o.Disable, features),
 		checkNames("time for a checkpoint", o.Checkpoints, []checkpoint.Reason{checkpoint.BeforeTurn, checkpoint.BeforeTool, checkpoint.AfterTurn}),
 	)

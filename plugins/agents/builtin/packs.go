@@ -5,7 +5,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/packs"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/tracks"
-	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
 
 func (s *Session) tracks(ctx context.Context) (extension, error) {
@@ -15,8 +14,7 @@ func (s *Session) tracks(ctx context.Context) (extension, error) {
 
 func (s *Session) readPacks(ctx context.Context, kind packs.Kind) ([]packs.Pack, error) {
 	source := packs.Source{UserDir: s.agent.options.UserDir, Sandbox: s.agent.options.Sandbox}
-	// Only a call that was approved may make a lazy sandbox.
-	if lazy, ok := source.Sandbox.(*tools.LazySandbox); ok && lazy.ID() == "" {
+	if s.agent.sandboxIsUnmade() {
 		source.Sandbox = nil
 	}
 	all, problems := kind.Read(ctx, source)

@@ -8,14 +8,12 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/gate"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/inside"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
 
-const (
-	askUserTool = "ask_user"
-	// maxAuditInput bounds the input in one decision.
-	maxAuditInput = 2000
-)
+// maxAuditInput bounds the input in one decision.
+const maxAuditInput = 2000
 
 // Permissions decide which calls run. Deny beats Ask, which beats Allow.
 type Permissions struct {
@@ -25,18 +23,34 @@ type Permissions struct {
 	Default Verdict
 }
 
-// Rule matches calls by a glob of the Tool's name, the first words of a Command, or a
-// glob of a Path. A call must fit all of those that are set.
-type Rule = gate.Rule
+func (p Permissions) rules() gate.Rules {
+	convert := func(from []Rule) (to []gate.Rule) {
+		for _, rule := range from {
+			to = append(to, gate.Rule(rule))
+		}
+		return to
+	}
+	return gate.Rules{Allow: convert(p.Allow), Ask: convert(p.Ask), Deny: convert(p.Deny), Default: gate.Verdict(p.Default)}
+}
+
+// Rule matches the calls that fit all of its fields that are set.
+type Rule struct {
+	Tool    string `json:"tool,omitempty" jsonschema:"a glob of the tool's name, such as git_*"`
+	Command string `json:"command,omitempty" jsonschema:"the first words of a command, each a glob, such as git push"`
+	Path    string `json:"path,omitempty" jsonschema:"a glob of paths, as in .gitignore, such as docs/** or .env"`
+}
+
+// String names the fields that are set, as the reason for a [Decision] does.
+func (r Rule) String() string { return gate.Rule(r).String() }
 
 // Verdict is what becomes of a call.
-type Verdict = gate.Verdict
+type Verdict string
 
 // The verdicts.
 const (
-	Allow = gate.Allow
-	Ask   = gate.Ask
-	Deny  = gate.Deny
+	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
+	Deny  Verdict = "deny"
 )
 
 // Approval is a call that waits for [Options.Approve].
@@ -61,14 +75,14 @@ type Decision struct {
 
 func (s *Session) decide(ctx context.Context, c *call) (Decision, error) {
 	a, o := s.agent, &s.agent.options
-	judged := gate.Call{Tool: c.Name, Command: c.target.Command, Paths: c.target.Paths, Workspace: a.workspace(), Harmless: c.tool.harmless}
+	judged := gate.Call{Tool: c.Name, Command: c.target.Command, Paths: c.target.Paths, Workspace: inside.Workspace(o.Sandbox, o.Workspace), Harmless: c.tool.harmless}
 	if judged.Command != "" && len(judged.Paths) == 1 {
 		judged.Dir = judged.Paths[0]
 	}
 	// It is cut afterwards, or half a secret could stay.
 	input := gate.Redact(cmp.Or(c.target.Command, strings.Join(c.target.Paths, " "), c.Text), append([]string{a.model.Key()}, o.Secrets...))
-	d := Decision{Call: c.ID, Tool: c.Name, Input: shorten(input, maxAuditInput, "")}
-	d.Verdict, d.Reason = gate.Rules(o.Permissions).Judge(judged)
+	verdict, reason := a.rules.Judge(judged)
+	d := Decision{Call: c.ID, Tool: c.Name, Input: withGap(input, maxAuditInput, ""), Verdict: Verdict(verdict), Reason: reason}
 	if d.Verdict != Ask {
 		return d, nil
 	}
@@ -76,10 +90,10 @@ func (s *Session) decide(ctx context.Context, c *call) (Decision, error) {
 		d.Verdict, d.Reason = Deny, "nobody is there to approve it: "+d.Reason
 		return d, nil
 	}
-	if err := a.user.enter(ctx); err != nil {
+	if err := a.user.Enter(ctx); err != nil {
 		return d, err
 	}
-	defer a.user.leave()
+	defer a.user.Leave()
 	approved, err := o.Approve(ctx, Approval{Session: s.id, Tool: c.Name, Arguments: c.arguments, Target: c.target, Reason: d.Reason})
 	if err != nil {
 		return d, fmt.Errorf("asking whether %s may run: %w", c.Name, err)
@@ -88,25 +102,4 @@ func (s *Session) decide(ctx context.Context, c *call) (Decision, error) {
 		d.Verdict, d.Reason = Allow, "the user approved"
 	}
 	return d, nil
-}
-
-type question struct {
-	Question string   `json:"question"`
-	Choices  []string `json:"choices,omitempty" jsonschema:"answers to choose from"`
-}
-
-func (s *Session) askUser(context.Context) (extension, error) {
-	a := s.agent
-	if a.options.AskUser == nil || s.role.parent != nil {
-		return extension{}, nil
-	}
-	ask := tools.New(askUserTool, "Ask the user something that you cannot find out or sensibly decide, and wait for the answer.",
-		func(ctx context.Context, q question) (string, error) {
-			if err := a.user.enter(ctx); err != nil {
-				return "", err
-			}
-			defer a.user.leave()
-			return a.options.AskUser(ctx, q.Question, q.Choices)
-		})
-	return extension{tools: []tools.Tool{ask}}, nil
 }

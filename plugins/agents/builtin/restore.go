@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
-	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
 
 var errNoCheckpoints = errors.New("this agent has no checkpoints: give it a Sandbox, and do not disable them")
@@ -32,9 +31,7 @@ func (s *Session) Checkpoint(ctx context.Context, label string) (made checkpoint
 func (s *Session) autoCheckpoint(ctx context.Context, details checkpoint.Details) error {
 	o := &s.agent.options
 	wanted := slices.Contains(o.Checkpoints, details.Reason) || o.Checkpoints == nil && details.Reason == checkpoint.BeforeTurn
-	// Only a call that was approved may make a lazy sandbox.
-	lazy, _ := o.Sandbox.(*tools.LazySandbox)
-	unmade := lazy != nil && lazy.ID() == "" && details.Reason != checkpoint.BeforeTool
+	unmade := s.agent.sandboxIsUnmade() && details.Reason != checkpoint.BeforeTool
 	if !wanted || unmade || s.agent.checkpoints == nil || s.role.parent != nil {
 		return nil
 	}

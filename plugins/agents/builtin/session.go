@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/internal/model"
 )
 
@@ -36,7 +37,7 @@ type Session struct {
 	life context.Context
 	end  context.CancelCauseFunc
 	// turn is held by whatever changes the conversation, and guards gauge.
-	turn    turnstile
+	turn    turnstile.Turnstile
 	gauge   gauge
 	closing sync.Once
 	// spilling keeps two equal results from being stored under one name.
@@ -64,7 +65,7 @@ func (a *Agent) session(ctx context.Context, id string, r role) (*Session, error
 	if s != nil && s.life.Err() == nil {
 		return s, checkParent(id, s.role.parentID(), r)
 	}
-	s = &Session{agent: a, id: id, role: r, turn: newTurnstile(), gauge: newGauge(a.model.Budget()), history: newHistory()}
+	s = &Session{agent: a, id: id, role: r, turn: turnstile.New(), gauge: newGauge(a.model.Budget()), history: newHistory()}
 	s.life, s.end = context.WithCancelCause(a.life)
 	if err := s.begin(ctx); err != nil {
 		s.Close()
@@ -128,12 +129,12 @@ func (s *Session) Clear(ctx context.Context) error {
 }
 
 // Close stops the session's turn and its subagents, and returns when they have ended.
-// It stays in the storage.
-func (s *Session) Close() {
+// It stays in the storage. It may be called twice.
+func (s *Session) Close() error {
 	s.end(ErrClosed)
 	s.closing.Do(func() {
-		s.turn <- struct{}{}
-		s.turn.leave()
+		s.turn.Lock()
+		s.turn.Leave()
 		for _, extension := range s.extensions {
 			if extension.close != nil {
 				extension.close()
@@ -146,6 +147,7 @@ func (s *Session) Close() {
 			delete(s.agent.open, s.id)
 		}
 	})
+	return nil
 }
 
 // alone runs work between turns, under a context that also ends with the session.
@@ -153,10 +155,10 @@ func (s *Session) alone(ctx context.Context, work func(context.Context) error) e
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })()
-	if err := s.turn.enter(ctx); err != nil {
+	if err := s.turn.Enter(ctx); err != nil {
 		return err
 	}
-	defer s.turn.leave()
+	defer s.turn.Leave()
 	if err := context.Cause(s.life); err != nil {
 		return err
 	}

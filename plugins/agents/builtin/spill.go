@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
@@ -35,9 +33,9 @@ func (s *Session) fit(ctx context.Context, text string, limit int) (string, erro
 		return text, nil
 	}
 	if s.tool(readResultTool) == nil {
-		return shorten(text, limit, ""), nil
+		return withGap(text, limit, ""), nil
 	}
-	text = shorten(text, maxSpillBytes, "")
+	text = withGap(text, maxSpillBytes, "")
 	// Named by its content, so that compaction gives the same words each time.
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:12]
 	s.spilling.Lock()
@@ -50,7 +48,7 @@ func (s *Session) fit(ctx context.Context, text string, limit int) (string, erro
 	if err != nil {
 		return "", fmt.Errorf("storing a long result: %w", err)
 	}
-	return shorten(text, limit, id), nil
+	return withGap(text, limit, id), nil
 }
 
 func (s *Session) spilled(ctx context.Context, id string) (string, error) {
@@ -94,8 +92,9 @@ func (s *Session) readResult() tools.Tool {
 	return tool
 }
 
-// shorten keeps both ends of a text. The note between them names its spill, if it has one.
-func shorten(text string, limit int, spill string) string {
+// withGap keeps both ends of a text. The note between them says how much is left out, and
+// names its spill if it has one.
+func withGap(text string, limit int, spill string) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -106,22 +105,3 @@ func shorten(text string, limit int, spill string) string {
 	}
 	return fmt.Sprintf("%s\n[%d bytes left out%s]\n%s", text[:from], to-from, spill, text[to:])
 }
-
-// boundary is the start of the character that has a byte, or the text's end.
-func boundary(text string, at int) int {
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return min(at, len(text))
-}
-
-func oneLine(text string, limit int) string {
-	start := text[:boundary(text, limit)]
-	if len(start) < len(text) {
-		start += "…"
-	}
-	return validText(strings.Join(strings.Fields(start), " "))
-}
-
-// validText is a text as it will come back from JSON.
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

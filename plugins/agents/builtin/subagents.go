@@ -82,7 +82,7 @@ func (p crewParent) Fit(ctx context.Context, text string, among int) string {
 	defer cancel()
 	fitted, err := p.s.fit(ctx, text, limit)
 	if err != nil {
-		return shorten(text, limit, "") // The subagent's own session has it whole.
+		return withGap(text, limit, "") // The subagent's own session has it whole.
 	}
 	return fitted
 }

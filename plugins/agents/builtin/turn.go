@@ -72,7 +72,7 @@ func (t *turn) loop(ctx context.Context) error {
 		}
 		reply, err := t.complete(ctx)
 		if err == nil {
-			err = t.record(ctx, Event{Kind: KindReply, Reply: &reply})
+			err = t.record(ctx, Event{Kind: KindReply, Reply: replyOf(reply)})
 		}
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (t *turn) loop(ctx context.Context) error {
 }
 
 // follow does what a reply asks for.
-func (t *turn) follow(ctx context.Context, reply Reply) (done bool, err error) {
+func (t *turn) follow(ctx context.Context, reply model.Reply) (done bool, err error) {
 	t.result.Steps++
 	calls, words := callsOf(reply.Parts), reply.Text()
 	empty, wasEmpty := calls == nil && strings.TrimSpace(words) == "", t.wasEmpty
@@ -125,11 +125,11 @@ func (t *turn) stumble(ctx context.Context, problem, advice string) error {
 }
 
 // complete gets the next reply, and compacts the conversation as far as that takes.
-func (t *turn) complete(ctx context.Context) (Reply, error) {
+func (t *turn) complete(ctx context.Context) (model.Reply, error) {
 	compacting := t.agent.options.has(FeatureCompaction)
 	if compacting && t.gauge.full(t.requestSize()) {
 		if _, err := t.compact(ctx, compactedForBudget, t.gauge.limit()); err != nil {
-			return Reply{}, err
+			return model.Reply{}, err
 		}
 	}
 	for remedies := 0; ; remedies++ {
@@ -159,16 +159,16 @@ func (t *turn) complete(ctx context.Context) (Reply, error) {
 	}
 }
 
-func (t *turn) ask(ctx context.Context) (Reply, error) {
+func (t *turn) ask(ctx context.Context) (model.Reply, error) {
 	hear := func(kind Kind) func(string) {
 		return func(text string) { t.announce(Event{Kind: kind, Text: text}) }
 	}
 	reply, err := t.agent.model.Complete(ctx,
 		model.Request{Session: t.id, System: t.system, Tools: t.specs, Messages: t.messages()},
 		model.Listener{Text: hear(KindText), Thinking: hear(KindThinking), Retry: hear(KindRetry)})
-	if reply.Usage != (Usage{}) {
-		t.result.Usage = t.result.Usage.Plus(reply.Usage)
-		t.announce(Event{Kind: KindUsage, Usage: new(reply.Usage)})
+	if reply.Usage != (model.Usage{}) {
+		t.result.Usage = Usage(reply.Usage.Plus(model.Usage(t.result.Usage)))
+		t.announce(Event{Kind: KindUsage, Usage: new(Usage(reply.Usage))})
 	}
 	return reply, err
 }

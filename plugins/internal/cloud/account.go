@@ -15,7 +15,8 @@ const (
 	handleVersion = "1:"
 	// These two stop a service whose list has no end.
 	maxPages, maxListed = 10_000, 100_000
-	deleteLimit         = 2 * time.Minute
+	// deleteLimit is under the minute after which the host says only that the plugin hangs.
+	deleteLimit = 50 * time.Second
 )
 
 // account does to a service's sandboxes what needs no connection to one.
@@ -62,10 +63,7 @@ func (a account) gone(id, sign string) error {
 	return sdk.Failf(sdk.FailureGone, "the %s sandbox %s is gone: %s. It may have been deleted or run out of time; %s", a.title, id, sign, a.limit)
 }
 
-func isGone(err error) bool {
-	failure, ok := errors.AsType[*sdk.Failure](err)
-	return ok && failure.Class == sdk.FailureGone
-}
+func isGone(err error) bool { return sdk.ClassOf(err) == sdk.FailureGone }
 
 func (r Record) describe() string {
 	if r.Reason == "" {

@@ -129,6 +129,20 @@ func TestDeleteHonoursRetryAfter(t *testing.T) {
 	}
 }
 
+func TestASandboxThatStaysIsNamedBeforeTheHostGivesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		err := account{title: "Acme", Service: &scripted{
+			find:   func(context.Context) error { return nil },
+			delete: func() error { return nil },
+		}}.destroy(ctx, sdk.SandboxRef{ID: "id"})
+		if !strings.Contains(fmt.Sprint(err), "Acme still has it") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestListWithNoEnd(t *testing.T) {
 	labels := map[string]string{LabelID: "id"}
 	for name, c := range map[string]struct{ cycle, size, want int }{

@@ -32,7 +32,7 @@ func (a account) create(ctx context.Context, request sdk.CreateRequest) (sdk.San
 	if err != nil {
 		return nil, fmt.Errorf("making a sandbox: %w", err)
 	}
-	return a.connect(ctx, sdk.SandboxRef{ID: request.ID, Handle: handleOf(box.Record())}, box, lifetime, true, request.Notify)
+	return a.connect(ctx, arrival{id: request.ID, box: box, lifetime: lifetime, fresh: true, notify: request.Notify})
 }
 
 // createOne asks again only when the service has answered that it failed, and no
@@ -79,7 +79,7 @@ func (a account) attach(ctx context.Context, request sdk.AttachRequest) (sdk.San
 	if seconds, err := strconv.ParseInt(box.Record().Labels[labelLifetime], 10, 32); err == nil && seconds > 0 {
 		lifetime = time.Duration(seconds) * time.Second
 	}
-	return a.connect(ctx, sdk.SandboxRef{ID: request.ID, Handle: handleOf(box.Record())}, box, lifetime, false, request.Notify)
+	return a.connect(ctx, arrival{id: request.ID, box: box, lifetime: lifetime, notify: request.Notify})
 }
 
 // awaitRunning wakes a sandbox if it is asleep.

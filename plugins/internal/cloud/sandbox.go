@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -35,34 +36,45 @@ type sandbox struct {
 
 // seat holds one user's link.
 type seat struct {
-	turn chan struct{}
+	turn turnstile.Turnstile
 	root bool
 	link *link
 }
 
-func (a account) connect(ctx context.Context, ref sdk.SandboxRef, box Box, lifetime time.Duration, fresh bool, notify func(string)) (sdk.Sandbox, error) {
-	s := &sandbox{account: a, ref: ref, user: seat{turn: make(chan struct{}, 1)}, root: seat{turn: make(chan struct{}, 1), root: true}}
+// arrival is what a new connection starts from.
+type arrival struct {
+	id       string
+	box      Box
+	lifetime time.Duration
+	// fresh is set if the sandbox has just been made.
+	fresh  bool
+	notify func(string)
+}
+
+func (a account) connect(ctx context.Context, at arrival) (sdk.Sandbox, error) {
+	ref := sdk.SandboxRef{ID: at.id, Handle: handleOf(at.box.Record())}
+	s := &sandbox{account: a, ref: ref, user: seat{turn: turnstile.New()}, root: seat{turn: turnstile.New(), root: true}}
 	s.life, s.end = context.WithCancelCause(context.Background())
-	go a.keep(s.life, ref, lifetime)
-	if err := s.prepare(ctx, box, lifetime, fresh, notify); err != nil {
+	go a.keep(s.life, ref, at.lifetime)
+	if err := s.prepare(ctx, at); err != nil {
 		_ = s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *sandbox) prepare(ctx context.Context, box Box, lifetime time.Duration, fresh bool, notify func(string)) error {
-	a := s.account
-	box, err := a.awaitRunning(ctx, s.ref, box, notify)
+func (s *sandbox) prepare(ctx context.Context, at arrival) error {
+	a, lifetime := s.account, at.lifetime
+	box, err := a.awaitRunning(ctx, s.ref, at.box, at.notify)
 	if err != nil {
 		return err
 	}
-	if end := box.Record().EndsAt; !fresh || time.Until(end) < lifetime {
+	if end := box.Record().EndsAt; !at.fresh || time.Until(end) < lifetime {
 		if end, err = a.extend(ctx, s.ref, leaseOf(lifetime)); err != nil {
 			return err
 		}
 		if left := time.Until(end); !end.IsZero() && left < lifetime-time.Minute {
-			notify(fmt.Sprintf("the sandbox cannot last over %v more: %s", left.Round(time.Minute), a.limit))
+			at.notify(fmt.Sprintf("the sandbox cannot last over %v more: %s", left.Round(time.Minute), a.limit))
 		}
 	}
 	if s.user.link, err = dial(ctx, box, false); err != nil {
@@ -70,7 +82,7 @@ func (s *sandbox) prepare(ctx context.Context, box Box, lifetime time.Duration, 
 	}
 
 	id := ""
-	if fresh {
+	if at.fresh {
 		id = s.ref.ID
 	}
 	home, complaint := tail.New(maxSaid), tail.New(maxSaid)
@@ -124,12 +136,10 @@ func (s *sandbox) explain(ctx context.Context, err error) error {
 }
 
 func (s *sandbox) linkOf(ctx context.Context, seat *seat) (*link, error) {
-	select {
-	case seat.turn <- struct{}{}:
-		defer func() { <-seat.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := seat.turn.Enter(ctx); err != nil {
+		return nil, err
 	}
+	defer seat.turn.Leave()
 	if s.life.Err() != nil {
 		return nil, errClosed
 	}
@@ -156,8 +166,8 @@ func (s *sandbox) Close() error {
 	var closing sync.WaitGroup
 	for _, seat := range []*seat{&s.user, &s.root} {
 		closing.Go(func() {
-			seat.turn <- struct{}{}
-			defer func() { <-seat.turn }()
+			seat.turn.Lock()
+			defer seat.turn.Leave()
 			seat.link.close()
 		})
 	}

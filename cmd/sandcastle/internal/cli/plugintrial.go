@@ -42,7 +42,7 @@ func (a *app) pluginTest() *cobra.Command {
 		Use:   "test NAME",
 		Short: "Hold a plugin, in any language, to the protocol",
 		Long: "Hold a plugin, in any language, to the protocol.\n\n" + pluginNameHelp + `
-A sandbox provider is asked for up to ten real sandboxes, which may cost money.
+A sandbox provider is asked for up to eleven real sandboxes, which may cost money.
 An agent provider needs no model. The exit code is 1 if a case fails.`,
 		Example: `  sandcastle plugin test ./sandcastle-plugin-mine
   sandcastle plugin test docker --opt image=alpine --case signals`,

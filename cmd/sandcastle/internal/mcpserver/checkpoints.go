@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
 )
 
@@ -40,7 +41,7 @@ type restored struct {
 
 // savedOf bounds what it shows, since any command in the sandbox can write the store.
 func savedOf(c checkpoint.Checkpoint) saved {
-	return saved{ID: c.ID, Label: shorten(c.Label, maxLabelBytes), Summary: shorten(c.Summary, maxLabelBytes), Time: c.Time.Truncate(time.Second)}
+	return saved{ID: c.ID, Label: printable.Ends(c.Label, maxLabelBytes), Summary: printable.Ends(c.Summary, maxLabelBytes), Time: c.Time.Truncate(time.Second)}
 }
 
 func (b *bench) checkpointTools() []tool {

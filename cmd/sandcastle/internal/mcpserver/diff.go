@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 const (
@@ -55,7 +56,7 @@ func summarize(text *strings.Builder, diff *core.RunDiff) {
 		if file.Binary {
 			counts = "binary"
 		}
-		fmt.Fprintln(text, shorten(fmt.Sprintf("%q", file.Path), maxLabelBytes), counts)
+		fmt.Fprintln(text, printable.Ends(fmt.Sprintf("%q", file.Path), maxLabelBytes), counts)
 	}
 	if more > 0 {
 		fmt.Fprintf(text, "and %d more files\n", more)

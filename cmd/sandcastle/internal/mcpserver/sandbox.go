@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
@@ -138,7 +139,7 @@ func keptOf(result *core.Result) kept {
 func brief(all []string) (lines []string) {
 	some, more := first(10, all)
 	for _, line := range some {
-		lines = append(lines, shorten(line, 500))
+		lines = append(lines, printable.Ends(line, 500))
 	}
 	if more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/clientrules"
 	"github.com/sandcastle-go/sandcastle/core"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/version"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
 )
@@ -154,19 +155,11 @@ func (t tool) handler(session context.Context, calls chan struct{}) mcp.ToolHand
 }
 
 func explain(err error) string {
-	text := shorten(err.Error(), maxErrorBytes)
+	text := printable.Ends(err.Error(), maxErrorBytes)
 	if errors.As(err, new(*core.UntrustedError)) {
 		text += "\nThat is the user's decision: tell them, and do not run it yourself."
 	}
 	return text
-}
-
-// shorten keeps both ends of a text.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit/2]+" […] "+text[len(text)-limit/2:], "")
 }
 
 // inJSON makes a tool whose answer is a value.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 )
 
@@ -72,8 +73,8 @@ func (r *runs) status(ctx context.Context, in statusInput) (*status, error) {
 func statusOf(run *core.RunDetails) *status {
 	result := run.Result
 	s := &status{
-		kept: keptOf(result), Name: shorten(run.Name, maxLabelBytes), Status: run.Status, Error: shorten(result.Error, maxErrorBytes), TargetBranch: run.TargetBranch,
-		Merge: result.Merge, MergeReason: shorten(result.MergeReason, maxErrorBytes), MergedSince: run.MergedSince,
+		kept: keptOf(result), Name: printable.Ends(run.Name, maxLabelBytes), Status: run.Status, Error: printable.Ends(result.Error, maxErrorBytes), TargetBranch: run.TargetBranch,
+		Merge: result.Merge, MergeReason: printable.Ends(result.MergeReason, maxErrorBytes), MergedSince: run.MergedSince,
 		Discarded: run.Discarded, Check: result.Check, Usage: run.Usage, Output: result.Output,
 	}
 	if run.Status == core.StatusRunning {
@@ -122,7 +123,7 @@ func (r *runs) list(ctx context.Context, in listInput) (runList, error) {
 	records, more := first(runsInPage, records)
 	for _, run := range records {
 		list.Runs = append(list.Runs, listed{
-			RunID: run.RunID, Name: shorten(run.Name, maxLabelBytes), Kind: run.Kind, Status: run.Status, Merge: run.Merge,
+			RunID: run.RunID, Name: printable.Ends(run.Name, maxLabelBytes), Kind: run.Kind, Status: run.Status, Merge: run.Merge,
 			Branch: run.SourceBranch, CommitCount: run.CommitCount, StartedAt: run.StartedAt.Truncate(time.Second),
 		})
 		if more > 0 {

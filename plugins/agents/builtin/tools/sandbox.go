@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -27,8 +28,8 @@ type Connection interface {
 // LazySandbox is a sandbox that is opened by the first command that needs it.
 type LazySandbox struct {
 	open func(context.Context) (Connection, error)
-	// turn is a lock that a context can give up on. It guards closed, and opening.
-	turn   chan struct{}
+	// turn guards closed, and opening.
+	turn   turnstile.Turnstile
 	closed bool
 	opened atomic.Pointer[Connection]
 }
@@ -40,7 +41,7 @@ type LazySandbox struct {
 //		return core.Acquire(ctx, core.AcquireOptions{Profile: "cloud", Reference: stored})
 //	})
 func Lazy(open func(context.Context) (Connection, error)) *LazySandbox {
-	return &LazySandbox{open: open, turn: make(chan struct{}, 1)}
+	return &LazySandbox{open: open, turn: turnstile.New()}
 }
 
 // Exec opens the sandbox if need be, and runs a command in it.
@@ -53,12 +54,10 @@ func (l *LazySandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, erro
 }
 
 func (l *LazySandbox) connect(ctx context.Context) (Connection, error) {
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := l.turn.Enter(ctx); err != nil {
+		return nil, err
 	}
+	defer l.turn.Leave()
 	if l.closed {
 		return nil, errors.New("the sandbox is closed")
 	}
@@ -88,10 +87,11 @@ func (l *LazySandbox) ask(question func(Connection) string) string {
 	return ""
 }
 
-// Close lets go of the sandbox, if it was opened.
+// Close lets go of the sandbox, if it was opened, by the Close of its [Connection].
+// It may be called twice.
 func (l *LazySandbox) Close(ctx context.Context) error {
-	l.turn <- struct{}{}
-	defer func() { <-l.turn }()
+	l.turn.Lock()
+	defer l.turn.Leave()
 	connection, again := l.opened.Load(), l.closed
 	if l.closed = true; connection == nil || again {
 		return nil

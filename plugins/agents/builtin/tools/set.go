@@ -76,8 +76,11 @@ func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) 
 }
 
 // Close ends the set's commands, those in the background too, and returns when they
-// are gone. The sandbox stays open.
-func (s *Set) Close() { s.shells.close() }
+// are gone. The sandbox stays open. It may be called twice.
+func (s *Set) Close() error {
+	s.shells.close()
+	return nil
+}
 
 func find(tools []Tool, name string) (Tool, error) {
 	var names []string

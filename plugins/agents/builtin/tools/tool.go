@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/suggest"
 )
 
@@ -110,7 +111,7 @@ func inputOf[I any](tool string) (in input[I], err error) {
 
 func (i input[I]) decode(arguments json.RawMessage) (in I, err error) {
 	refuse := func(problem string) (I, error) {
-		return in, &ArgumentError{Tool: i.tool, Problem: shorten(problem, 1<<10)}
+		return in, &ArgumentError{Tool: i.tool, Problem: printable.Ends(problem, 1<<10)}
 	}
 	if len(arguments) > maxArgumentBytes {
 		return refuse(fmt.Sprintf("they are over %d MiB", maxArgumentBytes>>20))
@@ -145,12 +146,4 @@ func (i input[I]) decode(arguments json.RawMessage) (in I, err error) {
 		}
 	}
 	return in, nil
-}
-
-// shorten keeps both ends of a text, as valid UTF-8.
-func shorten(text string, limit int) string {
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit/2], "") + "…" + strings.ToValidUTF8(text[len(text)-limit/2:], "")
-	}
-	return text
 }

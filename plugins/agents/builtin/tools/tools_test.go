@@ -38,7 +38,7 @@ func newSet(t *testing.T, sandbox sdk.Executor, options tools.Options) *tools.Se
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(set.Close)
+	t.Cleanup(func() { _ = set.Close() })
 	return set
 }
 

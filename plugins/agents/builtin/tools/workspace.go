@@ -138,10 +138,7 @@ func (s *Set) relative(name string) (string, error) {
 	if len(name) > maxPathBytes || strings.ContainsRune(name, 0) {
 		return "", fmt.Errorf("a path must have no NUL in it, and at most %d bytes", maxPathBytes)
 	}
-	top := s.options.Workspace
-	if placed, ok := s.sandbox.(interface{ Workspace() string }); ok && top == "" {
-		top = placed.Workspace()
-	}
+	top := inside.Workspace(s.sandbox, s.options.Workspace)
 	clean := path.Clean(name)
 	if rest, ok := strings.CutPrefix(clean+"/", strings.TrimSuffix(path.Clean(top), "/")+"/"); ok && path.IsAbs(top) {
 		clean = path.Clean(rest)

@@ -29,7 +29,7 @@ func (h Host[O]) prepare(t testing.TB, box Box, interactive bool) (remove func()
 	var preparation sdk.Preparation
 	if h.Provider.Prepare != nil && !box.Unconfined {
 		var err error
-		if preparation, err = h.Provider.Prepare(h.Config, box.Situation, interactive); err != nil {
+		if preparation, err = h.Provider.Prepare(t.Context(), h.Config, box.Situation, interactive); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -78,7 +78,7 @@ func (h Host[O]) Move(t testing.TB, id string, from, to Box) Box {
 // Locate is the provider's LocateSession.
 func (h Host[O]) Locate(t testing.TB, box Box, id string) sdk.SessionLocation {
 	t.Helper()
-	location, err := h.Provider.LocateSession(h.Config, box.Situation, id)
+	location, err := h.Provider.LocateSession(t.Context(), h.Config, box.Situation, id)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ func (h Host[O]) WantLent(t testing.TB, token string) {
 	if powers, err := h.Provider.Validate(h.Config); len(powers) != 1 || err != nil {
 		t.Errorf("the powers are %q (%v)", powers, err)
 	}
-	preparation, err := h.Provider.Prepare(h.Config, sdk.Situation{}, false)
+	preparation, err := h.Provider.Prepare(t.Context(), h.Config, sdk.Situation{}, false)
 	holders := 0
 	for _, file := range preparation.Files {
 		holds := strings.Contains(string(file.Content), token)
@@ -45,7 +45,7 @@ func (h Host[O]) WantLent(t testing.TB, token string) {
 // WantNoLogin ends the test unless Prepare fails for want of a login, with this phrase.
 func (h Host[O]) WantNoLogin(t testing.TB, phrase string) {
 	t.Helper()
-	_, err := h.Provider.Prepare(h.Config, sdk.Situation{}, false)
+	_, err := h.Provider.Prepare(t.Context(), h.Config, sdk.Situation{}, false)
 	Outcome{Err: err}.WantFailure(t, sdk.FailureLogin, phrase)
 }
 
@@ -54,7 +54,7 @@ func (h Host[O]) WantNoLogin(t testing.TB, phrase string) {
 func (h Host[O]) CheckUnconfined(t testing.TB, phrases ...string) {
 	t.Helper()
 	for _, unconfined := range []bool{false, true} {
-		interaction, err := h.Provider.Interact(h.Config, sdk.Situation{Workspace: "/w", Home: "/h", Unconfined: unconfined}, "Work.")
+		interaction, err := h.Provider.Interact(t.Context(), h.Config, sdk.Situation{Workspace: "/w", Home: "/h", Unconfined: unconfined}, "Work.")
 		command := strings.Join(slices.Concat(interaction.Command.Env, interaction.Command.Argv), " ")
 		for _, phrase := range phrases {
 			if err != nil || strings.Contains(command, phrase) == unconfined {

@@ -27,7 +27,7 @@ var layout = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_][^\a\x1b]*(\a
 func (h Host[O]) Interact(t testing.TB, box Box, prompt, want string) sdk.Interaction {
 	t.Helper()
 	defer h.prepare(t, box, true)()
-	interaction, err := h.Provider.Interact(h.Config, box.Situation, prompt)
+	interaction, err := h.Provider.Interact(t.Context(), h.Config, box.Situation, prompt)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,7 @@ func sessionFile(home, id string) string {
 	return path.Join(home, ".local/state/sandcastle/builtin", id+".jsonl")
 }
 
-func locateSession(_ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, _ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	file := sessionFile(situation.Home, id)
 	return sdk.SessionLocation{Export: cliagent.Shell(readScript, file), Import: cliagent.Shell(writeScript, file)}, nil
 }

@@ -66,7 +66,7 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 		cliagent.CheckEffort(o.Effort, "low", "medium", "high", "xhigh", "max"))
 }
 
-func prepare(config sdk.Config[Options], situation sdk.Situation, interactive bool) (preparation sdk.Preparation, err error) {
+func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, interactive bool) (preparation sdk.Preparation, err error) {
 	if config.Options.Login {
 		preparation, err = lendLogin(config.HostEnv)
 	}

@@ -1,6 +1,7 @@
 package claudecode
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -33,7 +34,7 @@ printf '%s\n' "$joined" >"$state" || :
 umask "$umask"
 exec "$@"`
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	cmd, id := command(config.Options, situation), situation.Resume
 	if id == "" || situation.Fork {
 		id = cliagent.NewUUID()

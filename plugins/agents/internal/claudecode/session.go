@@ -38,7 +38,7 @@ func sessionScript(script string, situation sdk.Situation, id string) sdk.Comman
 	return cliagent.Shell(script, situation.Home, projectFolder(situation.Workspace), id)
 }
 
-func locateSession(config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	return sdk.SessionLocation{
 		Export:   sessionScript(exportSession, situation, id),
 		Import:   sessionScript(importSession, situation, id),

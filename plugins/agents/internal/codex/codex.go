@@ -89,7 +89,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 	return err
 }
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	// The shared background server would outlive the command, and has an environment of its own.
 	argv := slices.Concat([]string{program}, continuation(situation), []string{"--no-daemon"},
 		flags(config.Options, situation), cliagent.PromptArguments(prompt))

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"strings"
@@ -31,7 +32,7 @@ func hostFolder(hostEnv map[string]string) string {
 	return cliagent.HostFolder(hostEnv, codexHome, ".codex")
 }
 
-func prepare(config sdk.Config[Options], situation sdk.Situation, interactive bool) (sdk.Preparation, error) {
+func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, interactive bool) (sdk.Preparation, error) {
 	switch key := keyName(situation.Env); {
 	case config.Options.Login:
 		return lendLogin(config.HostEnv)

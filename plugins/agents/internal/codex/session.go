@@ -84,7 +84,7 @@ echo "{${total-}}"`
 // maxMeta bounds a rollout's first line, which holds the system prompt.
 const maxMeta = 1 << 20
 
-func locateSession(config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	return sdk.SessionLocation{
 		Export:   cliagent.Shell(exportSession, situation.Home, id),
 		Import:   cliagent.Shell(importSession, situation.Home, id),

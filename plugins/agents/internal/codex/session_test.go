@@ -49,7 +49,7 @@ func TestAForkThatSpentNothing(t *testing.T) {
 
 func TestImportTakesOnlyTheSession(t *testing.T) {
 	const id, rollout = "0a-1b", `{"timestamp":"2026-01-02T03:04:05Z","payload":{"id":"0a-1b"}}` + "\n"
-	location, _ := locateSession(sdk.Config[Options]{}, sdk.Situation{Home: t.TempDir()}, id)
+	location, _ := locateSession(t.Context(), sdk.Config[Options]{}, sdk.Situation{Home: t.TempDir()}, id)
 	for _, c := range []struct {
 		session string
 		code    int

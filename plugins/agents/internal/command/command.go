@@ -56,7 +56,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 }
 
 // interact gives the prompt both ways: a script that `run` names does not get $1.
-func interact(config sdk.Config[Options], _ sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], _ sdk.Situation, prompt string) (sdk.Interaction, error) {
 	argv := []string{"sh", "-c", config.Options.Run, "sh"}
 	if prompt != "" {
 		argv = append(argv, prompt)

@@ -92,7 +92,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 	return err
 }
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	argv := argv(config.Options, situation)
 	if prompt != "" {
 		argv = append(argv, "--interactive="+prompt)

@@ -40,14 +40,14 @@ func TestFailures(t *testing.T) {
 }
 
 func TestUnconfinedAsks(t *testing.T) {
-	got, err := interact(sdk.Config[Options]{}, sdk.Situation{Unconfined: true}, "")
+	got, err := interact(t.Context(), sdk.Config[Options]{}, sdk.Situation{Unconfined: true}, "")
 	if want := []string{program, "--session-id=" + got.SessionID}; err != nil || !slices.Equal(got.Command.Argv, want) || got.Command.Env != nil {
 		t.Errorf("%+v, %v", got.Command, err)
 	}
 }
 
 func TestSessionNeedsAWholeID(t *testing.T) {
-	if _, err := locateSession(sdk.Config[Options]{}, sdk.Situation{}, "0cb916d"); err == nil || !strings.Contains(err.Error(), "UUID") {
+	if _, err := locateSession(t.Context(), sdk.Config[Options]{}, sdk.Situation{}, "0cb916d"); err == nil || !strings.Contains(err.Error(), "UUID") {
 		t.Errorf("got %v", err)
 	}
 }

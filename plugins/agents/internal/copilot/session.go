@@ -1,6 +1,7 @@
 package copilot
 
 import (
+	"context"
 	"regexp"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
@@ -34,7 +35,7 @@ exec "$@"`
 // The CLI takes any other id for a name or a prefix, or seeks it on GitHub.
 var uuid = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 
-func locateSession(_ sdk.Config[Options], _ sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, _ sdk.Config[Options], _ sdk.Situation, id string) (sdk.SessionLocation, error) {
 	if !uuid.MatchString(id) {
 		return sdk.SessionLocation{}, sdk.Failf(sdk.FailureInvalid, "%q is not a session of Copilot; give the whole UUID that its run reported", id)
 	}

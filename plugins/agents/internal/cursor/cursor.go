@@ -52,7 +52,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 	}.Run(ctx, iteration)
 }
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	argv := argv(config.Options, situation)
 	if prompt != "" {
 		// Even after `--`, a lone word such as "update" would be a subcommand.

@@ -55,12 +55,12 @@ func TestFailures(t *testing.T) {
 
 func TestInteract(t *testing.T) {
 	for prompt, want := range map[string]string{"Fix it": "Fix it", "--force it": " --force it", "@f is wrong": " @f is wrong", "update": " update"} {
-		got, err := interact(sdk.Config[Options]{}, sdk.Situation{Unconfined: true}, prompt)
+		got, err := interact(t.Context(), sdk.Config[Options]{}, sdk.Situation{Unconfined: true}, prompt)
 		if err != nil || !slices.Equal(got.Command.Argv, []string{program, want}) {
 			t.Errorf("%q: %q, %v", prompt, got.Command.Argv, err)
 		}
 	}
-	got, err := interact(sdk.Config[Options]{Options: Options{Model: "m"}}, sdk.Situation{}, "")
+	got, err := interact(t.Context(), sdk.Config[Options]{Options: Options{Model: "m"}}, sdk.Situation{}, "")
 	if err != nil || !slices.Equal(got.Command.Argv, []string{program, "--force", "--trust", "--model", "m"}) {
 		t.Errorf("%q, %v", got.Command.Argv, err)
 	}

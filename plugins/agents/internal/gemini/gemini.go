@@ -73,7 +73,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 	}.Run(ctx, iteration)
 }
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	if prompt != "" && situation.Resume != "" {
 		return sdk.Interaction{}, sdk.Failf(sdk.FailureInvalid, "Gemini CLI would send a first prompt before it has loaded "+
 			"the session, so the model would not know the conversation. Resume without a prompt, and type it")

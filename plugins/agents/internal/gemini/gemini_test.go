@@ -82,7 +82,7 @@ func TestInteract(t *testing.T) {
 
 	box = host.Move(t, id, box, box.Elsewhere(t))
 	box.Fork = true
-	if _, err := interact(host.Config, box.Situation, "Go on."); err == nil {
+	if _, err := interact(t.Context(), host.Config, box.Situation, "Go on."); err == nil {
 		t.Error("a first prompt may overtake the session")
 	}
 	if fork := host.Interact(t, box, "", "of the zebra").SessionID; fork == id || len(host.Export(t, box, fork)) == 0 {

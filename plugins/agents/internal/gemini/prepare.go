@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"context"
 	"encoding/json"
 	"path/filepath"
 	"time"
@@ -35,7 +36,7 @@ func authMethod(o Options, env map[string]string) string {
 	return ""
 }
 
-func prepare(config sdk.Config[Options], situation sdk.Situation, _ bool) (sdk.Preparation, error) {
+func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, _ bool) (sdk.Preparation, error) {
 	// With retention on, the CLI would delete an imported session for its age.
 	settings := `{"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false,"sessionRetention":{"enabled":false}},` +
 		`"privacy":{"usageStatisticsEnabled":false},"ide":{"hasSeenNudge":true}`

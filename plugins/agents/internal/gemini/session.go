@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"io/fs"
 	"os"
@@ -63,7 +64,7 @@ func fork(situation sdk.Situation, id string) sdk.Command {
 	return cliagent.Shell(forkSession, situation.Home, situation.Resume, id)
 }
 
-func locateSession(config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	return sdk.SessionLocation{
 		Export:   cliagent.Shell(exportSession, situation.Home, id),
 		Import:   cliagent.Shell(importSession, situation.Home, id),

@@ -1,13 +1,14 @@
 package opencode
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/vendors"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	model := vendors.Model(config.Options.Model)
 	argv := append([]string{program, "--model", model}, sessionFlags(situation)...)
 	env := environment(situation)

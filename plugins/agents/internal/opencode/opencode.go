@@ -62,7 +62,7 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 	return cliagent.LoginPowers(title, o.Login), vendors.CheckModel(o.Model)
 }
 
-func prepare(config sdk.Config[Options], situation sdk.Situation, _ bool) (preparation sdk.Preparation, err error) {
+func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, _ bool) (preparation sdk.Preparation, err error) {
 	if config.Options.Login {
 		preparation, err = lendLogin(config)
 	}

@@ -98,7 +98,7 @@ func TestLoginIsOptIn(t *testing.T) {
 	for login, want := range map[bool]int{false: 0, true: 1} {
 		config := sdk.Config[Options]{Options: Options{Model: "gpt-5.5", Login: login}, HostEnv: map[string]string{"XDG_DATA_HOME": data}}
 		powers, _ := validate(config)
-		got, err := prepare(config, sdk.Situation{}, false)
+		got, err := prepare(t.Context(), config, sdk.Situation{}, false)
 		if err != nil || len(powers) != want || len(got.Files) != want || login && got.Files[0].Path != ".local/share/opencode/auth.json" {
 			t.Errorf("login %v: powers %q, %+v, %v", login, powers, got, err)
 		}

@@ -1,6 +1,8 @@
 package opencode
 
 import (
+	"context"
+
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -15,7 +17,7 @@ const (
 	importScript = scratchFile + `cat >"$file"; opencode import "$file"`
 )
 
-func locateSession(_ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, _ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	location := sdk.SessionLocation{Export: cliagent.Shell(exportScript, id), Import: cliagent.Shell(importScript)}
 	env := append(environment(situation), "OPENCODE_DISABLE_MODELS_FETCH=1")
 	location.Export.Env, location.Import.Env = env, env

@@ -67,7 +67,7 @@ func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iterati
 	}.Run(ctx, iteration)
 }
 
-func interact(config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
+func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	var id string
 	fresh := situation.Resume == "" && !situation.Unconfined
 	if fresh {

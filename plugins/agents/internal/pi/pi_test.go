@@ -45,7 +45,7 @@ func TestFailures(t *testing.T) {
 }
 
 func TestImportKeepsTheSessionFromBadBytes(t *testing.T) {
-	location, err := locateSession(sdk.Config[Options]{}, sdk.Situation{Home: t.TempDir(), Workspace: "/new"}, "id")
+	location, err := locateSession(t.Context(), sdk.Config[Options]{}, sdk.Situation{Home: t.TempDir(), Workspace: "/new"}, "id")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +71,7 @@ func TestImportKeepsTheSessionFromBadBytes(t *testing.T) {
 }
 
 func TestUnconfinedIsPlainPi(t *testing.T) {
-	got, err := interact(sdk.Config[Options]{}, sdk.Situation{Unconfined: true}, "Hello")
+	got, err := interact(t.Context(), sdk.Config[Options]{}, sdk.Situation{Unconfined: true}, "Hello")
 	if want := []string{"pi", "--model", "anthropic/claude-opus-4-7", "Hello"}; err != nil || !slices.Equal(got.Command.Argv, want) {
 		t.Errorf("%q, %v", got.Command.Argv, err)
 	}

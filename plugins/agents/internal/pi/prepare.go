@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -20,7 +21,7 @@ const (
 	renewLogin = "Use `pi` with that model on the host, which renews a login, or type /login there"
 )
 
-func prepare(config sdk.Config[Options], situation sdk.Situation, _ bool) (preparation sdk.Preparation, err error) {
+func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, _ bool) (preparation sdk.Preparation, err error) {
 	if config.Options.Login {
 		logins := vendors.Logins{HostFolder: cliagent.HostFolder(config.HostEnv, folderVariable, folder), SandboxFolder: folder, Cure: renewLogin}
 		if preparation, err = logins.Lend(vendors.Model(config.Options.Model)); err != nil {

@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"time"
@@ -57,7 +58,7 @@ func sessionFlags(situation sdk.Situation) []string {
 	return append(flags, "--session", situation.Resume)
 }
 
-func locateSession(_ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+func locateSession(_ context.Context, _ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	return sdk.SessionLocation{
 		Export: cliagent.Shell(exportScript, sessionFolder(situation), id),
 		Import: cliagent.Shell(importScript, sessionFolder(situation), id, quote(situation.Workspace)),

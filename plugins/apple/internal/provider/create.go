@@ -9,6 +9,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/mounts"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -31,7 +32,7 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (_ sdk.San
 	if err != nil {
 		return nil, err
 	}
-	layout, err := mounts.Lay(p.Mounts, p.bases, request)
+	layout, err := mounts.Lay(p.mounts, p.bases, request)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (_ sdk.San
 		return nil, err
 	}
 
-	box := &sandbox{program: p.program, name: containerName(request.ID), rootTurn: make(chan struct{}, 1)}
+	box := &sandbox{program: p.program, name: containerName(request.ID), rootTurn: turnstile.New()}
 	defer func() {
 		if err != nil {
 			_ = box.Close() // Destroy follows, and reports.

@@ -30,9 +30,7 @@ const (
 	usualID = 1000
 )
 
-var (
-	networkPattern = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
-)
+var networkPattern = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
 // settings are options that have been judged, with their defaults.
 type settings struct {
@@ -40,6 +38,7 @@ type settings struct {
 	uid, gid int
 	memory   int64
 	bases    mounts.Bases
+	mounts   []mounts.Option
 }
 
 func parse(c config) (settings, error) {
@@ -50,6 +49,9 @@ func parse(c config) (settings, error) {
 		bases:   mounts.Bases{Repository: c.Repository, HostHome: c.HostEnv["HOME"], Workspace: workspace, Home: home},
 	}
 	s.Image = cmp.Or(s.Image, buildcontext.DefaultImage(c.Repository))
+	for _, m := range s.Mounts {
+		s.mounts = append(s.mounts, mounts.Option(m))
+	}
 	if err := errors.Join(s.checkWords(), s.parseNumbers()); err != nil {
 		return s, sdk.Failf(sdk.FailureInvalid, "%v", err)
 	}
@@ -105,7 +107,7 @@ func powers(c config) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := mounts.Powers(s.Mounts, s.bases)
+	all, err := mounts.Powers(s.mounts, s.bases)
 	if err != nil {
 		return nil, err
 	}

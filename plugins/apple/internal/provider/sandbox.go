@@ -2,12 +2,12 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/apple/internal/cli"
 	"github.com/sandcastle-go/sandcastle/plugins/internal/guest"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -22,8 +22,8 @@ type sandbox struct {
 	name         string
 	first, agent *link
 
-	// rootTurn guards root, and can be waited for under a context.
-	rootTurn chan struct{}
+	// rootTurn guards root.
+	rootTurn turnstile.Turnstile
 	root     *link
 }
 
@@ -47,12 +47,10 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 // rootLink returns a guest that runs as root. Most sandboxes never need one, so it
 // starts on first use.
 func (s *sandbox) rootLink(ctx context.Context) (_ *link, err error) {
-	select {
-	case s.rootTurn <- struct{}{}:
-		defer func() { <-s.rootTurn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := s.rootTurn.Enter(ctx); err != nil {
+		return nil, err
 	}
+	defer s.rootTurn.Leave()
 	if s.root == nil {
 		s.root, err = s.join(ctx, "--user", "0:0")
 	}
@@ -70,9 +68,9 @@ func (s *sandbox) Close() error {
 	var closing sync.WaitGroup
 	closing.Go(s.first.close)
 	closing.Go(s.agent.close)
-	s.rootTurn <- struct{}{}
+	s.rootTurn.Lock()
 	s.root.close()
-	<-s.rootTurn
+	s.rootTurn.Leave()
 	closing.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
@@ -99,7 +97,7 @@ func connect(ctx context.Context, program *cli.Program, args ...string) (*link, 
 
 func (l *link) exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 	exit, err := l.client.Exec(ctx, cmd)
-	if failure, ok := errors.AsType[*sdk.Failure](err); ok && failure.Class == sdk.FailureGone {
+	if sdk.ClassOf(err) == sdk.FailureGone {
 		return exit, fmt.Errorf("%w; the container was removed, its service stopped, it reached its `memory`, or a command killed the guest", err)
 	}
 	return exit, err

@@ -20,6 +20,12 @@ const patience = 2 * time.Second
 
 var errImageUser = errors.New("the image's user is root or a name, and the pod may not run as root: set the option uid")
 
+// startup is how a pod's start is waited for.
+type startup struct {
+	limit  time.Duration
+	notify func(string)
+}
+
 func create(ctx context.Context, c config, request sdk.CreateRequest) (sdk.Sandbox, error) {
 	s, k, err := open(c, handle{})
 	if err != nil {
@@ -35,12 +41,13 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (sdk.Sandb
 			return nil, err
 		}
 	}
-	pod, err := k.start(ctx, wanted, s.startTimeout, request.Notify)
+	wait := startup{s.startTimeout, request.Notify}
+	pod, err := k.start(ctx, wanted, wait)
 	// Only the node can tell which user an image has.
 	if all := wanted.Spec.SecurityContext; errors.Is(err, errImageUser) && all.RunAsUser == nil {
 		all.RunAsUser, all.RunAsGroup = new(int64(fallbackUser)), cmp.Or(all.RunAsGroup, new(int64(fallbackUser)))
 		if err = k.remove(ctx, pod); err == nil {
-			pod, err = k.start(ctx, wanted, s.startTimeout, request.Notify)
+			pod, err = k.start(ctx, wanted, wait)
 		}
 	}
 	if err != nil {
@@ -51,7 +58,7 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (sdk.Sandb
 		return nil, err
 	}
 	if closed {
-		if err := box.proveClosed(ctx, wanted, s.startTimeout, request.Notify); err != nil {
+		if err := box.proveClosed(ctx, wanted, wait); err != nil {
 			return nil, errors.Join(err, box.Close())
 		}
 	}
@@ -59,19 +66,19 @@ func create(ctx context.Context, c config, request sdk.CreateRequest) (sdk.Sandb
 }
 
 // start returns the pod even if it does not run.
-func (k *cluster) start(ctx context.Context, wanted *corev1.Pod, limit time.Duration, notify func(string)) (*corev1.Pod, error) {
+func (k *cluster) start(ctx context.Context, wanted *corev1.Pod, wait startup) (*corev1.Pod, error) {
 	// A request that was cut off could make the pod after Destroy had looked for it.
 	pod, err := k.submit(context.WithoutCancel(ctx), wanted)
 	if err != nil {
 		return nil, err
 	}
-	return k.awaitRunning(ctx, pod, limit, notify)
+	return k.awaitRunning(ctx, pod, wait)
 }
 
-func (k *cluster) awaitRunning(ctx context.Context, pod *corev1.Pod, limit time.Duration, notify func(string)) (*corev1.Pod, error) {
+func (k *cluster) awaitRunning(ctx context.Context, pod *corev1.Pod, wait startup) (*corev1.Pod, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	states, timeout, slow := k.follow(ctx, pod), time.After(limit), time.Tick(patience)
+	states, timeout, slow := k.follow(ctx, pod), time.After(wait.limit), time.Tick(patience)
 	var told string
 	for {
 		select {
@@ -91,11 +98,11 @@ func (k *cluster) awaitRunning(ctx context.Context, pod *corev1.Pod, limit time.
 		case <-slow:
 			if why := k.obstacle(ctx, pod); why != "" && why != told {
 				told = why
-				notify(fmt.Sprintf("waiting up to %v for the pod %s: %s", limit, pod.Name, why))
+				wait.notify(fmt.Sprintf("waiting up to %v for the pod %s: %s", wait.limit, pod.Name, why))
 			}
 		case <-timeout:
 			return pod, fmt.Errorf("the pod %s/%s did not start within %v (the option start_timeout): %s",
-				k.namespace, pod.Name, limit, cmp.Or(k.obstacle(ctx, pod), told, "the cluster gives no reason"))
+				k.namespace, pod.Name, wait.limit, cmp.Or(k.obstacle(ctx, pod), told, "the cluster gives no reason"))
 		}
 	}
 }

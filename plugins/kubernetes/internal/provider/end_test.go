@@ -22,7 +22,7 @@ func TestAnEndedPodSaysHow(t *testing.T) {
 				"create", "--filename=-", "--raw", "/api/v1/namespaces/"+w.Name+"/pods/"+b.name+"/eviction")
 		}, says: "was evicted"},
 		"out of storage": {
-			arrange: func(w *world) { w.Options.Storage = "20m" },
+			arrange: func(w *world) { w.Options.Disk = "20m" },
 			script:  "head -c 30M /dev/zero >big", says: "was evicted: Pod ephemeral local storage usage exceeds",
 		},
 		"out of memory": {

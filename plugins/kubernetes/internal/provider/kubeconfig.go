@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -42,7 +43,7 @@ type place struct {
 func (s settings) locate(env map[string]string, made handle) (place, error) {
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: s.Kubeconfig}
 	for _, path := range filepath.SplitList(cmp.Or(env["KUBECONFIG"], filepath.Join("/", env["HOME"], ".kube", "config"))) {
-		rules.Precedence = append(rules.Precedence, under(env["PWD"], path))
+		rules.Precedence = append(rules.Precedence, files.Resolve(path, env["PWD"], env["HOME"]))
 	}
 	all, err := rules.Load()
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -35,15 +34,19 @@ type settings struct {
 
 func parse(c config) (settings, error) {
 	s := settings{Options: c.Options, resources: corev1.ResourceList{}}
-	s.Kubeconfig, s.PodTemplate = hostPath(c, s.Kubeconfig), hostPath(c, s.PodTemplate)
+	s.Kubeconfig = files.Resolve(s.Kubeconfig, c.Repository, c.HostEnv["HOME"])
+	s.PodTemplate = files.Resolve(s.PodTemplate, c.Repository, c.HostEnv["HOME"])
 	if s.Kubeconfig != "" && c.Repository != "" && files.Reaches(c.Repository, s.Kubeconfig) {
 		return s, fmt.Errorf("kubeconfig %q is inside the repository, where an agent could make it name a program for the host to run: move it out", s.Kubeconfig)
 	}
 	if s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0 {
 		return s, fmt.Errorf("namespace %q is no name: use up to 63 lower-case letters, digits and dashes", s.Namespace)
 	}
-	if min(s.UID, s.GID) < 0 || max(s.UID, s.GID) > math.MaxInt32 {
-		return s, fmt.Errorf("uid and gid must be from 1 to %d", math.MaxInt32)
+	if s.UID != nil && (*s.UID < 1 || *s.UID > math.MaxInt32) {
+		return s, fmt.Errorf("uid is %d: give a number from 1 to %d, since a pod has no root", *s.UID, math.MaxInt32)
+	}
+	if s.GID != nil && (*s.GID < 0 || *s.GID > math.MaxInt32) {
+		return s, fmt.Errorf("gid is %d: give a number from 0 to %d", *s.GID, math.MaxInt32)
 	}
 	if s.CPUs != 0 {
 		if s.CPUs < 0.001 || s.CPUs > mostCPUs {
@@ -53,25 +56,11 @@ func parse(c config) (settings, error) {
 	}
 	err := errors.Join(
 		s.parseSize("memory", s.Memory, corev1.ResourceMemory),
-		s.parseSize("storage", s.Storage, corev1.ResourceEphemeralStorage),
+		s.parseSize("disk", s.Disk, corev1.ResourceEphemeralStorage),
 		parseDuration("deadline", s.Deadline, &s.deadline),
 		parseDuration("start_timeout", s.StartTimeout, &s.startTimeout))
 	s.startTimeout = cmp.Or(s.startTimeout, defaultStartTimeout)
 	return s, err
-}
-
-func hostPath(c config, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(c.HostEnv["HOME"], rest)
-	}
-	return under(c.Repository, path)
-}
-
-func under(dir, path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 // parseSize reads sizes as the other providers do. To Kubernetes itself, "512m"

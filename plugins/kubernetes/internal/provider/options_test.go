@@ -13,7 +13,7 @@ import (
 
 func TestPowers(t *testing.T) {
 	c := config{Repository: t.TempDir(), HostEnv: map[string]string{"HOME": "/absent"}}
-	c.Options = kubernetes.Options{CPUs: 2, Memory: "4Gi", Storage: "20g", UID: 7, Deadline: "1h", StartTimeout: "1h"}
+	c.Options = kubernetes.Options{CPUs: 2, Memory: "4Gi", Disk: "20g", UID: new(7), Deadline: "1h", StartTimeout: "1h"}
 	if all, err := powers(c); err != nil || len(all) > 0 {
 		t.Errorf("limits ask for %q, %v", all, err)
 	}
@@ -42,10 +42,11 @@ func TestBadOptions(t *testing.T) {
 	for says, options := range map[string]kubernetes.Options{
 		"inside the repository": {Kubeconfig: "kubeconfig"},
 		"namespace":             {Namespace: "../default"},
-		"uid and gid":           {UID: -1},
+		"uid is 0":              {UID: new(0)},
+		"gid is -1":             {GID: new(-1)},
 		"cpus":                  {CPUs: -1},
 		"memory":                {Memory: "512"},
-		"storage":               {Storage: "lots"},
+		"disk":                  {Disk: "lots"},
 		"deadline":              {Deadline: "8"},
 		"start_timeout":         {StartTimeout: "-1s"},
 		"no such file":          {PodTemplate: "absent"},
@@ -55,6 +56,16 @@ func TestBadOptions(t *testing.T) {
 		if _, err := powers(config{Options: options, Repository: repository}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%+v: got %v, want %q", options, err, says)
 		}
+	}
+}
+
+func TestGroupZeroIsNotTakenForNone(t *testing.T) {
+	s, err := parse(config{Options: kubernetes.Options{Image: "img", GID: new(0)}})
+	must(t, err)
+	pod, err := s.pod(sdk.CreateRequest{ID: "id"})
+	must(t, err)
+	if group := pod.Spec.Containers[0].SecurityContext.RunAsGroup; group == nil || *group != 0 {
+		t.Errorf("the group is %v", group)
 	}
 }
 

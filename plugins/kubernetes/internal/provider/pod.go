@@ -66,8 +66,12 @@ func (s settings) pod(request sdk.CreateRequest) (*corev1.Pod, error) {
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: manager, MountPath: volume})
 	c.Resources.Requests, c.Resources.Limits = overlay(c.Resources.Requests, s.resources), overlay(c.Resources.Limits, s.resources)
 	restrict(spec)
-	c.SecurityContext.RunAsUser = cmp.Or(given(int64(s.UID)), c.SecurityContext.RunAsUser)
-	c.SecurityContext.RunAsGroup = cmp.Or(given(int64(s.GID)), c.SecurityContext.RunAsGroup)
+	if s.UID != nil {
+		c.SecurityContext.RunAsUser = new(int64(*s.UID))
+	}
+	if s.GID != nil {
+		c.SecurityContext.RunAsGroup = new(int64(*s.GID))
+	}
 	return pod, nil
 }
 

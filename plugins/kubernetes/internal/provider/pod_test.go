@@ -38,7 +38,7 @@ func TestUsers(t *testing.T) {
 	})
 	t.Run("a user without a home", func(t *testing.T) {
 		w := newWorld(t)
-		w.Options.UID, w.Options.GID = 4321, 4322
+		w.Options.UID, w.Options.GID = new(4321), new(4322)
 		w.create().expect(script, "4321 4322 /sandcastle/home")
 	})
 }

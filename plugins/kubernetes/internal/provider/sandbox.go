@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -32,12 +33,12 @@ type sandbox struct {
 	stop  func()
 
 	current atomic.Pointer[link]
-	// linking is held to replace current, and can be waited for under a context.
-	linking chan struct{}
+	// linking is held to replace current.
+	linking turnstile.Turnstile
 }
 
 func (k *cluster) connect(ctx context.Context, pod *corev1.Pod) (*sandbox, error) {
-	s := &sandbox{cluster: k, pod: pod, linking: make(chan struct{}, 1)}
+	s := &sandbox{cluster: k, pod: pod, linking: turnstile.New()}
 	s.alive, s.stop = k.whileAlive(pod)
 	l, err := s.reach(ctx)
 	if err != nil {
@@ -75,12 +76,10 @@ func (s *sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 
 // reach returns a link that is not known to be broken.
 func (s *sandbox) reach(ctx context.Context) (*link, error) {
-	select {
-	case s.linking <- struct{}{}:
-		defer func() { <-s.linking }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := s.linking.Enter(ctx); err != nil {
+		return nil, err
 	}
+	defer s.linking.Leave()
 	if l := s.current.Load(); l != nil && !l.broken() {
 		return l, nil
 	}

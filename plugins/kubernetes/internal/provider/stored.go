@@ -17,7 +17,8 @@ import (
 
 const (
 	handleVersion = 1
-	removeLimit   = 2 * time.Minute
+	// removeLimit is under the minute after which the host says only that the plugin hangs.
+	removeLimit = 50 * time.Second
 )
 
 // pageSize is how many pods are listed at a time.
@@ -76,7 +77,7 @@ func findLive(ctx context.Context, c config, ref sdk.SandboxRef) (stored, error)
 func attach(ctx context.Context, c config, request sdk.AttachRequest) (sdk.Sandbox, error) {
 	found, err := findLive(ctx, c, request.SandboxRef)
 	if err == nil && found.pod.Status.Phase == corev1.PodPending {
-		found.pod, err = found.awaitRunning(ctx, found.pod, found.settings.startTimeout, request.Notify)
+		found.pod, err = found.awaitRunning(ctx, found.pod, startup{found.settings.startTimeout, request.Notify})
 	}
 	if err != nil {
 		return nil, err

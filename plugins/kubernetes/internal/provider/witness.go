@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -29,8 +28,8 @@ var dialFrom = (*guest.Client).DialTo
 
 // proveClosed fails if the sandbox can reach a pod that is made for the purpose. A
 // cluster accepts a policy whether or not anything in it enforces one.
-func (s *sandbox) proveClosed(ctx context.Context, wanted *corev1.Pod, limit time.Duration, notify func(string)) error {
-	pod, err := s.start(ctx, witnessFor(wanted, s.pod), limit, notify)
+func (s *sandbox) proveClosed(ctx context.Context, wanted *corev1.Pod, wait startup) error {
+	pod, err := s.start(ctx, witnessFor(wanted, s.pod), wait)
 	if pod != nil {
 		// Should this fail, it goes with its owner.
 		defer s.do(context.WithoutCancel(ctx), s.request("DELETE", "pods").Name(pod.Name), &corev1.Pod{}) //nolint:errcheck // As above.
@@ -119,7 +118,7 @@ func (s *sandbox) reaches(ctx context.Context, address netip.AddrPort) (bool, er
 	if err == nil {
 		return true, conn.Close()
 	}
-	if failure, ok := errors.AsType[*sdk.Failure](err); ok && failure.Class == sdk.FailureUnavailable {
+	if sdk.ClassOf(err) == sdk.FailureUnavailable {
 		return false, nil
 	}
 	// The silence must be the network's, and not the guest's.

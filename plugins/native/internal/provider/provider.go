@@ -40,7 +40,7 @@ func validate(config config) ([]string, error) {
 	if _, err := limitsOf(config); err != nil {
 		return nil, err
 	}
-	return mounts.Powers(config.Options.Mounts, view.Bases(config.Repository, config.HostEnv))
+	return mounts.Powers(mountsOf(config.Options), view.Bases(config.Repository, config.HostEnv))
 }
 
 func limitsOf(config config) (sdk.Limits, error) {
@@ -55,10 +55,17 @@ func explain(_ context.Context, config config) ([]string, error) {
 	if runtime.GOOS != "linux" {
 		return nil, nil // It would mount nothing, and check says why.
 	}
-	facts, err := view.Explain(view.Host{Env: config.HostEnv, Root: os.Geteuid() == 0, Repository: config.Repository, Options: config.Options.Mounts})
+	facts, err := view.Explain(view.Host{Env: config.HostEnv, Root: os.Geteuid() == 0, Repository: config.Repository, Options: mountsOf(config.Options)})
 	return append(facts, explainLimits()...), err
 }
 
 func unavailable(why string) error {
 	return sdk.Failf(sdk.FailureUnavailable, "the native sandbox cannot run here: %s, or use --sandbox docker", why)
+}
+
+func mountsOf(options native.Options) (all []mounts.Option) {
+	for _, m := range options.Mounts {
+		all = append(all, mounts.Option(m))
+	}
+	return all
 }

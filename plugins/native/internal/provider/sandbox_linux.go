@@ -84,7 +84,7 @@ func enter(ctx context.Context, config config, state state, r recipe, lock *os.F
 		Env: config.HostEnv, Root: os.Geteuid() == 0,
 		Repository: config.Repository, Workspace: r.Workspace, StateDir: string(state),
 		PrivateHome: state.home(), PrivateTmp: state.tmp(), TmpBytes: r.Limits.TmpBytes, Hardened: r.Limits.Hardened, Guest: program, Cgroups: groups,
-		Required: r.Mounts, Options: config.Options.Mounts,
+		Required: r.Mounts, Options: mountsOf(config.Options),
 	})
 	if err != nil {
 		return nil, errors.Join(err, process.Close())

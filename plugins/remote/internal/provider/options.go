@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"path/filepath"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/textfile"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -22,11 +22,11 @@ const (
 
 func validate(config config) (powers []string, err error) {
 	o := config.Options
-	if o.URL != "" {
+	if o.Endpoint != "" {
 		if err := checkAddress(config); err != nil {
 			return nil, err
 		}
-		powers = append(powers, fmt.Sprintf("send your %s and the repository to %s", tokenVariable, o.URL))
+		powers = append(powers, fmt.Sprintf("send your %s and the repository to %s", tokenVariable, o.Endpoint))
 	}
 	if o.AllowPlaintext {
 		powers = append(powers, "send the server's token and the repository over the network unencrypted")
@@ -38,14 +38,14 @@ func validate(config config) (powers []string, err error) {
 }
 
 func addressOf(config config) string {
-	return strings.TrimRight(cmp.Or(config.Options.URL, strings.TrimSpace(config.HostEnv[urlVariable])), "/")
+	return strings.TrimRight(cmp.Or(config.Options.Endpoint, strings.TrimSpace(config.HostEnv[urlVariable])), "/")
 }
 
 // checkAddress does not repeat one that is wrong, since the token may be in it.
 func checkAddress(config config) error {
 	address := addressOf(config)
 	if address == "" {
-		return sdk.Failf(sdk.FailureUnavailable, "no server is named: set %s or the option url to the address of a `sandcastle serve`", urlVariable)
+		return sdk.Failf(sdk.FailureUnavailable, "no server is named: set %s or the option endpoint to the address of a `sandcastle serve`", urlVariable)
 	}
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
@@ -62,9 +62,7 @@ func tlsOf(config config) (*tls.Config, error) {
 	if name == "" {
 		return &tls.Config{}, nil
 	}
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(config.Repository, name)
-	}
+	name = files.Resolve(name, config.Repository, config.HostEnv["HOME"])
 	pem, err := textfile.Read(name, maxCABytes)
 	if err != nil {
 		return nil, sdk.Failf(sdk.FailureInvalid, "the option ca_file: %v", err)

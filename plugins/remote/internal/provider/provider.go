@@ -28,7 +28,7 @@ type config = sdk.Config[remote.Options]
 var Remote = sdk.SandboxProvider[remote.Options]{
 	Name:         "remote",
 	Summary:      "a sandbox of another machine's `sandcastle serve`, with the work synced in and out",
-	HostEnv:      []string{urlVariable, tokenVariable},
+	HostEnv:      []string{urlVariable, tokenVariable, "HOME"},
 	Isolation:    sdk.Isolated,
 	Root:         true,
 	Terminal:     true,
@@ -84,7 +84,7 @@ func create(ctx context.Context, config config, request sdk.CreateRequest) (sdk.
 
 func attach(ctx context.Context, config config, request sdk.AttachRequest) (sdk.Sandbox, error) {
 	box, err := open(ctx, config, request.Notify, bridge.SessionAttach, bridge.InSession{SandboxID: request.ID})
-	if classOf(err) == sdk.FailureGone {
+	if sdk.ClassOf(err) == sdk.FailureGone {
 		err = cmp.Or(elsewhere(config, request.SandboxRef), err)
 	}
 	return box, err

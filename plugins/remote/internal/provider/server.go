@@ -96,10 +96,3 @@ func (s *server) failure(err error) error {
 	}
 	return err
 }
-
-func classOf(err error) sdk.FailureClass {
-	if failure, ok := errors.AsType[*sdk.Failure](err); ok {
-		return failure.Class
-	}
-	return sdk.FailureOther
-}

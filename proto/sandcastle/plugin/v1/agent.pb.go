@@ -989,6 +989,7 @@ func (x *ToolResult) GetFailed() bool {
 }
 
 // Usage is what was spent since the last Usage of this Run; the host adds them.
+// One below zero corrects an estimate, and never takes the sum below zero.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Not counting the cache's.

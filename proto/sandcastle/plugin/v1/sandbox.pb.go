@@ -252,7 +252,8 @@ func (x *Limits) GetHardened() bool {
 type Mount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Host  []byte                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
-	// Absolute, or relative to the workspace.
+	// Absolute, or relative to the workspace. A mount at "." takes the place of
+	// the workspace's own, which is how the host makes that read-only.
 	Sandbox       []byte `protobuf:"bytes,2,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
 	ReadOnly      bool   `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -75,6 +75,7 @@ type SandboxServiceClient interface {
 	Tunnel(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TunnelRequest, TunnelResponse], error)
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
+	// Like every call that is no stream, it has a minute.
 	Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (*DestroyResponse, error)
 	// BuildImage builds the image that sandboxes are made from. Its last message
 	// has `image`.
@@ -304,6 +305,7 @@ type SandboxServiceServer interface {
 	Tunnel(grpc.BidiStreamingServer[TunnelRequest, TunnelResponse]) error
 	// Destroy returns when no process of the sandbox is left. It may come from a
 	// later host process, and succeeds if the sandbox is gone or never existed.
+	// Like every call that is no stream, it has a minute.
 	Destroy(context.Context, *DestroyRequest) (*DestroyResponse, error)
 	// BuildImage builds the image that sandboxes are made from. Its last message
 	// has `image`.

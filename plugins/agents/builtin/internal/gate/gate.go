@@ -22,11 +22,7 @@ const (
 )
 
 // Rule matches the calls that fit all of its fields that are set.
-type Rule struct {
-	Tool    string `json:"tool,omitempty" jsonschema:"a glob of the tool's name, such as git_*"`
-	Command string `json:"command,omitempty" jsonschema:"the first words of a command, each a glob, such as git push"`
-	Path    string `json:"path,omitempty" jsonschema:"a glob of paths, as in .gitignore, such as docs/** or .env"`
-}
+type Rule struct{ Tool, Command, Path string }
 
 func (r Rule) String() string {
 	var fields []string

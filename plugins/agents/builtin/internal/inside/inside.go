@@ -2,7 +2,6 @@
 package inside
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -55,35 +54,39 @@ func (s Script) Stream(ctx context.Context, sandbox sdk.Executor, stdout io.Writ
 func (s Script) Output(ctx context.Context, sandbox sdk.Executor, limit int) ([]byte, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	out := &bounded{limit: limit, stop: stop}
-	err := s.Stream(ctx, sandbox, out)
-	if out.full {
-		err = ErrTooLong
+	from, to := io.Pipe()
+	defer to.Close()
+	printed := make(chan []byte, 1)
+	go func() {
+		// Unlike a writer that refuses, this keeps the start of a write that passes the limit.
+		out, _ := io.ReadAll(io.LimitReader(from, int64(limit)+1))
+		if len(out) > limit {
+			stop()
+		}
+		_, _ = io.Copy(io.Discard, from)
+		printed <- out
+	}()
+	err := s.Stream(ctx, sandbox, to)
+	_ = to.Close()
+	out := <-printed
+	if len(out) > limit {
+		return out[:limit], ErrTooLong
 	}
-	return out.kept.Bytes(), err
-}
-
-type bounded struct {
-	kept  bytes.Buffer
-	limit int
-	full  bool
-	stop  func()
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	room := b.limit - b.kept.Len()
-	b.kept.Write(p[:min(len(p), room)])
-	if len(p) > room {
-		b.full = true
-		b.stop()
-	}
-	return len(p), nil
+	return out, err
 }
 
 // ID returns the id that was given, or else the sandbox's own, if it has one.
 func ID(sandbox sdk.Executor, given string) string {
 	if named, ok := sandbox.(interface{ ID() string }); ok && given == "" {
 		return named.ID()
+	}
+	return given
+}
+
+// Workspace returns the path that was given, or else the sandbox's own, if it has one.
+func Workspace(sandbox sdk.Executor, given string) string {
+	if placed, ok := sandbox.(interface{ Workspace() string }); ok && given == "" {
+		return placed.Workspace()
 	}
 	return given
 }

@@ -20,18 +20,18 @@ const (
 	Result   PartKind = "result"
 )
 
-// Part is one piece of a message. It is public by an alias, and so would its methods be.
+// Part is one piece of a message.
 type Part struct {
-	Kind PartKind `json:"kind"`
+	Kind PartKind
 	// Text is the words, the thought, a call's arguments as the model wrote them, or a result.
-	Text string `json:"text,omitempty"`
+	Text string
 	// ID joins a call to its result.
-	ID string `json:"id,omitempty"`
+	ID string
 	// Name is a call's tool, or the field in which a thought came over Chat Completions.
-	Name string `json:"name,omitempty"`
+	Name string
 	// Seal is opaque, and the endpoint wants it back as it was.
-	Seal   string `json:"seal,omitempty"`
-	Failed bool   `json:"failed,omitempty"`
+	Seal   string
+	Failed bool
 }
 
 // IsThought says whether a part is thinking of either kind.
@@ -91,12 +91,12 @@ const (
 
 // Reply is the model's whole answer to one request.
 type Reply struct {
-	Parts []Part `json:"parts"`
-	Stop  Stop   `json:"stop"`
+	Parts []Part
+	Stop  Stop
 	// Usage takes in the attempts that failed on the way.
-	Usage Usage `json:"usage"`
+	Usage Usage
 	// PromptTokens is the request's size as the endpoint counted it, or 0.
-	PromptTokens int64 `json:"promptTokens,omitempty"`
+	PromptTokens int64
 }
 
 // Text joins the reply's words.
@@ -113,10 +113,10 @@ func (r Reply) Text() string {
 // Usage counts tokens.
 type Usage struct {
 	// InputTokens does not count the cache's.
-	InputTokens      int64 `json:"inputTokens"`
-	OutputTokens     int64 `json:"outputTokens"`
-	CacheReadTokens  int64 `json:"cacheReadTokens"`
-	CacheWriteTokens int64 `json:"cacheWriteTokens"`
+	InputTokens      int64
+	OutputTokens     int64
+	CacheReadTokens  int64
+	CacheWriteTokens int64
 }
 
 // Plus returns the sum.

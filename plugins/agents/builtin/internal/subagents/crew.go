@@ -17,7 +17,7 @@ import (
 type Child struct {
 	ID    string
 	Send  func(ctx context.Context, prompt string) (string, error)
-	Close func()
+	Close func() error
 }
 
 // Parent is the session that a crew works for.
@@ -116,7 +116,7 @@ func (c *Crew) work(ctx context.Context, r *run, i int, job job) {
 		outcome.ID = child.ID
 		note()
 		outcome.Output, err = child.Send(ctx, job.Prompt)
-		child.Close()
+		err = cmp.Or(err, child.Close())
 	}
 	outcome.Output = c.parent.Fit(ctx, outcome.Output, len(r.Results))
 	if err == nil {
