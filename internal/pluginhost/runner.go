@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/child"
 )
 
 // processRunner is how go-plugin starts and watches a process.
@@ -27,7 +29,7 @@ func (r processRunner) Start(context.Context) (err error) {
 	}
 	close(r.started)
 	go func() {
-		_ = r.cmd.Wait() // cmd.ProcessState has the outcome.
+		_ = child.Wait(r.cmd) // cmd.ProcessState has the outcome.
 		close(r.exited)
 	}()
 	return nil

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/child"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -92,7 +93,7 @@ func start(ctx context.Context, p program, settings []string) (*process, error) 
 		return nil, errors.Join(fmt.Errorf("starting %s: %w", p.file, err), os.RemoveAll(dir))
 	}
 	go func() {
-		_ = cmd.Wait() // The log says why.
+		_ = child.Wait(cmd) // The log says why.
 		close(s.exited)
 	}()
 

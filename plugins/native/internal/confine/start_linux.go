@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandcastle-go/sandcastle/internal/child"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/native/internal/view"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -100,7 +101,7 @@ func (p *Process) run(started chan<- error) {
 	err := p.cmd.Start()
 	started <- err
 	if err == nil {
-		_ = p.cmd.Wait() // It ends by being killed; a failure is in its stderr.
+		_ = child.Wait(p.cmd) // It ends by being killed; a failure is in its stderr.
 		close(p.exited)
 	}
 }
