@@ -105,7 +105,7 @@ func TestConventions(t *testing.T) {
 			[]string{"a_test.go", "p/test_a.py", "tests.py", "a.test.tsx", "a_spec.rb", "src/FooTest.java", "FooTests.cs", "__tests__/a.js", "a.bats"},
 			[]string{"latest.go", "contest/a.py", "Latest.java", "testing.md", "SPEC.md"}},
 		"a test's start": {testStart().MatchString,
-			[]string{"func (s *S) TestA() {", "async def test_a(x):", "test('a', () => {", "it \"adds\" do", "it(`a`, f)", "@test \"a\" {", "test_a() {", "#[tokio::test]", "@Test", "[Fact]", "TEST_F(A, B) {", "public function testA()"},
+			[]string{"func (s *S) TestA() {", "func ExampleA() {", "async def test_a(x):", "test('a', () => {", "it \"adds\" do", "it(`a`, f)", "@test \"a\" {", "test_a() {", "#[tokio::test]", "@Test", "[Fact]", "TEST_F(A, B) {", "public function testA()"},
 			[]string{"func helper() {", "item('a')", "test = 'a'", "@TestInstance(X)", "// func TestA(t *T) {"}},
 		"a skip": {isSkip,
 			[]string{`t.Skipf("x")`, "@pytest.mark.xfail", "@unittest.skipIf(x)", "describe.only('a', f)", "xit('a', f)", `skip "later"`, "@Disabled", `[Fact(Skip = "x")]`, "GTEST_SKIP();",

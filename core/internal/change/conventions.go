@@ -22,7 +22,7 @@ var (
 	// testStart matches the line that begins a test. Its groups, joined, are the test's name,
 	// or its attribute where the name is on another line.
 	testStart = atStart(
-		`func (?:\([^)]*\) )?((?:Test|Fuzz|test)\w*)\(`,                                             // Go, Swift
+		`func (?:\([^)]*\) )?((?:Test|Fuzz|Example|test)\w*)\(`,                                     // Go, Swift
 		`(?:(?:async|public) )?(?:def|function) (test\w*)`,                                          // Python, Ruby, PHP
 		`(test_\w+) ?\(\) ?\{`,                                                                      // shell
 		`[xf]?(?:it|test|@test)(?:\.\w+)*[( ]\s*(".*?"|'.*?'|\x60.*?\x60)`,                          // JavaScript, Ruby, Elixir, Bats

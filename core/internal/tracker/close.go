@@ -18,6 +18,14 @@ func (t *Tracker) Record(ctx context.Context, task Task, commit string) error {
 	})
 }
 
+// Recorded reports whether a task has been done since it was listed, and by which commit.
+func (t *Tracker) Recorded(ctx context.Context, task Task) (commit string, done bool, err error) {
+	name := t.name(task.ID)
+	found, err := t.records.read(ctx, name)
+	r := found[name]
+	return r.Commit, r.Round > task.round || r.Round == task.round && r.done(), err
+}
+
 // Close tells the tracker what Record has noted, unless some process has done so.
 func (t *Tracker) Close(ctx context.Context, task Task) error {
 	// A lock of its own, so that a slow tracker never holds up a record.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/lazy"
 )
 
@@ -63,6 +64,11 @@ func (g github) issues(ctx context.Context, limit int, filter ...string) ([]issu
 		return nil, fmt.Errorf("reading the issues from gh: %w", err)
 	}
 	return issues, nil
+}
+
+// GH runs gh as the tracker github does, and returns what it prints.
+func GH(ctx context.Context, p project.Project, args ...string) ([]byte, error) {
+	return host{dir: p.Base()}.tool(ctx, "gh", args...)
 }
 
 // csvField protects a label from gh, which splits the flag at commas.
