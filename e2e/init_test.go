@@ -83,6 +83,21 @@ func TestInitAndItsNextCommandInEachKindOfProject(t *testing.T) {
 	}
 }
 
+func TestTheCacheThatInitOffersSparesASecondBuild(t *testing.T) {
+	w := newWorld(t)
+	w.env = append(w.env, "PATH=/usr/bin:/bin:"+usersProgram(t, "go"))
+	w.write("go.mod", "module example.com/app\n\ngo 1.22\n")
+	w.write("app.go", "package app\n")
+	w.sh("git add .; git commit -qm project")
+	contains(t, w.initWith("go build -v 2>&1").done().stdout, "shared cache", " work`")
+	w.withoutNetwork()
+	built := func() string { return w.sandcastle("run", "--json", "--trust").done().Stdout }
+	equal(t, "what two sandboxes apart have built", built()+built(), "example.com/app\nexample.com/app\n")
+
+	w.sh(`mkdir -p ~/.cache/sandcastle/projects/repo; sed -i -E 's/^# (mounts|env) /\1 /' .sandcastle/config.toml`)
+	equal(t, "what two that share it have built", built()+built(), "example.com/app\n")
+}
+
 func TestAGoPipelineLeavesTheProjectsOwnModuleAlone(t *testing.T) {
 	w := newWorld(t)
 	w.env = append(w.env, goEnv(t)...)

@@ -74,15 +74,20 @@ func (p *Plan) Preparations() (steps []string) {
 	if p.needsNetworkPolicy() {
 		steps = append(steps, fmt.Sprintf("Close the pods' network with `%s`. If your cluster enforces no NetworkPolicy, set mode = \"open\" in %s.", p.applyNetworkPolicy(), p.Shown("config.toml")))
 	}
-	if !p.HasTasks() {
-		return append(steps, "Say what you want done in "+p.Shown("prompt.md")+".")
+	if p.SharedCache() != nil {
+		steps = append(steps, "To spare each sandbox its downloads and builds, turn on the shared cache in "+p.Shown("config.toml")+".")
 	}
-	return append(steps, map[string]string{
+	addTasks := map[string]string{
 		"files":   "Write each task as a Markdown file in " + p.Shown("tasks") + ".",
 		"github":  "Give the label sandcastle to each issue that you want done.",
 		"beads":   "Add tasks with `bd create`.",
 		"command": "Connect your tracker in the scripts that " + p.Shown("config.toml") + " names.",
-	}[p.Tracker])
+	}[p.Tracker]
+	work := "`" + p.sandcastle() + " work`"
+	if p.HasTasks() {
+		return append(steps, addTasks+" "+work+" can also do them, overnight.")
+	}
+	return append(steps, "For a backlog, use "+work+". "+addTasks, "Say what you want done in "+p.Shown("prompt.md")+".")
 }
 
 func (p *Plan) applyNetworkPolicy() string {

@@ -44,7 +44,7 @@ func (p *Plan) files() (all []file) {
 	add(p.Plans(), "plan.md", "prompts/plan.md")
 	add(tasks, "implement.md", "prompts/implement.md")
 	add(p.Reviews(), "review.md", "prompts/review.md")
-	add(tasks && p.Tracker == "files", "tasks/README.md", "tracker/README.md")
+	add(p.Tracker == "files", "tasks/README.md", "tracker/README.md")
 	add(p.Tracker == "command" && !p.HasConfig, "list-tasks.sh", "tracker/list-tasks.sh")
 	add(p.Tracker == "command" && !p.HasConfig, "close-task.sh", "tracker/close-task.sh")
 	add(p.hasImage(), p.dockerfile(), "Dockerfile")
