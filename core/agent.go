@@ -107,7 +107,7 @@ func (a *agent) writeHomeFile(ctx context.Context, file *pb.HomeFile) error {
 		script = `[ -e "$1" ] || { ` + script + `; }`
 	}
 	wrote := tail.New(1)
-	err := a.errand(ctx, &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", script, "sh", target})}, bytes.NewReader(file.GetContent()), wrote)
+	err := a.errand(ctx, shellScript(script, target), bytes.NewReader(file.GetContent()), wrote)
 	if _, began := wrote.Text(); began && file.GetTemporary() {
 		a.temporary = append(a.temporary, target)
 	}

@@ -3,16 +3,11 @@ package core
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
-	"github.com/sandcastle-go/sandcastle/core/internal/store"
-	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
-	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
@@ -93,54 +88,4 @@ func (a *agent) restoreDraft(ctx context.Context, id string, owned bool) error {
 		a.stored[id] = store.Digest(id)
 	}
 	return a.errand(ctx, location.GetImport(), file, io.Discard)
-}
-
-// draftSession fetches a dead run's session from a sandbox that has outlived it.
-func (d *recovery) draftSession(ctx context.Context, run *store.Run, box *pluginhost.Box) error {
-	rs := &Records{project: d.request.project, db: d.db}
-	encoded, err := d.db.Options(run.ID)
-	if err != nil || encoded == nil {
-		return err
-	}
-	recorded, err := loadRun(d.db, run)
-	if err != nil {
-		return err
-	}
-	past, err := readPast(ctx, rs.project.Repo, run.ID)
-	if err != nil || len(past.iterations) <= recorded.progress.Iterations {
-		return err
-	}
-	id := past.iterations[len(past.iterations)-1].SessionID
-	if id == "" {
-		return nil
-	}
-	options, err := rs.decodeOptions(ctx, encoded, nil)
-	if err != nil {
-		return err
-	}
-	r := newRequest(toIterate, *options)
-	defer r.close()
-	r.id = run.ID
-	if err := r.locate(ctx); err != nil {
-		return err
-	}
-	if err := r.openAgent(ctx); err != nil || !r.agent.Description.GetAgent().GetSessions() {
-		return err
-	}
-	secrets := distinct(r.secrets())
-	if len(secrets) < recorded.progress.Secrets || len(r.Secrets) > 0 {
-		return errors.New("it may have secrets that this process does not know, and so could not hide")
-	}
-	env := environment.Merge(r.agent.options.Env, r.Env)
-	situation := &pb.Situation{Workspace: box.GetWorkspace(), Home: box.GetHome()}
-	return r.saveDraft(d.request.collecting(ctx), situation, id, secrets, func(ctx context.Context, start *pb.ExecStart, _ io.Reader, stdout io.Writer) error {
-		ctx, watch := timeout("moving the agent's files", "collect-timeout", r.CollectTimeout).Start(ctx)
-		defer watch.Stop()
-		start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
-		exit, err := box.Exec(ctx, start, wire.Stdio{Stdout: io.MultiWriter(watch, stdout), Stderr: io.Discard})
-		if err == nil && exit.GetCode() != 0 {
-			return fmt.Errorf("exit %d", exit.GetCode())
-		}
-		return err
-	})
 }

@@ -6,8 +6,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
-	"github.com/sandcastle-go/sandcastle/internal/wire"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // bestShell is the user's own where there is no sandbox, since only then is SHELL
@@ -26,7 +24,7 @@ func (a *agent) interact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	command := &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", bestShell})}
+	command := shellScript(bestShell)
 	if r.purpose == toInteract {
 		interaction, err := r.agent.Interact(ctx, r.agent.options.JSON, a.situation(), prompt)
 		if err != nil {

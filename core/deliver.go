@@ -93,10 +93,7 @@ func (d *delivery) attempt(ctx context.Context) error {
 func (d *delivery) soFar() *Result {
 	result := *d.log.result
 	result.Stdout, _ = d.log.words.Text()
-	result.Commits = []Commit{}
-	for _, commit := range d.worktree.tree.Report().Commits {
-		result.Commits = append(result.Commits, Commit{SHA: commit})
-	}
+	result.Commits = commitsOf(d.worktree.tree.Report().Commits)
 	return &result
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // maxCheckOutput is how much of the end of a check's output is kept, and shown to the agent.
@@ -25,7 +24,7 @@ func (d *delivery) check(ctx context.Context, commit string) (failure string, er
 		ctx, watch := timeout("the check", "check-timeout", r.CheckTimeout).Start(ctx)
 		defer watch.Stop()
 		output := log.commandOutput(maxCheckOutput)
-		exit, err := s.exec(ctx, s.env(r, 0), &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", r.Check})}, wire.Stdio{Stdout: output, Stderr: output})
+		exit, err := s.exec(ctx, s.env(r, 0), shellScript(r.Check), wire.Stdio{Stdout: output, Stderr: output})
 		nameShortages(exit, log.warn)
 		if said = output.finish(); err != nil || exit.GetCode() != 0 {
 			return &CommandError{Role: RoleCheck, Command: log.redact(r.Check), Err: err, ExitCode: int(exit.GetCode()), Output: said}
@@ -76,16 +75,4 @@ func (d *delivery) inScratchSandbox(ctx context.Context, commit string, use func
 		log.warn(fmt.Sprintf("cleaning up after the check: %v", left))
 	}
 	return err
-}
-
-// openAt is open for a commit that an agent may have written. All the host's hooks
-// run first, on the user's own commit, since one could run any file that it finds.
-func (w *heldWorktree) openAt(ctx context.Context, log *runLog, setUp *request, commit string) error {
-	if err := w.open(ctx, log); err != nil {
-		return err
-	}
-	if err := runHooks(ctx, setUp.Hooks.Host.OnSandboxReady, setUp.HookTimeout, log, w.hostShell(log)); err != nil {
-		return err
-	}
-	return w.tree.Switch(w.request.settingUpGit(ctx), commit)
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
-	"github.com/sandcastle-go/sandcastle/internal/wire"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 const mendPrompt = `Your commits were checked in a fresh sandbox, and %s. %s
@@ -89,7 +87,7 @@ func (d *delivery) resolve(ctx context.Context, conflict mergequeue.Outcome) (bo
 }
 
 func (a *agent) script(ctx context.Context, stdout io.Writer, script string, args ...string) error {
-	return a.errand(ctx, &pb.ExecStart{Argv: wire.Bytes(append([]string{"sh", "-c", script, "sh"}, args...))}, nil, stdout)
+	return a.errand(ctx, shellScript(script, args...), nil, stdout)
 }
 
 // followUp is one more iteration: in the last one's session, or else with its prompt once more.
@@ -98,7 +96,7 @@ func (a *agent) followUp(ctx context.Context, text string) error {
 	a.number, a.resume, a.fork = len(a.log.result.Iterations), "", false
 	if a.number > 0 && a.iteration().SessionFilePath != "" {
 		a.resume = a.iteration().SessionID
-	} else if whole := strings.TrimSpace(r.job.asked + "\n\n" + text); len(whole) <= MaxPromptBytes && r.checkPromptSize(whole) == nil {
+	} else if whole := strings.TrimSpace(r.job.asked + "\n\n" + text); r.takesPrompt(whole) {
 		text = whole
 	}
 	a.number++

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // RunDescription is what a run would be made of.
@@ -62,10 +63,6 @@ func Describe(ctx context.Context, options RunOptions) (*RunDescription, error) 
 		Agent:   AgentDescription{Name: r.agent.Name(), Program: agent.GetProgram(), Install: agent.GetInstall()},
 		Sandbox: SandboxDescription{Name: r.sandbox.Name(), Isolation: sandbox.GetIsolation(), Images: sandbox.GetImages(), Proxied: planNetwork(NetworkAllow, nil, sandbox).proxied},
 	}
-	for _, variable := range agent.GetEnv() {
-		if variable.GetSecret() {
-			d.Agent.Keys = append(d.Agent.Keys, variable.GetName())
-		}
-	}
+	d.Agent.Keys = r.declaredWhere((*pb.Variable).GetSecret)
 	return d, nil
 }

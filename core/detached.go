@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
+	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/archive"
 	"github.com/sandcastle-go/sandcastle/core/internal/attachment"
 	"github.com/sandcastle-go/sandcastle/core/internal/gate"
 	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
@@ -57,7 +56,7 @@ func (s *DetachedSandbox) Home() string { return string(s.hold.GetHome()) }
 // Exec runs a command. A code other than 0 is no error. What the command leaves
 // running by KeepChildren lasts until this process has closed its last connection.
 func (s *DetachedSandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
-	exit, err := s.exec(ctx, execStartOf(cmd), wire.Stdio{Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, Signals: cmd.Signals, Resizes: cmd.Resizes})
+	exit, err := s.exec(ctx, execStartOf(cmd), stdioOf(cmd))
 	return exitOf(exit), err
 }
 
@@ -73,13 +72,6 @@ func (s *DetachedSandbox) Interactive(ctx context.Context, cmd sdk.Command, at *
 		return s.exec(ctx, start, stdio)
 	})
 	return exitOf(exit), err
-}
-
-func execStartOf(cmd sdk.Command) *pb.ExecStart {
-	return &pb.ExecStart{
-		Argv: wire.Bytes(cmd.Argv), Env: wire.Bytes(cmd.Env), Dir: []byte(cmd.Dir),
-		Root: cmd.Root, KeepChildren: cmd.KeepChildren, Bulk: cmd.Bulk, Terminal: cmd.Terminal,
-	}
 }
 
 func (s *DetachedSandbox) exec(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
@@ -98,66 +90,28 @@ func (s *DetachedSandbox) exec(ctx context.Context, start *pb.ExecStart, stdio w
 	return exit, err
 }
 
-// Copied is what came of [DetachedSandbox.CopyIn] or [DetachedSandbox.CopyOut].
-type Copied struct {
-	// Files counts all but folders, and Bytes their content.
-	Files int   `json:"files"`
-	Bytes int64 `json:"bytes"`
-	// LeftOut counts what was not copied, and Reasons names the first hundred.
-	LeftOut int      `json:"leftOut"`
-	Reasons []string `json:"reasons,omitempty"`
+// Extend has the sandbox last at least so long from now, or as long as it can, and
+// returns when it will end. If the provider has no lifetimes, the refusal wraps
+// [errors.ErrUnsupported].
+func (s *DetachedSandbox) Extend(ctx context.Context, lifetime time.Duration) (time.Time, error) {
+	a := s.acquired
+	return withCapability(ctx, s, a.traits().GetLifetimes(), "has no lifetimes", func(ctx context.Context) (time.Time, error) {
+		end, err := a.request.sandbox.Extend(ctx, a.record.Options, a.ref(), lifetime)
+		return end, a.blame(err)
+	})
 }
 
-// CopyIn copies a file or folder of the host's into the sandbox, as `cp -R` would: into
-// a folder that exists or ends in a slash, and otherwise under that name. A source that
-// ends in "/." stands for its content. Devices, pipes and sockets are left out.
-func (s *DetachedSandbox) CopyIn(ctx context.Context, hostPath, sandboxPath string) (Copied, error) {
-	copied, err := archive.In(ctx, s, hostPath, s.absolute(sandboxPath))
-	if err != nil {
-		err = fmt.Errorf("copying %q into the sandbox: %w", hostPath, err)
-	}
-	return Copied(copied), err
-}
-
-// CopyOut is CopyIn the other way. Whatever the sandbox sends, nothing is written
-// outside the destination. Links that may lead out of the copy, set-uid bits and a
-// .git that the destination has already are left out too.
-func (s *DetachedSandbox) CopyOut(ctx context.Context, sandboxPath, hostPath string) (Copied, error) {
-	if hostPath == "" {
-		return Copied{}, refusal.Errorf("a copy needs a place on the host to go to")
-	}
-	copied, err := archive.Out(ctx, s, s.absolute(sandboxPath), hostPath)
-	if err != nil {
-		err = fmt.Errorf("copying %q out of the sandbox: %w", sandboxPath, err)
-	}
-	return Copied(copied), err
-}
-
-// absolute cleans nothing, since a last "." or "/" has a meaning.
-func (s *DetachedSandbox) absolute(name string) string {
-	switch {
-	case strings.HasPrefix(name, "/"):
-		return name
-	case name == "~" || strings.HasPrefix(name, "~/"):
-		return s.Home() + name[1:]
-	}
-	return s.Workspace() + "/" + cmp.Or(name, ".")
-}
-
-// ExposePort returns where a port of the sandbox is reached. If the provider has no
-// such addresses, the refusal wraps [errors.ErrUnsupported].
-func (s *DetachedSandbox) ExposePort(ctx context.Context, port uint16) (sdk.Endpoint, error) {
+// withCapability makes a call that needs a capability of the provider's.
+func withCapability[T any](ctx context.Context, s *DetachedSandbox, has bool, lack string, call func(context.Context) (T, error)) (none T, err error) {
 	ctx, leave, err := s.gate.Enter(ctx, false)
 	if err != nil {
-		return sdk.Endpoint{}, fmt.Errorf("the sandbox: %w", err)
+		return none, fmt.Errorf("the sandbox: %w", err)
 	}
 	defer leave()
-	a := s.acquired
-	if !a.traits().GetPorts() {
-		return sdk.Endpoint{}, refusal.Errorf("the sandbox %s gives its ports no addresses (%w): choose a provider that does", s.Provider(), errors.ErrUnsupported)
+	if !has {
+		return none, refusal.Errorf("the sandbox %s %s (%w): choose a provider that does", s.Provider(), lack, errors.ErrUnsupported)
 	}
-	endpoint, err := a.request.sandbox.ExposePort(ctx, a.record.Options, a.ref(), port)
-	return sdk.Endpoint{URL: endpoint.GetUrl(), Headers: endpoint.GetHeaders()}, a.blame(err)
+	return call(ctx)
 }
 
 // Close stops this connection's commands and lets go. The sandbox and its files stay.

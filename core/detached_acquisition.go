@@ -47,7 +47,7 @@ func (a *acquisition) prepare(ctx context.Context, choose func(context.Context) 
 		return err
 	}
 	r := a.request
-	file, err := environment.Read(r.project.Path(project.EnvFile))
+	file, err := r.envFile()
 	if err != nil {
 		return refusal.Of(err)
 	}

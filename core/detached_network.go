@@ -2,12 +2,10 @@ package core
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
-	"time"
+	"slices"
 
-	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 // NetworkMode is the mode that the sandbox is kept to. It is empty if that is left to the provider.
@@ -17,35 +15,40 @@ func (s *DetachedSandbox) NetworkMode() NetworkMode { return s.network.plan.mode
 // connection outlives ctx, and has CloseWrite. If the provider has no tunnels, the
 // refusal wraps [errors.ErrUnsupported].
 func (s *DetachedSandbox) Dial(ctx context.Context, port uint16) (net.Conn, error) {
-	return reach(ctx, s, s.acquired.traits().GetTunnels(), "tunnels", func(ctx context.Context) (net.Conn, error) { return s.hold.Dial(ctx, port) })
+	return withCapability(ctx, s, s.acquired.traits().GetTunnels(), "has no tunnels", func(ctx context.Context) (net.Conn, error) { return s.hold.Dial(ctx, port) })
 }
 
 // Listen is Dial the other way: it opens a port of the sandbox's 127.0.0.1, or any
 // free one for 0, whose connections come to the caller.
 func (s *DetachedSandbox) Listen(ctx context.Context, port uint16) (net.Listener, error) {
-	return reach(ctx, s, s.acquired.traits().GetTunnels(), "tunnels", func(ctx context.Context) (net.Listener, error) { return s.hold.Listen(ctx, port) })
+	return withCapability(ctx, s, s.acquired.traits().GetTunnels(), "has no tunnels", func(ctx context.Context) (net.Listener, error) { return s.hold.Listen(ctx, port) })
 }
 
-// Extend has the sandbox last at least so long from now, or as long as it can, and
-// returns when it will end. If the provider has no lifetimes, the refusal wraps
-// [errors.ErrUnsupported].
-func (s *DetachedSandbox) Extend(ctx context.Context, lifetime time.Duration) (time.Time, error) {
+// ExposePort returns where a port of the sandbox is reached. If the provider has no
+// such addresses, the refusal wraps [errors.ErrUnsupported].
+func (s *DetachedSandbox) ExposePort(ctx context.Context, port uint16) (sdk.Endpoint, error) {
 	a := s.acquired
-	return reach(ctx, s, a.traits().GetLifetimes(), "lifetimes", func(ctx context.Context) (time.Time, error) {
-		end, err := a.request.sandbox.Extend(ctx, a.record.Options, a.ref(), lifetime)
-		return end, a.blame(err)
+	return withCapability(ctx, s, a.traits().GetPorts(), "gives its ports no addresses", func(ctx context.Context) (sdk.Endpoint, error) {
+		endpoint, err := a.request.sandbox.ExposePort(ctx, a.record.Options, a.ref(), port)
+		return sdk.Endpoint{URL: endpoint.GetUrl(), Headers: endpoint.GetHeaders()}, a.blame(err)
 	})
 }
 
-// reach makes a call that needs a capability of the provider's.
-func reach[T any](ctx context.Context, s *DetachedSandbox, has bool, capability string, call func(context.Context) (T, error)) (none T, err error) {
-	ctx, leave, err := s.gate.Enter(ctx, false)
-	if err != nil {
-		return none, fmt.Errorf("the sandbox: %w", err)
+// openNetwork serves the proxy for as long as this connection lasts. The sandbox keeps
+// the policy that it was made with, unless that was on another machine.
+func (s *DetachedSandbox) openNetwork(ctx context.Context) error {
+	a := s.acquired
+	s.network.plan = a.request.networkPlan()
+	if a.recorded {
+		s.network.plan = planNetwork(NetworkMode(a.record.NetworkMode), a.record.AllowHosts, a.traits())
+		if a.NetworkMode != "" && a.NetworkMode != s.network.plan.mode || len(a.AllowHosts) > 0 && !slices.Equal(a.request.AllowHosts, a.record.AllowHosts) {
+			a.notify("the sandbox keeps the network mode and the allowed hosts that it was made with: for others, make a new one")
+		}
 	}
-	defer leave()
-	if !has {
-		return none, refusal.Errorf("the sandbox %s has no %s (%w): choose a provider that does", s.Provider(), capability, errors.ErrUnsupported)
+	s.network.reportTo(tellHindrances(a.notify, "allow it by making a sandbox with"))
+	if err := s.network.open(ctx, s.hold.Box, a.env, a.notify); err != nil {
+		return &SandboxError{Sandbox: s.Provider(), Err: err}
 	}
-	return call(ctx)
+	s.network.aim(a.env)
+	return nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -132,7 +131,7 @@ func (d *diagnosis) examineRepository(ctx context.Context, configErr error) {
 	providersErr := r.openProviders(ctx) // The default strategy depends on the sandbox.
 	d.add(Finding{Topic: TopicRepository, Facts: []string{d.checkout}}, true, r.planWorktree(ctx))
 
-	file, envErr := environment.Read(r.project.Path(project.EnvFile))
+	file, envErr := r.envFile()
 	d.env, _ = file.Resolve()
 	// Their commands are not run, since they may ask for a passphrase.
 	d.env = environment.Merge(d.env, r.Secrets, r.Env)

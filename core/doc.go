@@ -11,5 +11,16 @@
 //		PromptFile: ".sandcastle/prompt.md",
 //	})
 //
+// The rest stands on that lifecycle:
+//
+//   - [Interactive] and [Shell] give the sandbox a terminal, and [Merge] takes any branch
+//     through the check.
+//   - [CreateWorktree] and [CreateSandbox] keep those open for one run after another.
+//   - [Work] does a whole backlog, and [Tasks] and [CloseTask] are for a loop of your own.
+//   - [OpenRecords] lists, follows, stops, resumes and cleans up the runs of any process.
+//   - [Acquire] gives a sandbox that outlives the process, and [Solve] the answer of a script.
+//   - [LoadConfig] turns a repository's config into options, which may need the user's [Trust].
+//   - [Validate], [Describe] and [Diagnose] find what is wrong before anything is made.
+//
 // Everything here is safe for concurrent use, also from several processes.
 package core

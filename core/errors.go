@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -143,3 +144,16 @@ type OutputError struct {
 func (e *OutputError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the agent gave no usable <%s>: %s\n%s", e.Tag, e.Reason, wire.Clip(e.Raw, 4<<10)))
 }
+
+// also adds an error from cleaning up to the one that came first, if it is news.
+func also(first, later error) error {
+	if first != nil && (later == nil || first.Error() == later.Error()) {
+		return first
+	}
+	if first == nil {
+		return later
+	}
+	return errors.Join(first, later)
+}
+
+func errorOf(_ *Result, err error) error { return err }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/leak"
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 )
 
 // holdSecrets keeps the secrets that are known by now from reaching the target.
@@ -43,7 +42,7 @@ func (r *request) named(values []string) []leak.Secret {
 	if len(values) == 0 {
 		return nil
 	}
-	file, _ := environment.Read(r.project.Path(project.EnvFile))
+	file, _ := r.envFile()
 	names := map[string]string{}
 	for _, vars := range []environment.Vars{environment.Host(), file.Given(), r.fetched, r.Env} {
 		for _, name := range slices.Sorted(maps.Keys(vars)) {
@@ -51,7 +50,7 @@ func (r *request) named(values []string) []leak.Secret {
 		}
 	}
 	var secrets []leak.Secret
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
+	for _, value := range distinct(values) {
 		secrets = append(secrets, leak.Secret{Name: names[value], Value: value})
 	}
 	return secrets

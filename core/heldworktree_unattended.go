@@ -28,3 +28,15 @@ func (w *heldWorktree) takeStock(ctx context.Context, log *runLog) error {
 	}
 	return w.collect(ctx, w.request, log, w.tree.Settle)
 }
+
+// openAt is open for a commit that an agent may have written. All the host's hooks
+// run first, on the user's own commit, since one could run any file that it finds.
+func (w *heldWorktree) openAt(ctx context.Context, log *runLog, setUp *request, commit string) error {
+	if err := w.open(ctx, log); err != nil {
+		return err
+	}
+	if err := runHooks(ctx, setUp.Hooks.Host.OnSandboxReady, setUp.HookTimeout, log, w.hostShell(log)); err != nil {
+		return err
+	}
+	return w.tree.Switch(w.request.settingUpGit(ctx), commit)
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/hosthook"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 // shell is a place where hooks run.
@@ -40,8 +39,8 @@ func (w *heldWorktree) vetScripts(hook Hook) error {
 
 func (s *liveSandbox) shell(log *runLog) shell {
 	return shell{RoleSandboxHook, func(ctx context.Context, hook Hook, output io.Writer) (int, error) {
-		// A hook may start a server for the agent to use.
-		start := &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", hook.Command}), Root: hook.Sudo, KeepChildren: true}
+		start := shellScript(hook.Command)
+		start.Root, start.KeepChildren = hook.Sudo, true // A hook may start a server for the agent to use.
 		exit, err := s.exec(ctx, s.env(s.request, 0), start, wire.Stdio{Stdout: output, Stderr: output})
 		nameShortages(exit, log.warn)
 		return int(exit.GetCode()), err

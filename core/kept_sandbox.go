@@ -8,7 +8,6 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/gate"
-	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -186,7 +185,8 @@ func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
 		return sdk.Exit{}, fmt.Errorf("the sandbox: %w", err)
 	}
 	defer leave()
-	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), execStartOf(cmd), wire.Stdio{Stdin: cmd.Stdin, Stdout: gate.Writer(ctx, cmd.Stdout), Stderr: gate.Writer(ctx, cmd.Stderr), Signals: cmd.Signals, Resizes: cmd.Resizes})
+	cmd.Stdout, cmd.Stderr = gate.Writer(ctx, cmd.Stdout), gate.Writer(ctx, cmd.Stderr)
+	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), execStartOf(cmd), stdioOf(cmd))
 	return exitOf(exit), err
 }
 

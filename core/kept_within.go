@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"slices"
 
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
@@ -118,7 +117,7 @@ func (w *heldWorktree) beginWithin(ctx context.Context, r *request) (*runLog, er
 }
 
 func (w *heldWorktree) endWithin(ctx context.Context, log *runLog, err error) (*Result, error) {
-	w.secrets = slices.Compact(slices.Sorted(slices.Values(append(w.secrets, log.secretValues()...))))
+	w.secrets = distinct(append(w.secrets, log.secretValues()...))
 	report := w.tree.Report()
 	if err != nil && files.Exists(w.tree.Dir()) {
 		report.Preserved = w.tree.Dir()

@@ -75,8 +75,6 @@ func CreateWorktree(ctx context.Context, options WorktreeOptions) (*Worktree, er
 	return &Worktree{held: w, life: log, gate: gate.New()}, nil
 }
 
-func errorOf(_ *Result, err error) error { return err }
-
 // Path is the worktree's folder on the host.
 func (w *Worktree) Path() string { return w.held.tree.Dir() }
 

@@ -130,17 +130,3 @@ func (s *liveSandbox) baseEnv() environment.Vars {
 func runEnv(id string, iteration int) environment.Vars {
 	return environment.Vars{"SANDCASTLE_RUN_ID": id, "SANDCASTLE_ITERATION": strconv.Itoa(iteration)}
 }
-
-// secrets are the request's own, which are known before any .env is read.
-func (r *request) secrets() []string {
-	layers := []environment.Vars{environment.Inherited(r.declared()), r.Env}
-	for _, p := range []*provider{r.agent, r.sandbox} {
-		if p != nil {
-			layers = append(layers, p.options.Env)
-		}
-	}
-	// The user's .env is read again after the hooks, but they may print it.
-	file, _ := environment.Read(r.project.Path(project.EnvFile))
-	vars, _ := file.Resolve()
-	return slices.Concat(environment.Secrets(r.declared(), vars, layers...), r.fetched.AsSecrets())
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
@@ -52,4 +53,16 @@ func (r *request) declaredWhere(is func(*pb.Variable) bool) (names []string) {
 		}
 	}
 	return names
+}
+
+func (r *request) declared() []*pb.Variable {
+	if r.agent == nil {
+		return nil
+	}
+	return r.agent.Description.GetAgent().GetEnv()
+}
+
+// withoutKeys takes every agent's keys out of env.
+func (r *request) withoutKeys(env environment.Vars) environment.Vars {
+	return without(env, usualKeys, r.agent.KeysOfPlugin())
 }

@@ -79,14 +79,6 @@ func (o MergeOptions) request() *request {
 //
 // The branch itself is left as it is: an agent works on a temporary copy of it.
 func Merge(ctx context.Context, options MergeOptions) (*Result, error) {
-	return merge(ctx, options.request())
-}
-
-func merge(ctx context.Context, r *request) (*Result, error) {
-	defer r.close()
-	w, log, err := begin(ctx, r)
-	if err != nil {
-		return r.unstarted(ctx, err)
-	}
-	return w.end(ctx, log, log.while(ctx, w.delivery(r, log).run), false)
+	r := options.request()
+	return inWorktree(ctx, r, func(ctx context.Context, w *heldWorktree, log *runLog) error { return w.delivery(r, log).run(ctx) })
 }

@@ -115,28 +115,4 @@ func (p networkPlan) policy() egress.Policy {
 	return policy
 }
 
-// networkPowers describes how the repository's config gives a sandbox more than it would have.
-func (r *request) networkPowers() (powers []string) {
-	if r.sandbox == nil {
-		return nil
-	}
-	usual := defaultNetworkMode(r.sandbox.Description.GetSandbox())
-	if r.NetworkMode == NetworkOpen && r.configured.NetworkMode == NetworkOpen && cmp.Or(usual, NetworkOpen) != NetworkOpen {
-		powers = append(powers, "give the sandbox the host's network, with its loopback and private addresses")
-	}
-	if !r.brokersKeys() && !r.configured.brokersKeys() {
-		powers = append(powers, "let the sandbox read the agents' keys")
-	}
-	configured := map[string]bool{}
-	for _, host := range r.configured.AllowHosts {
-		configured[host] = r.chosenNetworkMode().hasList()
-	}
-	for _, host := range r.AllowHosts {
-		if entries, _ := egress.ParseList([]string{host}); configured[host] && slices.ContainsFunc(entries, egress.Entry.Inward) {
-			powers = append(powers, fmt.Sprintf("let the sandbox reach %s, even on this machine or a private network", host))
-		}
-	}
-	return powers
-}
-
 func (o RunOptions) brokersKeys() bool { return o.KeyBroker == nil || *o.KeyBroker }

@@ -145,9 +145,9 @@ type RunOptions struct {
 	configured *RunOptions
 	// shared, unless nil, has the limits and the pauses that the run has in common with others.
 	shared *allowance.Allowance
-	// pinned and vault are set in configured alone.
-	pinned pinnedHooks
-	vault  *vault.Vault
+	// commands and vault are set in configured alone.
+	commands commandsAsRead
+	vault    *vault.Vault
 }
 
 const (

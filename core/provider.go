@@ -28,7 +28,7 @@ type provider struct {
 // openProvider finds a provider and has it judge its options, of which those
 // that are also in configured came from the repository.
 func openProvider(ctx context.Context, p project.Project, kind pluginhost.Kind, name string, given, configured sdk.Options) (*provider, error) {
-	found, err := pluginhost.Open(ctx, kind, name, pluginhost.Place{Checkout: p.Repo.Dir, Project: p.Base()})
+	found, err := pluginhost.Open(ctx, kind, name, placeOf(p))
 	if err != nil {
 		return nil, err
 	}
@@ -103,4 +103,8 @@ func InstalledProviders(ctx context.Context, dir string) (ProviderNames, error) 
 		}
 	}
 	return all, errors.Join(errs...)
+}
+
+func placeOf(p project.Project) pluginhost.Place {
+	return pluginhost.Place{Checkout: p.Repo.Dir, Project: p.Base()}
 }

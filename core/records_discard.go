@@ -134,17 +134,14 @@ func (rs *Records) discardWorktree(ctx context.Context, run *recordedRun, done *
 		return err
 	}
 	tree.WarnTo(done.warn)
-	dead := &recovery{request: rs.request(), db: rs.db}
 	if !tree.InPlace() || tree.Shared() {
-		if err := tree.TakeStock(ctx, func(loadErr error) error { return dead.endSandboxes(ctx, tree, loadErr) }); err != nil {
+		if err := rs.recovery().takeStock(ctx, tree); err != nil {
 			done.warn(fmt.Sprintf("not all that it held can be had back: %v", err))
 		}
 	}
 	report := tree.Report()
 	run.result.SavedRefs = append(run.result.SavedRefs, except(report.Saved, run.result.SavedRefs)...)
-	for _, commit := range report.Commits {
-		run.result.Commits = append(run.result.Commits, Commit{SHA: commit})
-	}
+	run.result.Commits = append(run.result.Commits, commitsOf(report.Commits)...)
 	edits, err := tree.CommitEdits(ctx)
 	if left.Commit = edits["."]; err != nil {
 		done.warn(fmt.Sprintf("its edits cannot be had back: %v", err))

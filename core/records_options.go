@@ -141,7 +141,7 @@ func variablesOf(o *RunOptions) []environment.Vars {
 
 // namedSecrets has the request's secrets by their values.
 func (r *request) namedSecrets() map[string]withheld {
-	file, _ := environment.Read(r.project.Path(project.EnvFile)) // The trust check has read it.
+	file, _ := r.envFile() // The trust check has read it.
 	inFile, _ := file.Resolve()
 	given, configured := variablesOf(&r.RunOptions), variablesOf(r.configured)
 	passedOn := environment.Merge(r.Env)

@@ -59,7 +59,7 @@ func recordsAt(dir string) *Records {
 
 func TestEveryOptionIsStoredOrKnownNotToBe(t *testing.T) {
 	// These belong to one process. The first is stored by itself.
-	private := []string{"configured", "shared", "pinned", "vault"}
+	private := []string{"configured", "shared", "commands", "vault"}
 	var options RunOptions
 	for field, value := range reflect.ValueOf(&options).Elem().Fields() {
 		if !field.IsExported() && !slices.Contains(private, field.Name) {

@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
+	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 var errDied = errors.New("the run's process died")
@@ -49,8 +53,7 @@ func recoverDead(ctx context.Context, p project.Project, db *store.Store) ([]*Re
 	}
 	defer turn.Release()
 
-	dead := &recovery{request: newRequest(toKeepWorktree, RunOptions{}), db: db}
-	dead.request.project = p
+	dead := (&Records{project: p, db: db}).recovery()
 	var results []*Result
 	var errs []error
 	for _, id := range ids {
@@ -71,11 +74,14 @@ func recoverDead(ctx context.Context, p project.Project, db *store.Store) ([]*Re
 	return results, errors.Join(errs...)
 }
 
+// recovery finishes for runs whose process has died.
 type recovery struct {
+	*Records
 	// request has the default options, since the dead run's are not known.
 	request *request
-	db      *store.Store
 }
+
+func (rs *Records) recovery() *recovery { return &recovery{Records: rs, request: rs.defaultRequest()} }
 
 func (d *recovery) recover(ctx context.Context, hold *worktree.Hold, worktreeID string) ([]*Result, error) {
 	tree, err := worktree.Unheld(hold, d.db, worktreeID)
@@ -92,7 +98,7 @@ func (d *recovery) recover(ctx context.Context, hold *worktree.Hold, worktreeID 
 	if tree != nil {
 		tree.WarnTo(func(text string) { warnings = append(warnings, text) })
 		if !tree.Preserved() {
-			salvageErr = tree.Salvage(d.request.collecting(ctx), func(loadErr error) error { return d.endSandboxes(ctx, tree, loadErr) })
+			salvageErr = d.salvage(ctx, tree)
 		}
 		report = tree.Report()
 	}
@@ -114,7 +120,7 @@ func (d *recovery) conclude(ctx context.Context, run *store.Run, report worktree
 	if err != nil {
 		return nil, err
 	}
-	repo := d.request.project.Repo
+	repo := d.project.Repo
 	past, pastErr := readPast(ctx, repo, run.ID)
 	log, err := openLog(d.request, d.db, run.ID)
 	if err != nil {
@@ -135,8 +141,16 @@ func (d *recovery) conclude(ctx context.Context, run *store.Run, report worktree
 	return result, nil
 }
 
+func (d *recovery) salvage(ctx context.Context, tree *worktree.Worktree) error {
+	return tree.Salvage(d.request.collecting(ctx), func(loadErr error) error { return d.endSandboxes(ctx, tree, loadErr) })
+}
+
+func (d *recovery) takeStock(ctx context.Context, tree *worktree.Worktree) error {
+	return tree.TakeStock(ctx, func(loadErr error) error { return d.endSandboxes(ctx, tree, loadErr) })
+}
+
 func (d *recovery) endSandboxes(ctx context.Context, tree *worktree.Worktree, loadErr error) error {
-	checkout := d.request.project.Repo.Dir
+	checkout := d.project.Repo.Dir
 	records, err := d.db.Sandboxes(tree.ID())
 	errs := []error{err}
 	for _, record := range records {
@@ -181,4 +195,53 @@ func describeRecovery(runID string, report worktree.Report, resumable bool) stri
 		text += "; its worktree is kept at " + report.Preserved
 	}
 	return text
+}
+
+// draftSession fetches a dead run's session from a sandbox that has outlived it.
+func (d *recovery) draftSession(ctx context.Context, run *store.Run, box *pluginhost.Box) error {
+	encoded, err := d.db.Options(run.ID)
+	if err != nil || encoded == nil {
+		return err
+	}
+	recorded, err := loadRun(d.db, run)
+	if err != nil {
+		return err
+	}
+	past, err := readPast(ctx, d.project.Repo, run.ID)
+	if err != nil || len(past.iterations) <= recorded.progress.Iterations {
+		return err
+	}
+	id := past.iterations[len(past.iterations)-1].SessionID
+	if id == "" {
+		return nil
+	}
+	options, err := d.decodeOptions(ctx, encoded, nil)
+	if err != nil {
+		return err
+	}
+	r := newRequest(toIterate, *options)
+	defer r.close()
+	r.id = run.ID
+	if err := r.locate(ctx); err != nil {
+		return err
+	}
+	if err := r.openAgent(ctx); err != nil || !r.agent.Description.GetAgent().GetSessions() {
+		return err
+	}
+	secrets := distinct(r.secrets())
+	if len(secrets) < recorded.progress.Secrets || len(r.Secrets) > 0 {
+		return errors.New("it may have secrets that this process does not know, and so could not hide")
+	}
+	env := environment.Merge(r.agent.options.Env, r.Env)
+	situation := &pb.Situation{Workspace: box.GetWorkspace(), Home: box.GetHome()}
+	return r.saveDraft(d.request.collecting(ctx), situation, id, secrets, func(ctx context.Context, start *pb.ExecStart, _ io.Reader, stdout io.Writer) error {
+		ctx, watch := timeout("moving the agent's files", "collect-timeout", r.CollectTimeout).Start(ctx)
+		defer watch.Stop()
+		start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
+		exit, err := box.Exec(ctx, start, wire.Stdio{Stdout: io.MultiWriter(watch, stdout), Stderr: io.Discard})
+		if err == nil && exit.GetCode() != 0 {
+			return fmt.Errorf("exit %d", exit.GetCode())
+		}
+		return err
+	})
 }

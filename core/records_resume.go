@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,12 +12,8 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/lock"
 	"github.com/sandcastle-go/sandcastle/core/internal/store"
 	"github.com/sandcastle-go/sandcastle/core/internal/worktree"
-	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
-
-const goOnNote = "\n\nYou were at work on this before, and were cut off. Your commits and your uncommitted edits are still here, " +
-	"but no program that you started. Look at `git log` and `git status`, and go on from there: do not do again what is done."
 
 // ResumeOptions add to those that a run had. The fields without a comment are as in [RunOptions].
 type ResumeOptions struct {
@@ -48,24 +43,19 @@ type resumption struct {
 // its commits go straight to the check and the merge. The result is never nil, and
 // has the whole run's commits and iterations. Limits count anew, and an Until that has passed is dropped.
 func (rs *Records) Resume(ctx context.Context, id string, options ResumeOptions) (*Result, error) {
-	unstarted := rs.request()
-	run, held, err := rs.seize(ctx, id, func(text string) { unstarted.warnings = append(unstarted.warnings, text) })
+	early := rs.defaultRequest()
+	run, held, err := rs.seize(ctx, id, func(text string) { early.warnings = append(early.warnings, text) })
 	if err != nil {
-		return unstarted.unstarted(ctx, err)
+		return early.unstarted(ctx, err)
 	}
 	defer held.Remove()
 	p := &resumption{run: run, held: held, ResumeOptions: options}
 	r, err := rs.requestFor(ctx, p)
 	if err != nil {
-		return unstarted.unstarted(ctx, err)
+		return early.unstarted(ctx, err)
 	}
-	defer r.close()
-	r.warnings = slices.Concat(unstarted.warnings, r.warnings)
-	w, log, err := begin(ctx, r)
-	if err != nil {
-		return r.unstarted(ctx, err)
-	}
-	return w.end(ctx, log, log.while(ctx, func(ctx context.Context) error { return p.work(ctx, w, log) }), false)
+	r.warnings = slices.Concat(early.warnings, r.warnings)
+	return inWorktree(ctx, r, p.work)
 }
 
 // whyNotResumable is empty for a run that can be resumed.
@@ -85,8 +75,6 @@ func (rs *Records) whyNotResumable(run *recordedRun) string {
 	}
 	return ""
 }
-
-func (s Status) cutShort() bool { return s != StatusCompleted && s != StatusExhausted }
 
 func (rs *Records) requestFor(ctx context.Context, p *resumption) (*request, error) {
 	run := p.run
@@ -145,8 +133,7 @@ func (rs *Records) saveRest(ctx context.Context, r *request) error {
 		return err
 	}
 	tree.WarnTo(func(text string) { r.warnings = append(r.warnings, text) })
-	dead := &recovery{request: rs.request(), db: rs.db}
-	err = tree.Salvage(dead.request.collecting(ctx), func(loadErr error) error { return dead.endSandboxes(ctx, tree, loadErr) })
+	err = rs.recovery().salvage(ctx, tree)
 	if report := tree.Report(); len(report.Commits) > 0 {
 		p.run.result.Branch = report.Branch
 		p.past.unannounced = except(report.Commits, p.past.commits)
@@ -180,106 +167,4 @@ func (rs *Records) checkNotParked(ctx context.Context, run *recordedRun) error {
 func (r *request) replan(ctx context.Context) error {
 	run := r.resumes.run
 	return r.plan.Resume(r.settingUpGit(ctx), run.Target, run.progress.Start, newID())
-}
-
-func (p *resumption) work(ctx context.Context, w *heldWorktree, log *runLog) error {
-	r := w.request
-	if len(p.past.unannounced) > 0 {
-		log.record(event.Event{Kind: event.KindCommits, Commits: p.past.unannounced})
-	}
-	if len(p.past.iterations) == 0 && len(p.past.commits) == 0 { // No agent has been there.
-		if err := w.open(ctx, log); err != nil {
-			return err
-		}
-		return w.work(ctx, r, log)
-	}
-	if err := p.reopen(ctx, w, log); err != nil {
-		return err
-	}
-	if last := len(log.result.Iterations) - 1; last >= 0 {
-		if session := &log.result.Iterations[last]; p.NewSession {
-			session.SessionFilePath = ""
-		} else if path := r.sessions().Path(session.SessionID); session.SessionID != "" && session.SessionID == log.progress.Session && files.Exists(path) {
-			session.SessionFilePath = path
-		}
-	}
-	if log.progress.Finished {
-		log.notice("the agent had finished, so it is not started again")
-		if log.result.CompletionSignal == "" && r.MaxIterations > 1 {
-			log.result.Status = StatusExhausted
-		}
-	} else if err := (&liveSandbox{worktree: w, request: r, withoutHostHooks: true}).once(ctx, log, (*agent).goOn); err != nil {
-		return err
-	}
-	d := w.delivery(r, log)
-	again := d.again
-	d.again = func(ctx context.Context, mend turn) error {
-		return again(ctx, func(a *agent, ctx context.Context) (err error) {
-			if r.job.asked == "" {
-				if r.job.asked, err = a.sandbox.expandPrompt(ctx, r, log, len(log.result.Iterations)); err != nil {
-					return err
-				}
-			}
-			return mend(a, ctx)
-		})
-	}
-	return d.run(ctx)
-}
-
-// reopen is open for a branch that an agent has written. No hook runs on the host among
-// its files, and none of those is copied over.
-func (p *resumption) reopen(ctx context.Context, w *heldWorktree, log *runLog) error {
-	r, tree := w.request, w.tree
-	open := w.openUnattended
-	if tree.InPlace() || tree.Reused() {
-		bare := *r
-		bare.Hooks.Host, bare.Copy = HostHooks{}, nil
-		open = (&heldWorktree{request: &bare, db: w.db, tree: tree}).open
-	}
-	if err := open(ctx, log); err != nil {
-		return err
-	}
-	if log.progress.Finished && !tree.InPlace() {
-		if err := cmp.Or(tree.Begin(), tree.Settle(r.collecting(ctx))); err != nil {
-			return err
-		}
-	}
-	return tree.Recall(r.settingUpGit(ctx), p.past.commits)
-}
-
-// goOn finishes the iteration that was cut off, and goes on to the later ones.
-func (a *agent) goOn(ctx context.Context) error {
-	r, result, p := a.request, a.log.result, a.request.resumes
-	all := result.Iterations
-	if a.number = min(a.log.progress.Iterations, len(all)); a.number == len(all) {
-		return a.iterate(ctx)
-	}
-	cut, resume, fork := all[a.number], a.resume, a.fork
-	draft := r.sessions().DraftPath(cut.SessionID, r.id)
-	hasDraft := !p.NewSession && cut.SessionID != "" && files.Exists(draft)
-	switch {
-	case hasDraft:
-		a.resume, a.fork = "", false
-	case cut.SessionFilePath != "":
-		a.resume, a.fork = cut.SessionID, false
-	}
-	result.Iterations = slices.Clone(all[:a.number])
-	prompt, err := a.nextIteration(ctx)
-	if result.Iterations = all[:a.number]; err != nil {
-		return err
-	}
-	if hasDraft {
-		if err := a.restoreDraft(ctx, cut.SessionID, cut.SessionFilePath != "" || cut.SessionID == resume && !fork); err != nil {
-			return fmt.Errorf("restoring the session %s, which --new-session does without: %w", cut.SessionID, err)
-		}
-	}
-	if noted := prompt + goOnNote; len(noted) <= MaxPromptBytes && r.checkPromptSize(noted) == nil {
-		prompt = noted
-	}
-	if err := a.ask(ctx, prompt); err != nil {
-		return err
-	}
-	a.iterated()
-	a.resume = ""
-	return a.iterate(ctx)
 }

@@ -123,6 +123,13 @@ func (r *request) locate(ctx context.Context) (err error) {
 	return err
 }
 
+// findProject is locate for what has no options.
+func findProject(ctx context.Context, dir string) (project.Project, error) {
+	r := &request{RunOptions: RunOptions{Dir: dir}.withDefaults()}
+	err := r.locate(ctx)
+	return r.project, err
+}
+
 func (r *request) planWorktree(ctx context.Context) (err error) {
 	switch {
 	case r.Strategy == StrategyHead && r.purpose == toKeepWorktree:

@@ -106,6 +106,11 @@ func (r *request) checkPromptSize(text string) error {
 	return nil
 }
 
+// takesPrompt reports whether the agent could be given so much.
+func (r *request) takesPrompt(text string) bool {
+	return len(text) <= MaxPromptBytes && r.checkPromptSize(text) == nil
+}
+
 // readText takes a pipe only from outside the repository, where it is the user's own.
 func (r *request) readText(path string, limit int64) (string, error) {
 	if err := files.CheckRegular(path); err != nil && files.Reaches(r.project.Repo.Dir, path) {

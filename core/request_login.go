@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -21,15 +20,30 @@ func (r *request) checkHostKey(context.Context) error {
 	if mayGetOne || len(keys) == 0 || len(endpoints) == 0 || slices.ContainsFunc(keys, func(name string) bool { return !slices.Contains(hostOnly, name) }) {
 		return nil
 	}
-	file, err := environment.Read(r.project.Path(project.EnvFile))
-	if err != nil {
+	if has, err := r.hasKeyOrEndpoint(); has || err != nil {
 		return err
-	}
-	vars, _ := file.Resolve()
-	env := environment.Merge(environment.Inherited(r.declared()), vars, r.fetched, r.sandbox.options.Env, r.agent.options.Env, r.Env)
-	if slices.ContainsFunc(slices.Concat(keys, endpoints), func(name string) bool { return env[name] != "" }) {
-		return nil
 	}
 	return refusal.Errorf("the agent %s has no key: set %s, in your environment, in .sandcastle/.env or under [secrets] in the config; or name an endpoint that takes none with %s",
 		r.agent.Name(), strings.Join(keys, " or "), endpoints[0])
+}
+
+// checkLogin refuses an agent that has none of its keys, and no other way to log in.
+func (r *request) checkLogin() error {
+	keys := r.declaredWhere((*pb.Variable).GetSecret)
+	// An option, a mount or a hook may bring a login of another kind.
+	if len(keys) == 0 || len(r.agent.asked)+len(r.sandbox.asked)+len(r.Hooks.Host.OnWorktreeReady) > 0 {
+		return nil
+	}
+	if has, err := r.hasKeyOrEndpoint(); has || err != nil {
+		return err
+	}
+	return refusal.Errorf("the agent %s has no login: set %s, in your environment, in .sandcastle/.env or under [secrets] in the config", r.agent.Name(), strings.Join(keys[:min(len(keys), 3)], " or "))
+}
+
+// hasKeyOrEndpoint goes by the variables that are known before there is a worktree.
+func (r *request) hasKeyOrEndpoint() (bool, error) {
+	file, err := r.envFile()
+	vars, _ := file.Resolve()
+	env := environment.Merge(environment.Inherited(r.declared()), vars, r.fetched, r.sandbox.options.Env, r.agent.options.Env, r.Env)
+	return slices.ContainsFunc(r.declared(), func(v *pb.Variable) bool { return env[v.GetName()] != "" && (v.GetSecret() || v.GetEndpoint()) }), err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
+	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/vault"
 )
 
@@ -31,17 +32,6 @@ func (r *request) wantedSecrets() []string {
 	})
 }
 
-// secretPowers describes the commands that come from the repository.
-func (r *request) secretPowers() []string {
-	var powers []string
-	for _, name := range r.wantedSecrets() {
-		if command := r.Secrets[name]; command == r.configured.Secrets[name] {
-			powers = append(powers, runningPower(r.project.Repo.Dir, command)+", and hand the sandbox what it prints as "+name)
-		}
-	}
-	return powers
-}
-
 // fetchSecrets runs the commands. Options that came from one config share their answers.
 func (r *request) fetchSecrets(ctx context.Context) error {
 	source := cmp.Or(r.configured.vault, vault.New())
@@ -55,4 +45,23 @@ func (r *request) fetchSecrets(ctx context.Context) error {
 		r.fetched[name] = value
 	}
 	return nil
+}
+
+// secrets are the request's own, which are known before any .env is read.
+func (r *request) secrets() []string {
+	layers := []environment.Vars{environment.Inherited(r.declared()), r.Env}
+	for _, p := range []*provider{r.agent, r.sandbox} {
+		if p != nil {
+			layers = append(layers, p.options.Env)
+		}
+	}
+	// The user's .env is read again after the hooks, but they may print it.
+	file, _ := r.envFile()
+	vars, _ := file.Resolve()
+	return slices.Concat(environment.Secrets(r.declared(), vars, layers...), r.fetched.AsSecrets())
+}
+
+// envFile reads the user's .env anew, since a hook may have written it.
+func (r *request) envFile() (environment.File, error) {
+	return environment.Read(r.project.Path(project.EnvFile))
 }

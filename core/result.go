@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 )
@@ -123,4 +124,31 @@ func (r *Result) Usage() event.Usage {
 
 func newResult(runID string) *Result {
 	return &Result{RunID: runID, Commits: []Commit{}, Iterations: []Iteration{}}
+}
+
+// stoppedBy takes note of the limit that err names, and reports whether there is one.
+func (r *Result) stoppedBy(err error) bool {
+	limited, ok := errors.AsType[*LimitError](err)
+	if ok {
+		r.Limit = new(limited.Limit)
+	}
+	return ok
+}
+
+func (s Status) cutShort() bool { return s != StatusCompleted && s != StatusExhausted }
+
+func shas(commits []Commit) []string {
+	ids := make([]string, len(commits))
+	for i, commit := range commits {
+		ids[i] = commit.SHA
+	}
+	return ids
+}
+
+func commitsOf(shas []string) []Commit {
+	commits := make([]Commit, len(shas))
+	for i, sha := range shas {
+		commits[i].SHA = sha
+	}
+	return commits
 }

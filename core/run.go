@@ -1,10 +1,6 @@
 package core
 
-import (
-	"context"
-	"errors"
-	"sync"
-)
+import "context"
 
 // Run is the whole life of one job: it opens a worktree, makes a sandbox, runs
 // the agent, lands its commits, and cleans up.
@@ -32,30 +28,24 @@ func Shell(ctx context.Context, options RunOptions) (*Result, error) {
 	return once(ctx, newRequest(toShell, options))
 }
 
+// once is the lifecycle of one job.
 func once(ctx context.Context, r *request) (*Result, error) {
-	closePlugins := sync.OnceFunc(r.close)
-	defer closePlugins()
-	w, log, err := begin(ctx, r)
-	if err != nil {
-		return r.unstarted(ctx, err)
-	}
-	err = log.while(ctx, func(ctx context.Context) error {
+	return inWorktree(ctx, r, func(ctx context.Context, w *heldWorktree, log *runLog) error {
 		if err := w.open(ctx, log); err != nil {
 			return err
 		}
 		return w.work(ctx, r, log)
 	})
-	go closePlugins()
-	return w.end(ctx, log, err, false)
 }
 
-// also adds an error from cleaning up to the one that came first, if it is news.
-func also(first, later error) error {
-	if first != nil && (later == nil || first.Error() == later.Error()) {
-		return first
+// inWorktree checks a request, claims its worktree, and records work as a run. However
+// that ends, the worktree is removed or preserved, and the request closed.
+func inWorktree(ctx context.Context, r *request, work func(context.Context, *heldWorktree, *runLog) error) (*Result, error) {
+	defer r.close()
+	w, log, err := begin(ctx, r)
+	if err != nil {
+		return r.unstarted(ctx, err)
 	}
-	if first == nil {
-		return later
-	}
-	return errors.Join(first, later)
+	err = log.while(ctx, func(ctx context.Context) error { return work(ctx, w, log) })
+	return w.end(ctx, log, err, false)
 }

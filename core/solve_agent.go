@@ -12,7 +12,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/git"
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/python"
 	"github.com/sandcastle-go/sandcastle/core/internal/reply"
 	"github.com/sandcastle-go/sandcastle/internal/files"
@@ -141,7 +140,7 @@ func (s *solver) ask(ctx context.Context, step *SolveStep, prompt string) (strin
 // gatherAgentEnv gives the variables that a run in the user's project would have.
 func (s *solver) gatherAgentEnv(ctx context.Context) error {
 	r := s.request
-	file, err := environment.Read(r.project.Path(project.EnvFile))
+	file, err := r.envFile()
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,7 @@ func withPulling(engine string, err error) error {
 
 func (s *solver) openSandbox(ctx context.Context, name string) error {
 	r := s.request
-	found, err := pluginhost.Open(ctx, pluginhost.Sandbox, name, pluginhost.Place{Checkout: r.project.Repo.Dir, Project: r.project.Base()})
+	found, err := pluginhost.Open(ctx, pluginhost.Sandbox, name, placeOf(r.project))
 	if err != nil {
 		return err
 	}
@@ -144,10 +144,7 @@ func (s *solver) findPython(ctx context.Context) (err error) {
 			s.scriptEnv[name] = value
 		}
 	}
-	s.scriptEnv = environment.Merge(s.scriptEnv, r.sandbox.options.Env, r.Env)
-	for _, name := range slices.Concat(usualKeys, r.agent.KeysOfPlugin()) {
-		delete(s.scriptEnv, name)
-	}
+	s.scriptEnv = r.withoutKeys(environment.Merge(s.scriptEnv, r.sandbox.options.Env, r.Env))
 	s.hider = redact.New(r.secrets())
 	if s.scratch, err = scratch.New(); err != nil {
 		return err

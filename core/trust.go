@@ -74,7 +74,7 @@ func Distrust(ctx context.Context, dir string) error {
 }
 
 func changeTrust(ctx context.Context, dir string, change func(db *store.Store, folder string) error) error {
-	p, err := project.Find(ctx, dir)
+	p, err := findProject(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (r *request) needingTrust(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	if r.Trust {
-		powers = r.configured.pinned.changed(r.RunOptions)
+		powers = r.configured.commands.changed(r.RunOptions)
 	}
 	return powers, nil
 }

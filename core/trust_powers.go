@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/hosthook"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
@@ -58,13 +60,6 @@ func runningPower(dir, command string) string {
 		power += " (" + scripts + ")"
 	}
 	return power
-}
-
-func (r *request) declared() []*pb.Variable {
-	if r.agent == nil {
-		return nil
-	}
-	return r.agent.Description.GetAgent().GetEnv()
 }
 
 func (r *request) configuredEndpoints() []string {
@@ -155,4 +150,39 @@ func (r *request) envFilePowers(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return powers, nil
+}
+
+// networkPowers describes how the repository's config gives a sandbox more than it would have.
+func (r *request) networkPowers() (powers []string) {
+	if r.sandbox == nil {
+		return nil
+	}
+	usual := defaultNetworkMode(r.sandbox.Description.GetSandbox())
+	if r.NetworkMode == NetworkOpen && r.configured.NetworkMode == NetworkOpen && cmp.Or(usual, NetworkOpen) != NetworkOpen {
+		powers = append(powers, "give the sandbox the host's network, with its loopback and private addresses")
+	}
+	if !r.brokersKeys() && !r.configured.brokersKeys() {
+		powers = append(powers, "let the sandbox read the agents' keys")
+	}
+	configured := map[string]bool{}
+	for _, host := range r.configured.AllowHosts {
+		configured[host] = r.chosenNetworkMode().hasList()
+	}
+	for _, host := range r.AllowHosts {
+		if entries, _ := egress.ParseList([]string{host}); configured[host] && slices.ContainsFunc(entries, egress.Entry.Inward) {
+			powers = append(powers, fmt.Sprintf("let the sandbox reach %s, even on this machine or a private network", host))
+		}
+	}
+	return powers
+}
+
+// secretPowers describes the commands that come from the repository.
+func (r *request) secretPowers() []string {
+	var powers []string
+	for _, name := range r.wantedSecrets() {
+		if command := r.Secrets[name]; command == r.configured.Secrets[name] {
+			powers = append(powers, runningPower(r.project.Repo.Dir, command)+", and hand the sandbox what it prints as "+name)
+		}
+	}
+	return powers
 }

@@ -24,7 +24,7 @@ func (c *Config) scriptPowers(ctx context.Context, scripts []PipelineScript) ([]
 	if len(scripts) == 0 {
 		return nil, nil
 	}
-	p, err := project.Find(ctx, c.dir)
+	p, err := findProject(ctx, c.dir)
 	if err != nil {
 		return nil, err
 	}

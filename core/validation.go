@@ -191,7 +191,7 @@ func (d *validator) openProviders(ctx context.Context) {
 
 // fitInPart judges those of a provider's options that are known.
 func (r *request) fitInPart(ctx context.Context, kind pluginhost.Kind, name string, options sdk.Options) error {
-	found, err := pluginhost.Open(ctx, kind, name, pluginhost.Place{Checkout: r.project.Repo.Dir, Project: r.project.Base()})
+	found, err := pluginhost.Open(ctx, kind, name, placeOf(r.project))
 	if err != nil {
 		return err
 	}

@@ -9,39 +9,11 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/hosthook"
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 )
 
 const notifyTimeout = 2 * time.Minute
-
-// checkNotifyTrust lets Trust cover the command's scripts only as they were when the config
-// was read, since tasks may land on the user's own branch.
-func (n *night) checkNotifyTrust(ctx context.Context) error {
-	if n.Notify == "" || n.Notify != n.configuredNotify.command {
-		return nil
-	}
-	p := n.backlog.project
-	power := runningPower(p.Base(), n.Notify)
-	if n.Run.Trust && power == n.configuredNotify.power {
-		return nil
-	}
-	return requireTrust(ctx, p, []string{power})
-}
-
-// notifyPowers is what the user has yet to agree to of a profile's notify command.
-func (c *Config) notifyPowers(ctx context.Context, profile string) ([]string, error) {
-	options, err := c.WorkOptions(profile)
-	if err != nil || options.Notify == "" {
-		return nil, err
-	}
-	p, err := project.Find(ctx, c.dir)
-	if err != nil {
-		return nil, err
-	}
-	return withoutTrusted(ctx, p, []string{options.configuredNotify.power})
-}
 
 // notify tells the user of the end, whatever that was.
 func (n *night) notify(ctx context.Context) error {

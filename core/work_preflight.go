@@ -9,11 +9,8 @@ import (
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/diskspace"
-	"github.com/sandcastle-go/sandcastle/core/internal/environment"
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
-	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
 func (n *night) preflight(ctx context.Context, workers int) error {
@@ -32,26 +29,6 @@ func (n *night) preflight(ctx context.Context, workers int) error {
 	return err
 }
 
-// checkLogin refuses an agent that has none of its keys, and no other way to log in.
-func (r *request) checkLogin() error {
-	file, _ := environment.Read(r.project.Path(project.EnvFile)) // A fault in it has been refused.
-	vars, _ := file.Resolve()
-	env := environment.Merge(environment.Inherited(r.declared()), vars, r.fetched, r.sandbox.options.Env, r.agent.options.Env, r.Env)
-	var keys []string
-	for _, variable := range r.declared() {
-		if env[variable.GetName()] != "" && (variable.GetSecret() || variable.GetEndpoint()) {
-			return nil
-		} else if variable.GetSecret() {
-			keys = append(keys, variable.GetName())
-		}
-	}
-	// An option, a mount or a hook may bring a login of another kind.
-	if len(keys) == 0 || len(r.agent.asked)+len(r.sandbox.asked)+len(r.Hooks.Host.OnWorktreeReady) > 0 {
-		return nil
-	}
-	return refusal.Errorf("the agent %s has no login: set %s, in your environment, in .sandcastle/.env or under [secrets] in the config", r.agent.Name(), strings.Join(keys[:min(len(keys), 3)], " or "))
-}
-
 // tryBase sets up a sandbox on the commit that the tasks start from, looks for the agent
 // in it, and runs the check.
 func (n *night) tryBase(ctx context.Context) error {
@@ -59,13 +36,8 @@ func (n *night) tryBase(ctx context.Context) error {
 	options := n.runOptions()
 	options.Name, options.CheckRetries, options.Resolve = "preflight", 0, false
 	r := asideRequest(toMergeInSandbox, options, commit)
-	defer r.close()
-	w, log, err := begin(ctx, r)
-	if err != nil {
-		return errorOf(r.unstarted(ctx, err))
-	}
-	d := w.delivery(r, log)
-	err = log.while(ctx, func(ctx context.Context) error {
+	return errorOf(inWorktree(ctx, r, func(ctx context.Context, w *heldWorktree, log *runLog) error {
+		d := w.delivery(r, log)
 		if program := n.probes[0].agent.Description.GetAgent().GetProgram(); program != "" || r.Check == "" {
 			if err := d.inScratchSandbox(ctx, commit, func(s *liveSandbox) error { return s.findAgent(ctx, r) }); err != nil || r.Check == "" {
 				return err
@@ -77,15 +49,14 @@ func (n *night) tryBase(ctx context.Context) error {
 		}
 		said := strings.TrimSpace(failure + "\n" + log.result.Check.Output)
 		return refusal.Errorf("the check fails on %s before any task has begun, so mend that first: %s", branch, said)
-	})
-	return errorOf(w.end(ctx, log, err, false))
+	}))
 }
 
 func (s *liveSandbox) findAgent(ctx context.Context, r *request) error {
 	traits := r.agent.Description.GetAgent()
 	ctx, watch := timeout("looking for the agent", "hook-timeout", r.HookTimeout).Start(ctx)
 	defer watch.Stop()
-	start := &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", `command -v "$1"`, "sh", cmp.Or(traits.GetProgram(), "sh")})}
+	start := shellScript(`command -v "$1"`, cmp.Or(traits.GetProgram(), "sh"))
 	if path := r.agent.options.Env["PATH"]; path != "" {
 		start.Env = wire.Bytes([]string{"PATH=" + path})
 	}

@@ -55,12 +55,7 @@ func (t *taskRun) review(ctx context.Context, base, tip string) error {
 // consult is a run for the agent's answer alone. Its worktree is never begun, and so is
 // thrown away whatever happens.
 func consult(ctx context.Context, r *request) (*Result, error) {
-	defer r.close()
-	w, log, err := begin(ctx, r)
-	if err != nil {
-		return r.unstarted(ctx, err)
-	}
-	err = log.while(ctx, func(ctx context.Context) error {
+	return inWorktree(ctx, r, func(ctx context.Context, w *heldWorktree, log *runLog) error {
 		if err := w.openUnattended(ctx, log); err != nil {
 			return err
 		}
@@ -73,5 +68,4 @@ func consult(ctx context.Context, r *request) (*Result, error) {
 			return a.ask(ctx, r.Prompt)
 		})
 	})
-	return w.end(ctx, log, err, false)
 }
