@@ -79,6 +79,7 @@ func (o RunOptions) inheriting(outer RunOptions) RunOptions {
 	o.Dir, o.Name, o.Trust = cmp.Or(o.Dir, outer.Dir), cmp.Or(o.Name, outer.Name), o.Trust || outer.Trust
 	o.HookTimeout = cmp.Or(o.HookTimeout, outer.HookTimeout)
 	o.GitTimeout = cmp.Or(o.GitTimeout, outer.GitTimeout)
+	o.CopyTimeout = cmp.Or(o.CopyTimeout, outer.CopyTimeout)
 	o.CollectTimeout = cmp.Or(o.CollectTimeout, outer.CollectTimeout)
 	o.MergeTimeout = cmp.Or(o.MergeTimeout, outer.MergeTimeout)
 	if o.OnEvent == nil {
