@@ -13,7 +13,6 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
-	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -155,41 +154,8 @@ func (a *agent) exec(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio)
 	return exit, err
 }
 
-// errand runs a command of ours, not the agent's, that must succeed.
-func (a *agent) errand(ctx context.Context, start *pb.ExecStart, stdin io.Reader, stdout io.Writer) error {
-	ctx, watch := timeout("moving the agent's files", "collect-timeout", a.request.CollectTimeout).Start(ctx)
-	defer watch.Stop()
-	said := tail.New(2 << 10)
-	exit, err := a.exec(ctx, start, wire.Stdio{Stdin: progressOf(stdin, watch), Stdout: io.MultiWriter(watch, stdout), Stderr: said})
-	if err == nil && exit.GetCode() != 0 {
-		return &errandError{code: int(exit.GetCode()), said: said.String()}
-	}
-	return err
-}
-
-type errandError struct {
-	code int
-	said string
-}
-
-func (e *errandError) Error() string { return fmt.Sprintf("exit %d: %s", e.code, e.said) }
-
-func progressOf(stdin io.Reader, watch *watchdog.Watch) io.Reader {
-	if stdin == nil {
-		return nil
-	}
-	return io.TeeReader(stdin, watch)
-}
-
 func (a *agent) situation() *pb.Situation {
-	env, declared := a.sandbox.providerEnv(a.request, a.number), environment.Vars{}
-	for _, variable := range a.request.declared() {
-		if value, set := env[variable.GetName()]; set {
-			declared[variable.GetName()] = value
-		}
-	}
-	return &pb.Situation{
-		Workspace: a.sandbox.box.GetWorkspace(), Home: a.sandbox.box.GetHome(), Env: wire.Bytes(declared.List()),
-		Resume: a.resume, Fork: a.fork, Unconfined: a.sandbox.request.sandbox.unconfined(),
-	}
+	situation := a.sandbox.situation(a.request, a.sandbox.providerEnv(a.request, a.number))
+	situation.Resume, situation.Fork = a.resume, a.fork
+	return situation
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
@@ -42,7 +43,7 @@ func (a *agent) keepDrafts(ctx context.Context) (stop func()) {
 			if pause = draftInterval; id != "" && events != seen[0] {
 				began := time.Now()
 				// If it fails, as before the agent has written any, the last one stays.
-				if a.request.saveDraft(ctx, situation, id, secrets, a.errand) == nil {
+				if a.request.saveDraft(ctx, situation, id, secrets, a.exec) == nil {
 					seen = [2]int64{seen[1], events}
 				}
 				pause = max(pause, draftShare*time.Since(began))
@@ -52,14 +53,14 @@ func (a *agent) keepDrafts(ctx context.Context) (stop func()) {
 	return func() { cancel(); <-stopped }
 }
 
-func (r *request) saveDraft(ctx context.Context, situation *pb.Situation, id string, secrets []string, errand func(context.Context, *pb.ExecStart, io.Reader, io.Writer) error) error {
+func (r *request) saveDraft(ctx context.Context, situation *pb.Situation, id string, secrets []string, exec wire.Handler) error {
 	location, _, err := r.locateSession(ctx, situation, id)
 	if err != nil {
 		return err
 	}
 	return r.sessions().SaveDraft(id, r.id, func(file io.Writer) error {
 		masked := sessions.Mask(file, secrets)
-		return errors.Join(errand(ctx, location.GetExport(), nil, masked), masked.Flush())
+		return errors.Join(r.errand(ctx, exec, location.GetExport(), nil, masked), masked.Flush())
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core/internal/egress"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
 
@@ -129,4 +130,15 @@ func (s *liveSandbox) baseEnv() environment.Vars {
 
 func runEnv(id string, iteration int) environment.Vars {
 	return environment.Vars{"SANDCASTLE_RUN_ID": id, "SANDCASTLE_ITERATION": strconv.Itoa(iteration)}
+}
+
+// situation tells an agent's provider of the sandbox, and of those in env that it declares.
+func (s *liveSandbox) situation(r *request, env environment.Vars) *pb.Situation {
+	declared := environment.Vars{}
+	for _, variable := range r.declared() {
+		if value, set := env[variable.GetName()]; set {
+			declared[variable.GetName()] = value
+		}
+	}
+	return &pb.Situation{Workspace: s.box.GetWorkspace(), Home: s.box.GetHome(), Env: wire.Bytes(declared.List()), Unconfined: s.request.sandbox.unconfined()}
 }

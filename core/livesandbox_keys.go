@@ -66,3 +66,9 @@ func (r *request) declared() []*pb.Variable {
 func (r *request) withoutKeys(env environment.Vars) environment.Vars {
 	return without(env, usualKeys, r.agent.KeysOfPlugin())
 }
+
+// betweenTurns is the agent's env for a command of ours at a time when no broker stands in
+// for its keys. What an agent has left in the sandbox can read any command's variables.
+func (r *request) betweenTurns(env environment.Vars) environment.Vars {
+	return without(r.withoutKeys(env), r.declaredWhere((*pb.Variable).GetHostOnly))
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
@@ -25,18 +24,18 @@ var errDied = errors.New("the run's process died")
 // the worktree. It returns those runs' results, whose warnings say what became of
 // the work. Outside a repository it does nothing. [Run] does this first by itself.
 func Recover(ctx context.Context, dir string) ([]*Result, error) {
-	r := newRequest(toKeepWorktree, RunOptions{Dir: dir})
-	if err := r.locate(ctx); errors.Is(err, git.ErrNoRepository) {
+	p, err := findProject(ctx, dir)
+	if errors.Is(err, git.ErrNoRepository) {
 		return nil, nil
-	} else if err != nil || !store.Exists(r.project.Repo.StatePath()) {
+	} else if err != nil || !store.Exists(p.Repo.StatePath()) {
 		return nil, err
 	}
-	db, err := store.Open(ctx, r.project.Repo.StatePath())
+	db, err := store.Open(ctx, p.Repo.StatePath())
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	return recoverDead(ctx, r.project, db)
+	return recoverDead(ctx, p, db)
 }
 
 func recoveryLock(repo *git.Repo) string { return repo.StatePath("recover.lock") }
@@ -232,16 +231,10 @@ func (d *recovery) draftSession(ctx context.Context, run *store.Run, box *plugin
 	if len(secrets) < recorded.progress.Secrets || len(r.Secrets) > 0 {
 		return errors.New("it may have secrets that this process does not know, and so could not hide")
 	}
-	env := environment.Merge(r.agent.options.Env, r.Env)
+	env := r.betweenTurns(environment.Merge(r.agent.options.Env, r.Env))
 	situation := &pb.Situation{Workspace: box.GetWorkspace(), Home: box.GetHome()}
-	return r.saveDraft(d.request.collecting(ctx), situation, id, secrets, func(ctx context.Context, start *pb.ExecStart, _ io.Reader, stdout io.Writer) error {
-		ctx, watch := timeout("moving the agent's files", "collect-timeout", r.CollectTimeout).Start(ctx)
-		defer watch.Stop()
+	return r.saveDraft(d.request.collecting(ctx), situation, id, secrets, func(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
 		start.Env = append(wire.Bytes(env.List()), start.GetEnv()...)
-		exit, err := box.Exec(ctx, start, wire.Stdio{Stdout: io.MultiWriter(watch, stdout), Stderr: io.Discard})
-		if err == nil && exit.GetCode() != 0 {
-			return fmt.Errorf("exit %d", exit.GetCode())
-		}
-		return err
+		return box.Exec(ctx, start, stdio)
 	})
 }

@@ -1,14 +1,15 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
+	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -36,12 +37,11 @@ type HostSessionStore struct{ store sessions.Store }
 
 // HostSessions returns an agent's store in the repository that dir is in.
 func HostSessions(ctx context.Context, dir string, agent sdk.AgentSpec) (*HostSessionStore, error) {
-	options := RunOptions{Dir: dir, Agent: agent}.withDefaults()
-	p, err := project.Find(ctx, options.Dir)
+	p, err := findProject(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	return &HostSessionStore{sessions.For(p.Repo, options.Agent.Name)}, nil
+	return &HostSessionStore{sessions.For(p.Repo, cmp.Or(agent.Name, defaultAgent))}, nil
 }
 
 // List returns the sessions' ids, sorted.
@@ -75,9 +75,7 @@ type sandboxSessions struct {
 }
 
 func (s sandboxSessions) ReadSession(ctx context.Context, id string, to io.Writer) error {
-	err := s.with(ctx, id, func(ctx context.Context, a *agent, location *pb.LocateSessionResponse) error {
-		return a.errand(ctx, location.GetExport(), nil, to)
-	})
+	err := s.move(ctx, id, (*pb.LocateSessionResponse).GetExport, nil, to)
 	if _, absent := errors.AsType[*errandError](err); absent {
 		return fmt.Errorf("%s: %w (%w)", id, ErrNoSession, err)
 	}
@@ -85,12 +83,11 @@ func (s sandboxSessions) ReadSession(ctx context.Context, id string, to io.Write
 }
 
 func (s sandboxSessions) WriteSession(ctx context.Context, id string, from io.Reader) error {
-	return s.with(ctx, id, func(ctx context.Context, a *agent, location *pb.LocateSessionResponse) error {
-		return a.errand(ctx, location.GetImport(), from, io.Discard)
-	})
+	return s.move(ctx, id, (*pb.LocateSessionResponse).GetImport, from, io.Discard)
 }
 
-func (s sandboxSessions) with(ctx context.Context, id string, use func(context.Context, *agent, *pb.LocateSessionResponse) error) error {
+// move may run beside an agent's turn, and shares nothing with that.
+func (s sandboxSessions) move(ctx context.Context, id string, command func(*pb.LocateSessionResponse) *pb.ExecStart, from io.Reader, to io.Writer) error {
 	ctx, leave, err := s.sandbox.gate.Enter(ctx, false)
 	if err != nil {
 		return fmt.Errorf("the sandbox: %w", err)
@@ -107,10 +104,12 @@ func (s sandboxSessions) with(ctx context.Context, id string, use func(context.C
 	if !r.agent.Description.GetAgent().GetSessions() {
 		return refusal.Errorf("the agent %s has no sessions", r.agent.Name())
 	}
-	a := &agent{sandbox: s.sandbox.live, request: r}
-	location, _, err := r.locateSession(ctx, a.situation(), id)
+	live := s.sandbox.live
+	location, _, err := r.locateSession(ctx, live.situation(r, r.withoutKeys(live.givenEnv(r))), id)
 	if err != nil {
 		return err
 	}
-	return use(ctx, a, location)
+	return r.errand(ctx, func(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
+		return live.exec(ctx, r.betweenTurns(live.givenEnv(r)), start, stdio)
+	}, command(location), from, to)
 }

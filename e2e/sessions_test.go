@@ -122,3 +122,16 @@ func TestTurnsAddedOnTheHostMeanwhileAreKeptBesideTheRuns(t *testing.T) {
 	p.goOnIn(w.repo).wait().done("this run's are in")
 	w.expect("cat ../.claude/projects/*/* .git/sandcastle/sessions/1/*/*~*", "first\nhost\nfirst\nsandbox")
 }
+
+func TestMovingASessionShowsTheSandboxNoKey(t *testing.T) {
+	w := newWorld(t)
+	const id = "11111111-2222-3333-4444-555555555555"
+	s := w.createSandbox(core.SandboxOptions{Branch: "x", Env: map[string]string{"ANTHROPIC_API_KEY": dummyKey, "PATH": "/tmp/bin:/usr/bin:/bin"}})
+	w.exec(s, `mkdir /tmp/bin && printf '#!/bin/sh\nenv >>/tmp/seen; exec /bin/cat "$@"\n' >/tmp/bin/cat && chmod +x /tmp/bin/cat`)
+	inside := s.Sessions(agents.ClaudeCode())
+	must(t, inside.WriteSession(t.Context(), id, strings.NewReader("{}\n")))
+	must(t, inside.ReadSession(t.Context(), id, new(strings.Builder)))
+	seen := w.exec(s, "grep = /tmp/seen")
+	contains(t, seen, "PATH=/tmp/bin")
+	lacks(t, seen, dummyKey)
+}
