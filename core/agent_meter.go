@@ -7,6 +7,9 @@ import (
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
+// maxCounted is the most tokens of a kind that one invocation is believed to have used.
+const maxCounted int64 = 1e15
+
 // meter prices what one invocation of the agent uses, and charges it to the allowance.
 type meter struct {
 	request      *request
@@ -30,6 +33,7 @@ func newMeter(r *request) *meter {
 
 // count returns the usage with its cost, which may be a correction.
 func (m *meter) count(usage event.Usage) event.Usage {
+	usage = credible(usage, m.total)
 	// Agents report zero for a model whose price they do not know.
 	billed := usage.CostUSD != nil && *usage.CostUSD > 0
 	if p := m.request.Price; billed {
@@ -43,6 +47,18 @@ func (m *meter) count(usage event.Usage) event.Usage {
 	if m.tokens != sdk.ReportsAtEnd && (m.cost != sdk.ReportsAtEnd || !billed) {
 		m.settle()
 		m.overdrawn = m.request.allowance.Err()
+	}
+	return usage
+}
+
+// credible keeps a correction from taking back more than the agent has reported, which would
+// free what other runs have spent, and keeps the sums from overflowing.
+func credible(usage, total event.Usage) event.Usage {
+	within := func(step, sum int64) int64 { return min(max(step, -sum), maxCounted-sum) }
+	usage.InputTokens, usage.OutputTokens = within(usage.InputTokens, total.InputTokens), within(usage.OutputTokens, total.OutputTokens)
+	usage.CacheReadTokens, usage.CacheWriteTokens = within(usage.CacheReadTokens, total.CacheReadTokens), within(usage.CacheWriteTokens, total.CacheWriteTokens)
+	if dollars(usage) < -dollars(total) {
+		usage.CostUSD = new(0 - dollars(total))
 	}
 	return usage
 }

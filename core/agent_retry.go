@@ -45,7 +45,8 @@ func (a *agent) persist(ctx context.Context, prompt string) (*listener, error) {
 		case failure == nil || firstPause[failure.Class] == 0:
 			return heard, err
 		case time.Until(failure.RetryAt) > longestWait:
-			return heard, fmt.Errorf("%w\nIt cannot go on before %s, which is too long to wait", err, clocktime.Format(failure.RetryAt, time.Now()))
+			return heard, fmt.Errorf("%w\nIt cannot go on before %s, which is too long to wait (more than %d days): go on then with `sandcastle resume`",
+				err, clocktime.Format(failure.RetryAt, time.Now()), longestWait/(24*time.Hour))
 		case paused && resets < maxResets:
 			resets++
 		case retries == *r.Retries:

@@ -101,7 +101,7 @@ func (r *request) checkPromptSize(text string) error {
 		limit = min(cmp.Or(limit, maxCommandBytes), maxCommandBytes)
 	}
 	if limit > 0 && (len(text) > limit || strings.ContainsRune(text, 0)) {
-		return refusal.Errorf("here %s takes its prompt as an argument: at most %d KiB, with no NUL byte. Put the bulk in a file for it to read", r.agent.Name(), limit>>10)
+		return refusal.Errorf("here %s takes a prompt of at most %d KiB, with no NUL byte. Put the bulk in a file for it to read", r.agent.Name(), limit>>10)
 	}
 	return nil
 }

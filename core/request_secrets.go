@@ -18,7 +18,7 @@ func (o RunOptions) validateSecrets() error {
 			return err
 		}
 		if !isCommand(command) {
-			return fmt.Errorf("the secret %s needs a command that prints it: text of at most %d KiB", name, maxCommandBytes>>10)
+			return fmt.Errorf("the secret %s needs a command that prints it: text of at most %d KiB; put a longer one in a script", name, maxCommandBytes>>10)
 		}
 	}
 	return nil

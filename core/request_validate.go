@@ -51,7 +51,7 @@ func (o RunOptions) validateSetUp() error {
 	for i, hook := range slices.Concat(host, o.Hooks.Sandbox.OnSandboxReady) {
 		switch {
 		case !isCommand(hook.Command):
-			return fmt.Errorf("a hook needs a command: text of at most %d KiB", maxCommandBytes>>10)
+			return fmt.Errorf("a hook needs a command: text of at most %d KiB; put a longer one in a script", maxCommandBytes>>10)
 		case hook.Timeout < 0:
 			return fmt.Errorf("the timeout of the hook `%s` cannot be negative", hook.Command)
 		case hook.Sudo && i < len(host):
@@ -64,7 +64,7 @@ func (o RunOptions) validateSetUp() error {
 func (r *request) validateCheck() error {
 	switch mends := r.Resolve || r.CheckRetries > 0 && r.Check != ""; {
 	case r.Check != "" && !isCommand(r.Check):
-		return fmt.Errorf("a check needs a command: text of at most %d KiB", maxCommandBytes>>10)
+		return fmt.Errorf("a check needs a command: text of at most %d KiB; put a longer one in a script", maxCommandBytes>>10)
 	case r.CheckRetries < 0 || r.CheckRetries > maxRetries:
 		return fmt.Errorf("check-retries must be from 0 to %d", maxRetries)
 	case r.CheckJobs < 0 || r.CheckJobs > maxCheckJobs:

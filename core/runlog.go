@@ -58,7 +58,7 @@ type runLog struct {
 
 // openLog opens a run's log.
 func openLog(r *request, db *store.Store, runID string) (*runLog, error) {
-	log := &runLog{db: db, repo: r.project.Repo, allowed: r.allowance, result: newResult(runID), words: tail.New(maxStdout - len(cutMark)), announced: map[string]bool{}}
+	log := &runLog{db: db, repo: r.project.Repo, allowed: r.allowance, result: newResult(runID), words: tail.New(maxStdout), announced: map[string]bool{}}
 	log.broken, log.breaks = context.WithCancelCause(context.Background())
 	var err error
 	if log.journal, err = journal.Open(r.project, runID, r.observer(), log.breaks); err != nil {

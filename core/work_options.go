@@ -84,7 +84,7 @@ func (o WorkOptions) validate() error {
 	case !isAmount(o.TaskMaxCost) || o.TaskMaxTokens < 0 || o.TaskTimeout < 0:
 		return errors.New("task-max-cost, task-max-tokens and task-timeout must be above zero")
 	case o.Notify != "" && !isCommand(o.Notify):
-		return fmt.Errorf("notify needs a command: text of at most %d KiB", maxCommandBytes>>10)
+		return fmt.Errorf("notify needs a command: text of at most %d KiB; put a longer one in a script", maxCommandBytes>>10)
 	case o.Note != "" && o.Retry == "":
 		return errors.New("a note is advice on one task: name the task to retry")
 	case len(o.Note) > maxNoteBytes || strings.ContainsRune(o.Note, 0):

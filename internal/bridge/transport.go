@@ -40,7 +40,7 @@ type socket struct {
 func OverWebSocket(conn *websocket.Conn) Transport { return overWebSocket(conn, pingEvery) }
 
 func overWebSocket(conn *websocket.Conn, interval time.Duration) *socket {
-	conn.SetReadLimit(MaxMessage)
+	conn.SetReadLimit(-1) // Receive has one, with better words.
 	s := &socket{conn: conn}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	go s.watch(interval)
@@ -79,7 +79,12 @@ func (s *socket) Receive() ([]byte, error) {
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	message, err := io.ReadAll(hearing{reader, &s.heard})
+	message, err := io.ReadAll(io.LimitReader(hearing{reader, &s.heard}, MaxMessage+1))
+	if len(message) > MaxMessage {
+		err := fmt.Errorf("a message is above the limit of %d MiB: send its data in parts", MaxMessage>>20)
+		_ = s.conn.Close(websocket.StatusMessageTooBig, err.Error())
+		return nil, err
+	}
 	return message, s.explain(err)
 }
 

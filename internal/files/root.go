@@ -33,7 +33,7 @@ func Read(root *os.Root, name string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	if info.Size() > limit {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", file.Name(), info.Size(), limit)
+		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d: shorten it", file.Name(), info.Size(), limit)
 	}
 	return io.ReadAll(io.LimitReader(file, limit))
 }

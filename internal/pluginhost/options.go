@@ -76,7 +76,7 @@ func fit(schema *jsonschema.Schema, given sdk.Options) (Options, error) {
 		}
 	}
 	if options.JSON, err = json.Marshal(fitted); len(options.JSON) > maxOptionsBytes {
-		err = fmt.Errorf("its options are above the limit of %d MiB", maxOptionsBytes>>20)
+		err = fmt.Errorf("its options are above the limit of %d MiB: shorten them, or put the bulk in a file", maxOptionsBytes>>20)
 	}
 	return options, err
 }

@@ -52,8 +52,10 @@ func (r *relay) deliver(ctx context.Context, message *pb.AgentExecInput) error {
 		return nil // It crossed the command's exit.
 	case start == nil:
 		return callee.Deliver(message.GetInput())
-	case callee != nil || len(r.commands) >= maxCommands:
-		return fmt.Errorf("it used a command's id twice, or ran more than %d at once", maxCommands)
+	case callee != nil:
+		return fmt.Errorf("it used the id %d for two commands at once", id)
+	case len(r.commands) >= maxCommands:
+		return fmt.Errorf("it ran more than %d commands at once: it must wait for one to end", maxCommands)
 	}
 	callee = wire.NewCallee(func(output *pb.ExecOutput) error {
 		return r.send(&pb.RunRequest{Request: &pb.RunRequest_Exec{Exec: &pb.AgentExecOutput{Id: id, Output: output}}})

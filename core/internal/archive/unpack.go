@@ -92,7 +92,7 @@ func (u *unpacker) next(header *tar.Header, content io.Reader) error {
 	if !filepath.IsLocal(header.Name) || header.Name == "." || depth >= len(u.open) || u.open[depth].name != path.Dir(header.Name) {
 		return fmt.Errorf("the sandbox's tar sent %.200q, which is in no folder that was asked for", header.Name)
 	}
-	if depth >= u.limits.depth {
+	if depth > u.limits.depth || depth == u.limits.depth && header.Typeflag == tar.TypeDir {
 		return fmt.Errorf("its folders are more than %d deep: copy it in parts", u.limits.depth)
 	}
 	u.leave(depth + 1)

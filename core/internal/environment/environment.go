@@ -56,9 +56,9 @@ func (v Vars) Check() error {
 		case strings.ContainsRune(v[name], 0):
 			return fmt.Errorf("the value of %s has a NUL byte, which no variable can hold", name)
 		case size > maxVariable:
-			return fmt.Errorf("the value of %s is above the limit of %d KiB: pass it as a file", name, maxVariable>>10)
+			return fmt.Errorf("%s with its value is above the limit of %d KiB: pass it as a file", name, maxVariable>>10)
 		case total > maxTotal:
-			return fmt.Errorf("the variables together are above the limit of %d MiB", maxTotal>>20)
+			return fmt.Errorf("the variables together are above the limit of %d MiB: pass the largest as files", maxTotal>>20)
 		}
 	}
 	return nil

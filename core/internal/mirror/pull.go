@@ -67,7 +67,7 @@ func (m *Mirror) fetch(ctx context.Context, s Sync, r Repository, verb string, b
 			args = append(args, rel)
 		}
 	}
-	bounded := &capped.Writer{To: spool, Limit: maxReport, Err: fmt.Errorf("its changes are above the limit of %d GiB", maxReport>>30)}
+	bounded := &capped.Writer{To: spool, Limit: maxReport, Err: fmt.Errorf("its changes are above the limit of %d GiB: have git ignore what is generated", maxReport>>30)}
 	if err := s.run(ctx, nil, bounded, args...); err != nil {
 		return trees{}, err
 	}

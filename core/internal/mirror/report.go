@@ -64,7 +64,7 @@ func (r report) section(want, prefix string) (tree string, changes []change, err
 	if err != nil || !found || !git.IsID(tree) {
 		return "", nil, errGarbled
 	}
-	for size := 0; size < maxListing; {
+	for size := 0; size <= maxListing; {
 		facts, err := r.field(0)
 		if err != nil || facts == "" {
 			return tree, changes, err

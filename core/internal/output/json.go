@@ -99,6 +99,7 @@ func tooLong(number []byte) bool {
 		if exponent, err := strconv.Atoi(string(number[i+1:])); err != nil || exponent > maxDigits || exponent < -maxDigits {
 			return true
 		}
+		number = number[:i]
 	}
-	return len(number) > maxDigits
+	return len(number)-bytes.Count(number, []byte(".")) > maxDigits
 }

@@ -58,7 +58,7 @@ func (d *Dir) importWork(ctx context.Context, branch string, seed, now refs) (Wo
 		return work, nil
 	}
 	if len(changed) > maxChangedRefs {
-		return Work{}, fmt.Errorf("the agent changed %d refs, and the limit is %d", len(changed), maxChangedRefs)
+		return Work{}, fmt.Errorf("the agent changed %d refs, and the limit is %d: have it delete the branches and tags that it does not need", len(changed), maxChangedRefs)
 	}
 	base := work.Tip
 	isStray := func(id string) bool { return id != changed[branch] && id != changed[headName] }

@@ -128,7 +128,7 @@ func eachFile(root *os.Root, dir string, depth int, visit func(name string) erro
 				err = walk(name, depth-1)
 			} else if depth == 1 && entry.Type().IsRegular() {
 				if total += sizeOf(entry); total > maxObjectBytes {
-					return fmt.Errorf("it holds more than %d GiB", maxObjectBytes>>30)
+					return fmt.Errorf("it holds more than %d GiB: keep large files out of the commits", maxObjectBytes>>30)
 				}
 				err = visit(name)
 			}

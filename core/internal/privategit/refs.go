@@ -104,7 +104,7 @@ func (r refs) readLoose(root *os.Root, dir string, budget *int) error {
 		return err
 	}
 	if *budget -= len(entries); *budget < 0 {
-		return fmt.Errorf("the agent's git directory has more than %d loose refs", maxLooseRefs)
+		return fmt.Errorf("the agent's git directory has more than %d loose refs: have it delete some, or run `git pack-refs --all`", maxLooseRefs)
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())

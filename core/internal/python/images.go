@@ -77,7 +77,7 @@ func unpack(from io.Reader) (images []Image, problems error) {
 		case err != nil:
 			return images, errors.Join(problems, err)
 		case seen == maxImages || header.Size > room:
-			return images, errors.Join(problems, fmt.Errorf("the limit is %d files and %d MB", maxImages, maxImageBytes>>20))
+			return images, errors.Join(problems, fmt.Errorf("the limit is %d files and %d MB: have the script save fewer, or smaller", maxImages, maxImageBytes>>20))
 		}
 		room -= header.Size
 		content := make([]byte, header.Size)

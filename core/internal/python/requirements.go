@@ -28,7 +28,7 @@ var (
 // whatever an index has under such a name is not what was meant.
 func checked(requirements, standard []string) ([]string, error) {
 	if len(requirements) > maxRequirements {
-		return nil, fmt.Errorf("there are %d requirements, and the limit is %d", len(requirements), maxRequirements)
+		return nil, fmt.Errorf("there are %d requirements, and the limit is %d: name only what the script imports", len(requirements), maxRequirements)
 	}
 	var all []string
 	for _, given := range requirements {
@@ -36,7 +36,7 @@ func checked(requirements, standard []string) ([]string, error) {
 		switch parts := requirement.FindStringSubmatch(text); {
 		case text == "":
 		case parts == nil || len(text) > maxRequirementBytes || archiveName.MatchString(text):
-			return nil, fmt.Errorf("%.80q is no package name: write it like numpy, numpy>=2 or requests[socks]==2.32.3, with no option, path or URL", given)
+			return nil, fmt.Errorf("%.80q is no package name: write it like numpy, numpy>=2 or requests[socks]==2.32.3, in at most %d bytes, with no option, path or URL", given, maxRequirementBytes)
 		case !slices.Contains(standard, parts[1]):
 			all = append(all, separators.ReplaceAllString(parts[1], "-")+parts[2])
 		}

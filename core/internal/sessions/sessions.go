@@ -152,7 +152,7 @@ func replace(path string, write func(io.Writer) error) error {
 }
 
 func bound(to io.Writer) *capped.Writer {
-	return &capped.Writer{To: to, Limit: maxBytes, Err: fmt.Errorf("the session is above the limit of %d GiB", maxBytes>>30)}
+	return &capped.Writer{To: to, Limit: maxBytes, Err: fmt.Errorf("the session is above the limit of %d GiB: start a new one", maxBytes>>30)}
 }
 
 // Spool has write fill a temporary file, and if that succeeds, has read read it.

@@ -79,7 +79,7 @@ type bounded struct {
 
 func (b *bounded) Write(p []byte) (int, error) {
 	if b.data.Len()+len(p) > maxText {
-		err := fmt.Errorf("it printed more than the limit of %d MiB", maxText>>20)
+		err := fmt.Errorf("it printed more than the limit of %d MiB: narrow the backlog", maxText>>20)
 		b.overflow(err)
 		return 0, err
 	}

@@ -114,7 +114,7 @@ func (s *Session) ID() string { return s.id }
 // [sdk.Failure] if the endpoint is the cause.
 func (s *Session) Send(ctx context.Context, prompt string) (result Result, err error) {
 	if strings.TrimSpace(prompt) == "" || len(prompt) > maxPromptBytes {
-		return result, fmt.Errorf("a prompt must have some text, and at most %d MiB", maxPromptBytes>>20)
+		return result, fmt.Errorf("a prompt must have some text, and at most %d MiB: put the bulk in a file", maxPromptBytes>>20)
 	}
 	err = s.alone(ctx, func(ctx context.Context) error {
 		result, err = s.runTurn(ctx, prompt)

@@ -126,7 +126,7 @@ func (s *settings) parseTmpfs(entry string, required []sdk.Mount) error {
 
 func each(option string, entries []string, judge func(string) error) error {
 	if len(entries) > maxList {
-		return fmt.Errorf("%s: %d are given, and the limit is %d", option, len(entries), maxList)
+		return fmt.Errorf("%s: %d are given, and the limit is %d: give fewer", option, len(entries), maxList)
 	}
 	for _, entry := range entries {
 		if err := judge(entry); err != nil {

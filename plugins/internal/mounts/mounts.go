@@ -30,7 +30,7 @@ type Bases struct {
 // paths, parents first; the workspace itself is not in it.
 func Resolve(options []Option, bases Bases, required []sdk.Mount) ([]sdk.Mount, error) {
 	if len(options) > maxMounts {
-		return nil, fmt.Errorf("mounts: %d are given, and the limit is %d", len(options), maxMounts)
+		return nil, fmt.Errorf("mounts: %d are given, and the limit is %d: mount a folder that holds several", len(options), maxMounts)
 	}
 	var all []sdk.Mount
 	for _, m := range required {

@@ -83,7 +83,7 @@ func (c *connection) exposeByTunnel(ctx context.Context, a *attachment, port uin
 		}
 		if s.ports[key] == nil {
 			if len(s.ports) == maxPorts {
-				return bridge.Errorf(bridge.CodeLimit, "the session has its limit of %d exposed ports", maxPorts)
+				return bridge.Errorf(bridge.CodeLimit, "the session has its limit of %d exposed ports: reach another with tunnel.dial", maxPorts)
 			}
 			exposed, err := h.expose(c.at, func(ctx context.Context) (net.Conn, error) { return h.dial(ctx, s, port) })
 			if err != nil {

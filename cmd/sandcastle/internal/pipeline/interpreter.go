@@ -18,8 +18,6 @@ import (
 
 const (
 	maxCallDepth = 1000
-	// depthSteps is how many of the interpreter's steps pass between two looks at the depth.
-	depthSteps = 50
 	// maxCallers is how many of the calls that led to an error are shown.
 	maxCallers = 8
 )
@@ -127,14 +125,16 @@ func (in *interpreter) onThread(s *strand, run func(*starlark.Thread) error) (er
 	thread := &starlark.Thread{
 		Print: func(_ *starlark.Thread, text string) { in.Print(text) },
 		OnMaxSteps: func(thread *starlark.Thread) {
-			thread.SetMaxExecutionSteps(thread.ExecutionSteps() + depthSteps)
-			if thread.CallStackDepth() > maxCallDepth {
-				thread.Cancel(fmt.Sprintf("functions call each other more than %d deep", maxCallDepth))
+			// The first frame is no call, and a step makes no more than one.
+			room := maxCallDepth - (thread.CallStackDepth() - 1)
+			if room < 0 {
+				thread.Cancel(fmt.Sprintf("functions call each other more than %d deep: end the recursion, or use a loop", maxCallDepth))
 			}
+			thread.SetMaxExecutionSteps(thread.ExecutionSteps() + uint64(max(room, 0)) + 1)
 		},
 	}
 	thread.SetLocal("strand", s)
-	thread.SetMaxExecutionSteps(depthSteps)
+	thread.SetMaxExecutionSteps(maxCallDepth)
 	defer context.AfterFunc(in.ctx, func() { thread.Cancel("stopped") })()
 	err = run(thread)
 	if cause := context.Cause(in.ctx); cause != nil {

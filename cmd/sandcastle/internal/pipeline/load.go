@@ -132,7 +132,7 @@ func (p *Pipeline) load(name string, chain []string) (*module, error) {
 		return p.modules[known], nil
 	}
 	if len(p.modules) == maxModules {
-		return nil, fmt.Errorf("a pipeline may have at most %d files", maxModules)
+		return nil, fmt.Errorf("a pipeline may have at most %d files: join some", maxModules)
 	}
 	script, err := readScript(path)
 	if files.Absent(err) {

@@ -43,7 +43,7 @@ func (in *interpreter) parallel(thread *starlark.Thread, args starlark.Tuple, ke
 	case err != nil:
 		return nil, err
 	case caller.depth == maxNesting:
-		return nil, fmt.Errorf("parallel: it is nested more than %d deep", maxNesting)
+		return nil, fmt.Errorf("parallel: it is nested more than %d deep: give one call all the functions", maxNesting)
 	case in.threads+slots > maxThreads:
 		return nil, fmt.Errorf("parallel: more than %d functions would run at once: give a limit", maxThreads)
 	}

@@ -46,7 +46,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 		return errors.New("the server redirects to an address that is not https")
 	}
 	if len(earlier) > maxRedirects {
-		return fmt.Errorf("the server redirects more than %d times", maxRedirects)
+		return fmt.Errorf("the server redirects more than %d times: give the address that it ends at", maxRedirects)
 	}
 	return nil
 }

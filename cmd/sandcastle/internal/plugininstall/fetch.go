@@ -111,7 +111,7 @@ func copyFetched(to io.Writer, from io.Reader, announced int64) (err error) {
 		size, err = io.Copy(to, io.LimitReader(from, maxFetched+1))
 	}
 	if size > maxFetched {
-		return refusal.Errorf("the file is above the limit of %d GiB for a plugin", maxFetched>>30)
+		return refusal.Errorf("the file is above the limit of %d GiB for a plugin: check that it is the right one", maxFetched>>30)
 	}
 	return err
 }

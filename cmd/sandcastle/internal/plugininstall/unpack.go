@@ -112,16 +112,19 @@ func (u *unpacker) zip(ctx context.Context, from *io.SectionReader) error {
 
 // entry relies on both readers to give no more than the size that they announce.
 func (u *unpacker) entry(name string, mode fs.FileMode, size int64, content io.Reader) error {
-	steps := strings.Split(name, "/")
+	steps, folders := strings.Split(name, "/"), strings.Count(path.Clean(name), "/")
+	if mode.IsDir() {
+		folders++
+	}
 	switch {
 	case !filepath.IsLocal(name) || slices.Contains(steps, "..") || strings.Contains(name, `\`):
 		return fmt.Errorf("the name %.200q may lead out of the plugin's folder", name)
 	case !mode.IsDir() && !mode.IsRegular():
 		return fmt.Errorf("%.200q is a link or a device, which a plugin may not have: pack it again with that left out, or with a copy in its place", name)
-	case len(steps) > maxDepth:
-		return fmt.Errorf("its folders are more than %d deep", maxDepth)
+	case folders > maxDepth:
+		return fmt.Errorf("its folders are more than %d deep: pack it again with fewer", maxDepth)
 	case size < 0 || size > u.left.bytes:
-		return fmt.Errorf("it unpacks to more than the limit of %d GiB", usualLimits.bytes>>30)
+		return fmt.Errorf("it unpacks to more than the limit of %d GiB: pack only what the plugin needs to run", usualLimits.bytes>>30)
 	}
 	name = path.Clean(name)
 	u.left.bytes -= size
@@ -150,7 +153,7 @@ func (u *unpacker) entry(name string, mode fs.FileMode, size int64, content io.R
 
 func (u *unpacker) count() error {
 	if u.left.entries--; u.left.entries < 0 {
-		return fmt.Errorf("it has more than the limit of %d files and folders", usualLimits.entries)
+		return fmt.Errorf("it has more than the limit of %d files and folders: pack only what the plugin needs to run", usualLimits.entries)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func TestAnArchiveIsBounded(t *testing.T) {
 		"<nil>":             {{name: "a/b", size: 600}, {name: "a/c", size: 400}},
 		"unpacks to more":   {{name: "a", size: 600}, {name: "b", size: 401}},
 		"files and folders": {{name: "a/b/c/d"}},
-		"100 deep":          {{name: strings.Repeat("a/", 100) + "a"}},
+		"100 deep":          {{name: strings.Repeat("a/", 101) + "a"}},
 		"is a link":         {{name: "a", mode: fs.ModeSymlink}},
 		"may lead out":      {{name: `..\a`}},
 	} {

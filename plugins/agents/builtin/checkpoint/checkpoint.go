@@ -48,6 +48,14 @@ type Details struct {
 	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
+func (d Details) size() int {
+	size := len(d.Label) + len(d.Summary)
+	for key, value := range d.Metadata {
+		size += len(key) + len(value)
+	}
+	return size
+}
+
 // Checkpoint is the workspace's files at one time.
 type Checkpoint struct {
 	ID string `json:"id"`

@@ -22,9 +22,11 @@ import (
 
 const (
 	maxDetailsBytes = 64 << 10
-	maxLogBytes     = 256 << 20
-	idBytes         = 6
-	treeBytes       = 20
+	// maxRecordBytes stays below the 128 KiB that Linux allows one argument.
+	maxRecordBytes = 120 << 10
+	maxLogBytes    = 256 << 20
+	idBytes        = 6
+	treeBytes      = 20
 )
 
 //go:embed store.sh
@@ -71,8 +73,8 @@ func (s *Store) create(ctx context.Context, details Details, restoring string) (
 		return Checkpoint{}, refusal.Errorf("the parent %.80q is not a checkpoint's id", details.Parent)
 	}
 	text, err := json.Marshal(record{Time: time.Now().UTC(), Details: details})
-	if err != nil || len(text) > maxDetailsBytes {
-		return Checkpoint{}, refusal.Errorf("a checkpoint's details are at most %d KiB: shorten its summary or metadata", maxDetailsBytes>>10)
+	if err != nil || details.size() > maxDetailsBytes || len(text) > maxRecordBytes {
+		return Checkpoint{}, refusal.Errorf("a checkpoint's details are at most %d KiB, and %d KiB as JSON: shorten its summary or metadata", maxDetailsBytes>>10, maxRecordBytes>>10)
 	}
 	id := make([]byte, idBytes)
 	rand.Read(id)

@@ -58,7 +58,7 @@ func (s *Set) WriteFile(ctx context.Context, name string, content []byte) error 
 func (s *Set) List(ctx context.Context, folder string) ([]Entry, error) {
 	out, err := s.inWorkspace(ctx, request{verb: "list", path: folder, limit: maxListBytes})
 	if errors.Is(err, inside.ErrTooLong) {
-		err = fmt.Errorf("the names in %s take over %d MiB", folder, maxListBytes>>20)
+		err = fmt.Errorf("the names in %s take over %d MiB: list it with a command", folder, maxListBytes>>20)
 	}
 	if err != nil {
 		return nil, err

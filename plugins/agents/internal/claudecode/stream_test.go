@@ -64,7 +64,7 @@ func TestResultSpeaksIfNothingElseDid(t *testing.T) {
 }
 
 func TestStrayLinesAreBounded(t *testing.T) {
-	if got := len(replay(t, 0, strings.Repeat("stray\n", 1000)).Events); got != 100 {
+	if got := len(replay(t, 0, strings.Repeat("stray\n", 1000)).Events); got != 101 {
 		t.Errorf("%d events", got)
 	}
 }

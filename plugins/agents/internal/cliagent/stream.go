@@ -28,6 +28,8 @@ func JSONLines[L any](emit func(sdk.Event), handle func(*L) error) func([]byte) 
 		}
 		if strays++; strays <= maxStrays {
 			emit(sdk.Notice{Text: string(data)})
+		} else if strays == maxStrays+1 {
+			emit(sdk.Notice{Text: fmt.Sprintf("the agent has printed more than %d lines that are not JSON; the rest are not shown", maxStrays)})
 		}
 		return nil
 	}

@@ -46,7 +46,7 @@ func (r *reports) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		if r.plain {
 			others = append(others, piece...)
-		} else if r.line = append(r.line, piece...); len(r.line) > maxReport || !strings.HasPrefix(mark, string(r.line[:min(len(r.line), len(mark))])) {
+		} else if r.line = append(r.line, piece...); len(bytes.TrimSuffix(r.line, []byte("\n"))) > maxReport || !strings.HasPrefix(mark, string(r.line[:min(len(r.line), len(mark))])) {
 			others, r.line, r.plain = append(others, r.line...), r.line[:0], true
 		}
 		if piece[len(piece)-1] == '\n' {

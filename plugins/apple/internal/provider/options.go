@@ -66,7 +66,7 @@ func (s *settings) checkWords() error {
 		return fmt.Errorf("network %.300q: give none, or a name from `container network list`", s.Network)
 	}
 	if len(s.DNS) > maxDNS {
-		return fmt.Errorf("dns: %d are given, and the limit is %d", len(s.DNS), maxDNS)
+		return fmt.Errorf("dns: %d are given, and the limit is %d: give fewer", len(s.DNS), maxDNS)
 	}
 	for _, server := range s.DNS {
 		if address, err := netip.ParseAddr(server); err != nil || address.Zone() != "" {

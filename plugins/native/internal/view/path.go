@@ -129,8 +129,8 @@ func readFolder(dir string) (names []fs.DirEntry, complete bool) {
 		return nil, false
 	}
 	defer folder.Close()
-	names, err = folder.ReadDir(maxFolder)
-	return names, err == nil && len(names) < maxFolder
+	names, err = folder.ReadDir(maxFolder + 1)
+	return names[:min(len(names), maxFolder)], err == nil && len(names) <= maxFolder
 }
 
 func readHead(path string) []byte {

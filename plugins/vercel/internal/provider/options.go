@@ -37,7 +37,7 @@ func check(o vercel.Options) error {
 	case len(o.Deny) > 0 && len(o.Allow) == 0:
 		return errors.New(`deny takes ranges out of allow: add that, such as allow = ["*"]`)
 	case len(o.Ports) > maxPorts:
-		return fmt.Errorf("ports has %d entries, and Vercel allows %d", len(o.Ports), maxPorts)
+		return fmt.Errorf("ports has %d entries, and Vercel allows %d: give fewer", len(o.Ports), maxPorts)
 	}
 	for _, port := range o.Ports {
 		if port < 1 || port > math.MaxUint16 {

@@ -132,7 +132,7 @@ func (k Kind) readProject(ctx context.Context, sandbox sdk.Executor) (files []fi
 	}
 	refusals := map[string]error{
 		"many": errTooMany, "other": errors.New("it is not a regular file that can be read"),
-		"link": errors.New("it is reached through a symbolic link: put a copy there"), "large": fmt.Errorf("it is over %d KiB", maxFileBytes>>10),
+		"link": errors.New("it is reached through a symbolic link: put a copy there"), "large": fmt.Errorf("it is over %d KiB: shorten it", maxFileBytes>>10),
 	}
 	for len(out) > 0 && len(files) <= maxFiles {
 		name, rest, _ := bytes.Cut(out, []byte{0})

@@ -57,7 +57,7 @@ func (c *Crew) start(_ context.Context, in startInput) (string, error) {
 	case strings.TrimSpace(in.Group) == "" || len(in.Group) > maxNameBytes:
 		return "", fmt.Errorf("a group needs a name, of at most %d bytes", maxNameBytes)
 	case len(in.Tasks) == 0 || len(in.Tasks) > maxTasks:
-		return "", fmt.Errorf("a group has from 1 to %d tasks", maxTasks)
+		return "", fmt.Errorf("a group has from 1 to %d tasks: put more in another group", maxTasks)
 	case c.started[in.Group] != nil:
 		return "", fmt.Errorf("the group %q has yet to report: choose another name", in.Group)
 	case len(c.started) == maxGroups:

@@ -1,0 +1,59 @@
+package builtin_test
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/internal/bothsides"
+	script "github.com/sandcastle-go/sandcastle/internal/scriptedmodel"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
+)
+
+func TestTheLimitsOnAResult(t *testing.T) {
+	r := newRig(t, builtin.Anthropic)
+	type sized struct {
+		Size int `json:"size"`
+	}
+	r.Tools = []tools.Tool{tools.New("print", "Print.", func(_ context.Context, in sized) (string, error) { return strings.Repeat("x", in.Size), nil })}
+	shown := func(n int) (text string) {
+		r.follows(func(request script.Request) script.Reply {
+			if results := request.Last().Results; len(results) > 0 {
+				text = results[0].Text
+				return script.Say("Done.")
+			}
+			return script.Use("print", fmt.Sprintf(`{"size": %d}`, n))
+		}).run()
+		return text
+	}
+	bothsides.Cut(t, 30_000, func(n int) bool { return strings.Contains(shown(n), "bytes left out") })
+	bothsides.Cut(t, 16<<20, func(n int) bool {
+		// The note counts what is stored, and not shown.
+		start, rest, _ := strings.Cut(shown(n), "\n[")
+		count, rest, _ := strings.Cut(rest, " ")
+		_, end, _ := strings.Cut(rest, "]\n")
+		hidden, _ := strconv.Atoi(count)
+		return len(start)+hidden+len(end) < n
+	})
+}
+
+func TestTheLimitsOnSubagents(t *testing.T) {
+	onEachStage(t, func(t *testing.T, s *stage) {
+		if s.rig.Model.Protocol == builtin.OpenAI {
+			return
+		}
+		s.child = func(string, script.Request) script.Reply { return script.Say("Done.") }
+		s.open()
+		group := func(name, tasks int) string {
+			return fmt.Sprintf(`start_subagents {"group": "g%d", "tasks": [{"prompt": "a"}%s]}`, name, strings.Repeat(`, {"prompt": "a"}`, tasks-1))
+		}
+		calls := []string{group(1, 51), group(1, 50)}
+		for name := 2; name <= 21; name++ {
+			calls = append(calls, group(name, 1))
+		}
+		s.has(s.turn(calls...), "from 1 to 50", "another group", `Started the group "g1"`, `Started the group "g20"`, "20 groups", "end your turn")
+	})
+}
