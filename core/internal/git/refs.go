@@ -153,9 +153,12 @@ const MaxBranchName = 240
 
 // ValidBranch applies the rules of `git check-ref-format --branch`.
 func ValidBranch(name string) bool {
-	if name == "HEAD" || name == "@" || len(name) > MaxBranchName ||
-		strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".") ||
-		strings.Contains(name, "..") || strings.Contains(name, "@{") ||
+	return name != "HEAD" && name != "@" && len(name) <= MaxBranchName && !strings.HasPrefix(name, "-") && ValidRef(name)
+}
+
+// ValidRef reports whether git takes name for a ref's.
+func ValidRef(name string) bool {
+	if strings.HasSuffix(name, ".") || strings.Contains(name, "..") || strings.Contains(name, "@{") ||
 		strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", r) }) {
 		return false
 	}

@@ -112,7 +112,7 @@ func (r refs) readLoose(root *os.Root, dir string, budget *int) error {
 			if err := r.readLoose(root, name, budget); err != nil {
 				return err
 			}
-		} else if id := readRef(root, name); git.IsID(id) && git.ValidBranch(entry.Name()) {
+		} else if id := readRef(root, name); git.IsID(id) && git.ValidRef(name) {
 			r[name] = id
 		}
 	}
