@@ -64,7 +64,7 @@ func (c *Client) receive() error {
 	if err := json.Unmarshal(raw, &message); err != nil {
 		return fmt.Errorf("the server sent what is not the bridge's protocol: %w", err)
 	} else if data != nil {
-		message.Data.Bytes = data
+		message.Data = Data{Bytes: data}
 	}
 	c.mu.Lock()
 	answer, stream := c.waiting[string(message.ID)], c.streams[message.RunID+message.TunnelID]

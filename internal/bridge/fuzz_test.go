@@ -38,6 +38,8 @@ func FuzzBridgeEvents(f *testing.F) {
 		`{"event":"output","data":"text","text":",\"data\":{\"base64\":\"QQ==\"}}"}`,
 		`{"event":"exit","timestamp":"2030-01-31T07:00:00Z","exitCode":0,"error":{"code":"gone","message":"m"}}`,
 		`{"id":1,"result":{"data":{"base64":"QQ=="}}}`,
+		`{"event":"output","data":"text","data":{"base64":"QQ=="}}`,
+		`{"event":"output","data":{"base64":"QU` + "\n" + `JD"}}`,
 	} {
 		f.Add([]byte(seed))
 	}

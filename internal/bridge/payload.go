@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -43,7 +44,8 @@ func (d depth) detach(whole []byte) (message, data []byte) {
 	// No string has a bare quote, so this is not inside one.
 	before, encoded, found := bytes.Cut(rest, []byte(payloadStart))
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
-	if !found || err != nil || len(data) == 0 {
+	// The decoder skips line breaks, which no string has, and a comma needs a field before it.
+	if !found || err != nil || len(data) == 0 || len(encoded) != base64.StdEncoding.EncodedLen(len(data)) || bytes.HasSuffix(bytes.TrimSpace(before), []byte("{")) {
 		return whole, nil
 	}
 	return append(bytes.Clone(before), whole[len(whole)-int(d):]...), data
@@ -67,7 +69,8 @@ func (e Event) Encode() ([]byte, error) {
 func SplitWrite(whole []byte) (message, data []byte) {
 	message, data = inParams.detach(whole)
 	var request Request
-	if data == nil || json.Unmarshal(message, &request) != nil || request.Method != string(StreamWrite) || !bytes.HasSuffix(message[:len(message)-1], request.Params) {
+	if data == nil || json.Unmarshal(message, &request) != nil || request.Method != string(StreamWrite) ||
+		!bytes.HasSuffix(message, slices.Concat([]byte(`"params":`), request.Params, []byte("}"))) {
 		return whole, nil
 	}
 	return message, data

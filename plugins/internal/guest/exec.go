@@ -192,7 +192,7 @@ func (c *call) drain(ctx context.Context, cmd sdk.Command) error {
 		if f.Type == frame.Stderr {
 			sink = cmd.Stderr
 		}
-		if sink == nil {
+		if sink == nil || f.Type == frame.Opened || f.Type == frame.StdoutEnd { // Those are a tunnel's.
 			continue
 		}
 		if f.Type == frame.StdoutPart {

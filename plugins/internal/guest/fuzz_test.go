@@ -94,6 +94,7 @@ func FuzzGuestFrames(f *testing.F) {
 	f.Add(encoded(frame.Number(frame.Credit, 1, 9), frame.Number(frame.Shortage, 1, frame.OutOfMemory), exit))
 	f.Add(encoded(frame.Number(frame.StdoutPart, 1, 5), exit))
 	f.Add(encoded(frame.Number(frame.Exit, 2, 0), frame.Frame{Type: 200, Stream: 1}, frame.Greeting(), out))
+	f.Add(encoded(frame.Number(frame.Opened, 1, 80), frame.Number(frame.StdoutEnd, 1, 0), exit))
 	f.Add([]byte("sh: exec format error\n"))
 	f.Fuzz(func(t *testing.T, said []byte) {
 		got := hear(t, bytes.NewReader(said))

@@ -90,7 +90,10 @@ func FuzzBridgeRequests(f *testing.F) {
 		`{"id":5,"method":"session.extend","params":{"sandboxId":"a","lifetimeSeconds":60}}`,
 		`{"id":6,"method":"fs.write","params":{"path":"a","content":{"base64":"QQ=="}}}`,
 		`{"id":7,"method":"tunnel.dial","params":{"tunnelId":"t","port":80,"window":1}}`,
-		`{"id":null,"method":"host.status"}`, `[]`,
+		`{"id":null,"method":"host.status"}`, `[]`, `{"id":8,"method":"host.status"}}`,
+		`{"id":9,"method":"stream.write","params":{"streamId":"s","data":{"base64":"QU` + "\n" + `JD"}}}`,
+		`{"id":10,"method":"stream.write","params":{,"data":{"base64":"QUJD"}}}`,
+		`{"method":"stream.write","params":{"streamId":"s"},"id":{"streamId":"s","data":{"base64":"QUJD"}}}`,
 	} {
 		f.Add([]byte(seed))
 	}

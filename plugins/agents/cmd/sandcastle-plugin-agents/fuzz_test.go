@@ -70,7 +70,8 @@ plain
 {"type":"session.error","data":{"errorType":"rate_limit","statusCode":429,"message":"m"}}
 {"type":"session.usage_record","data":{"usage":{"inputTokens":9,"outputTokens":2,"cacheReadTokens":3,"cacheWriteTokens":1}}}
 {"type":"result","exitCode":0}`},
-	{folder: "cursor", run: runner(cursor.Provider), stderr: "\x1b[31mFailed to reach the Cursor API\x1b[0m"},
+	{folder: "cursor", run: runner(cursor.Provider), stderr: "\x1b[31mFailed to reach the Cursor API\x1b[0m",
+		stdout: `{"type":"tool_call","subtype":"started","tool_call":{"aToolCall":{},"bToolCall":{},"cToolCall":{},"dToolCall":{}}}`},
 	{folder: "gemini", run: runner(gemini.Provider), stdout: `{"type":"error","severity":"error","message":"status 429"}
 {"type":"result","status":"error","error":{"message":"overloaded"}}`},
 	{folder: "opencode", run: runner(opencode.Provider), stderr: `timestamp=1 message="stream error" mode=primary error.error="ModelNotFound\n at x"`, stdout: `{"type":"step_start","sessionID":"s"}

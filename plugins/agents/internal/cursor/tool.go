@@ -3,6 +3,8 @@ package cursor
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
@@ -26,9 +28,9 @@ type outcome struct {
 }
 
 func (c toolCall) tool() (string, tool) {
-	for key, t := range c {
+	for _, key := range slices.Sorted(maps.Keys(c)) {
 		if name, ok := strings.CutSuffix(key, "ToolCall"); ok {
-			return name, t
+			return name, c[key]
 		}
 	}
 	return c["function"].Name, c["function"]
