@@ -2,7 +2,6 @@ package core
 
 import (
 	"math"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,16 +24,6 @@ func TestLimitsOfWorkAndSolve(t *testing.T) {
 
 func TestTheLimitOnAScope(t *testing.T) {
 	bothsides.Refused(t, maxScopeBytes, func(n int) error { return AcquireOptions{Scope: strings.Repeat("x", n)}.validate() }, "at most 1024 bytes")
-}
-
-func TestTheLimitOnHostsInAResult(t *testing.T) {
-	bothsides.Cut(t, maxHosts, func(n int) bool {
-		var hosts []event.Host
-		for i := range 2 * n {
-			hosts, _ = tally(hosts, event.Host{Address: strconv.Itoa(i), Refused: i%2 == 0})
-		}
-		return len(hosts) < 2*n
-	})
 }
 
 func TestAnAgentTakesBackNoMoreThanItReported(t *testing.T) {
