@@ -76,6 +76,9 @@ func (rs *Records) find(id string) (*store.Run, error) {
 		if work, err := findWork(rs.project.Repo, id); err == nil {
 			return nil, refusal.Errorf("%w: %s is a whole work, for `sandcastle report %[2]s`; `sandcastle ps --all` lists its runs", ErrNoRun, work.ID)
 		}
+		if run, _ := rs.db.LastRunNamed(runName("task", id)); run != nil {
+			return nil, refusal.Errorf("%w: %.40q is a task, whose last run is %s", ErrNoRun, id, run.ID)
+		}
 		return nil, refusal.Errorf("%w as %.40q in this repository: see `sandcastle ps --all`", ErrNoRun, id)
 	case len(runs) == 1:
 		return runs[0], rs.noticeDeath(runs[0])

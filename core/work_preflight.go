@@ -23,6 +23,9 @@ func (n *night) preflight(ctx context.Context, workers int) error {
 	if err == nil && !n.DryRun {
 		err = n.tryBase(ctx)
 	}
+	if hook, ok := errors.AsType[*CommandError](err); ok && (hook.Err == nil || errors.As(hook.Err, new(*TimeoutError))) {
+		err = refusal.Of(err)
+	}
 	if _, refused := errors.AsType[*RefusedError](err); refused {
 		return fmt.Errorf("%w\nTo start all the same, pass --no-preflight", err)
 	}

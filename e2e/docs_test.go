@@ -45,6 +45,7 @@ var readings = map[string]func(r *reader){
 		r.starts("sandcastle interactive").answers("shift+tab", "/exit").answers("/exit", "\r").ends(0)
 		r.starts("sandcastle init").answers("Template [", "\r").answers("Agent [", "\r").answers("Sandbox [", "\r").ends(0)
 		r.writeTask("1-version", "")
+		equal(r.t, "how often a warning is given", strings.Count(r.runs("sandcastle work").printed(), "reports its cost only"), 1)
 		r.runs("sandcastle report", "1 landed").expectCommitsOn("sandcastle/work", 2)
 		r.starts("sandcastle serve").answers("7373", "\x03").ends(0)
 	},

@@ -128,3 +128,12 @@ func TestAWholeWorkIsStoppedByItsID(t *testing.T) {
 	equal(t, "how often the report gives the cause", strings.Count(w.sandcastle("report").done().stdout, "stopped by"), 1)
 	w.work("DONE").ended(0, "a:landed b:no-change")
 }
+
+func TestTheMorningLeadsFromATaskToItsRun(t *testing.T) {
+	w := newWorld(t)
+	w.work("true", "--jobs", "7")
+	w.backlog("login").work("C $T; DONE").ended(0, "login:landed")
+	night := w.reported("login:landed")
+	equal(t, "the works and workers, less those of one that had no task", fmt.Sprint(len(night.Works), night.Jobs), "1 1")
+	w.sandcastle("logs", "login").refused("is a task", night.Tasks[0].RunIDs[0])
+}

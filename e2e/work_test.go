@@ -166,6 +166,9 @@ func TestTwoWorksAtOnceShareTheBacklog(t *testing.T) {
 func TestWorkChecksFirstWhatWouldFailEveryTask(t *testing.T) {
 	w := newWorld(t).backlog("a")
 	w.work("C $T", "--check", "echo red; false").refused("the check fails on sandcastle/work before any task", "red", "--no-preflight")
+	w.configure("[hooks.sandbox]\non_sandbox_ready = [{command = 'echo no modules; false'}]")
+	w.work("C $T").refused("the sandbox hook", "no modules", "--no-preflight")
+	w.configure("")
 	w.sandcastle("work", "--network-mode", "none").refused("has no login", "ANTHROPIC_API_KEY")
 	w.sandcastle("work", "--network-mode", "none", "--dry-run", "--secret", "ANTHROPIC_API_KEY=echo "+dummyKey).done()
 	for says, flags := range map[string][]string{

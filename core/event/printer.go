@@ -112,7 +112,10 @@ func (p *Printer) describe(e Event) string {
 	case KindWarning:
 		return "warning: " + e.Text
 	case KindCommits:
-		return fmt.Sprintf("collected %d, up to %.10s", len(e.Commits), e.Commits[len(e.Commits)-1])
+		if len(e.Commits) == 1 {
+			return fmt.Sprintf("collected the commit %.10s", e.Commits[0])
+		}
+		return fmt.Sprintf("collected %d commits, up to %.10s", len(e.Commits), e.Commits[len(e.Commits)-1])
 	case KindSync:
 		return p.describeSync(e.Sync)
 	case KindCheck:

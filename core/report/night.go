@@ -45,7 +45,7 @@ func nightOf(ctx context.Context, dir string, last *core.WorkResult, records []w
 			previous = cmp.Or(previous, record.ID)
 			break
 		}
-		if work.Into == last.Into {
+		if work.Into == last.Into && len(work.Tasks) > 0 {
 			works = append(works, work)
 		} else {
 			previous = cmp.Or(previous, record.ID)

@@ -8,7 +8,7 @@ import (
 func TestMakeInstall(t *testing.T) {
 	source, moveAway := clone(t)
 	prefix := filepath.Join(t.TempDir(), "my programs")
-	source.run(`make install PREFIX="$1"`, prefix)
+	contains(t, source.run(`make install PREFIX="$1"`, prefix), `export PATH="`+prefix+`/bin:$PATH"`)
 
 	// Under sudo nothing is built again.
 	source.env = append(source.env, "SUDO_USER=someone")

@@ -83,6 +83,11 @@ func (s *Store) LastRunIn(worktreeID string) (*Run, error) {
 	return first(runsOf(s.db.Query(selectRuns+`WHERE worktree_id = ? ORDER BY ended_at IS NULL DESC, ended_at DESC, rowid DESC LIMIT 1`, worktreeID)))
 }
 
+// LastRunNamed returns the newest run that has a name, or nil.
+func (s *Store) LastRunNamed(name string) (*Run, error) {
+	return first(runsOf(s.db.Query(selectRuns+`WHERE name = ? ORDER BY rowid DESC LIMIT 1`, name)))
+}
+
 // LaterRunOn returns the last run that has named a branch as its own since another began, or nil.
 func (s *Store) LaterRunOn(branch, runID string) (*Run, error) {
 	return first(runsOf(s.db.Query(selectRuns+`WHERE rowid > (SELECT rowid FROM runs WHERE id = ?) AND strategy = 'branch' AND source = ?

@@ -264,13 +264,29 @@ func retryStep(id string) string {
 	return "sandcastle retry " + shellword.Quote(id) + " --note '…'"
 }
 
-// notesWithOutput has the end of a failed check's output after the reason.
+// notesWithOutput has an excerpt of a failed check's output after the reason.
 func (t reportTask) notesWithOutput(lines int) []reportNote {
 	if t.CheckOutput == "" {
 		return t.Notes
 	}
 	at := slices.IndexFunc(t.Notes, func(n reportNote) bool { return n.Label == "why" }) + 1
-	return slices.Insert(slices.Clone(t.Notes), at, reportNote{Label: "output", Text: lastLines(t.CheckOutput, lines), Code: true})
+	return slices.Insert(slices.Clone(t.Notes), at, reportNote{Label: "output", Text: excerpt(t.CheckOutput, lines), Code: true})
+}
+
+// failureStarts begin the account of a failure, for test runners whose last lines do not
+// name it: those of Go, unittest, TAP and Jest.
+var failureStarts = []string{"--- FAIL", "panic: ", "FAIL: ", "not ok ", "● "}
+
+// excerpt is n lines from the first failure on, or else the last n.
+func excerpt(output string, n int) string {
+	lines := strings.Split(output, "\n")
+	first := slices.IndexFunc(lines, func(line string) bool {
+		return slices.ContainsFunc(failureStarts, func(start string) bool { return strings.HasPrefix(strings.TrimSpace(line), start) })
+	})
+	if first < 0 || first+n >= len(lines) {
+		return lastLines(output, n)
+	}
+	return lastLines(strings.Join(lines[:first+n], "\n"), n) + "\n…"
 }
 
 func lastLines(text string, n int) string {

@@ -139,3 +139,16 @@ func TestTheTimelineIsToScale(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestAFailedChecksExcerptNamesTheFailure(t *testing.T) {
+	for output, want := range map[string]string{
+		"a\nb\nc":                                "…\nb\nc",
+		"a\n--- FAIL: TestA\n  why\nnoise\nFAIL": "…\n--- FAIL: TestA\n  why\n…",
+		"panic: x\na\nb":                         "panic: x\na\n…",
+		"a\nb\nnot ok 1":                         "…\nb\nnot ok 1",
+	} {
+		if got := excerpt(output, 2); got != want {
+			t.Errorf("%q gave %q, want %q", output, got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pipeline"
@@ -16,6 +17,8 @@ type WorkBoard struct {
 	*Board
 	runs    map[string]pipeline.Watcher
 	retired bool
+	// warned has the work's own warnings, which each of its runs would repeat.
+	warned []string
 
 	progress sync.Mutex
 	soFar    core.WorkResult
@@ -39,9 +42,11 @@ func (w *WorkBoard) Show(e event.Event) {
 	case row != nil && e.Kind == event.KindEnd:
 		row.Rest()
 		delete(w.runs, e.RunID)
+	case e.Kind == event.KindWarning && slices.Contains(w.warned, e.Text):
 	case row != nil:
 		row.Show(e)
 	case e.Kind == event.KindWarning:
+		w.warned = append(w.warned, e.Text)
 		w.Warn(e.Text)
 	}
 }
