@@ -1,13 +1,9 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
-	"text/tabwriter"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/checkpoint"
 )
 
@@ -18,14 +14,9 @@ func Checkpoints(out Output, all []checkpoint.Checkpoint, now time.Time) {
 		return
 	}
 	const widest = 80
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tAGE\tREASON\tLABEL\tSUMMARY")
+	rows := [][]string{{"ID", "AGE", "REASON", "LABEL", "SUMMARY"}}
 	for _, c := range all {
-		cells := []string{c.ID, between(c.Time, now), string(c.Reason), c.Label, c.Summary}
-		for i, cell := range cells {
-			cells[i] = cmp.Or(strings.ReplaceAll(printable.Line(cell, widest), "\t", " "), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		rows = append(rows, []string{cell(c.ID, widest), between(c.Time, now), cell(string(c.Reason), widest), cell(c.Label, widest), cell(c.Summary, widest)})
 	}
-	_ = table.Flush() // Nobody is there to read it.
+	printTable(out, rows)
 }

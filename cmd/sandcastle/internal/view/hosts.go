@@ -1,19 +1,17 @@
 package view
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pipeline"
 	"github.com/sandcastle-go/sandcastle/core/event"
-	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 // hostsShown is how many hosts of each kind a summary names.
 const hostsShown = 8
 
-// hostRows say whom a sandbox contacted, and how to allow what it was refused.
-func hostRows(hosts []event.Host, row func(label, text string)) {
+// listHosts says whom a sandbox contacted, and how to allow what it was refused.
+func listHosts(out Output, hosts []event.Host) {
 	var contacted, refused []string
 	for _, host := range hosts {
 		if host.Refused {
@@ -22,9 +20,9 @@ func hostRows(hosts []event.Host, row func(label, text string)) {
 			contacted = append(contacted, strings.TrimSuffix(host.Address, ":443"))
 		}
 	}
-	row("contacted", strings.Join(firstHosts(contacted), ", "))
-	for _, text := range firstHosts(refused) {
-		row("refused", text)
+	out.fact("contacted", strings.Join(firstOf(contacted, hostsShown, "the log"), ", "))
+	for _, text := range firstOf(refused, hostsShown, "the log") {
+		out.fact("refused", text)
 	}
 }
 
@@ -39,20 +37,9 @@ func listPipelineHosts(out Output, runs []pipeline.Run) {
 			}
 		}
 	}
-	hostRows(hosts, func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.String(text))
-		}
-	})
+	listHosts(out, hosts)
 }
 
 func refusedHost(host event.Host) string {
 	return host.Address + "   # allow it with " + host.AllowWith
-}
-
-func firstHosts(all []string) []string {
-	if len(all) <= hostsShown {
-		return all
-	}
-	return append(all[:hostsShown], fmt.Sprintf("and %d more, in the log", len(all)-hostsShown))
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/cmd/sandcastle/internal/pipeline"
@@ -28,7 +27,7 @@ func SummarizePipeline(out Output, status core.Status, all []pipeline.Run, took 
 		}
 	}
 	facts := append([]string{count(len(runs), "run"), roughly(took)}, spending(usage)...)
-	fmt.Fprintln(out, out.Paint(style, verdict), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
+	fmt.Fprintln(out, out.Paint(style, verdict), out.aside(facts))
 	for _, run := range runs {
 		style, verdict := verdictOf(run.Result)
 		where := whereabouts(run.Result)
@@ -43,11 +42,7 @@ func SummarizePipeline(out Output, status core.Status, all []pipeline.Run, took 
 
 // detail adds what a person needs to take up a run's work.
 func detail(out Output, run pipeline.Run) {
-	row := func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(out, "    %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.Line(text, maxPrinted))
-		}
-	}
+	row := func(label, text string) { out.factAt("    ", label, printable.Line(text, maxPrinted)) }
 	row("error", run.Error)
 	if run.MergedInto == "" {
 		row("why", run.MergeReason)

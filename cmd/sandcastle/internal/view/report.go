@@ -157,12 +157,7 @@ func (p *reportPage) noteContacted(tasks []report.Task) {
 	addNote(&p.Notes, reportNote{Label: "contacted", Text: strings.Join(someHosts(slices.Sorted(maps.Keys(contacted))), ", "), Code: true})
 }
 
-func someHosts(all []string) []string {
-	if len(all) <= reportHosts {
-		return all
-	}
-	return append(all[:reportHosts], fmt.Sprintf("and %d more, in --json", len(all)-reportHosts))
-}
+func someHosts(all []string) []string { return firstOf(all, reportHosts, "--json") }
 
 func (p reportPage) tally() string {
 	var texts []string
@@ -204,9 +199,7 @@ func newReportTask(task report.Task, flags MergeFlags) reportTask {
 	if len(task.Attempts) > 0 {
 		t.Took = roughly(took)
 	}
-	if spent := spending(task.Usage); len(spent) > 0 {
-		t.Cost = spent[len(spent)-1] // Tokens stand in for an unknown cost.
-	}
+	t.Cost = cost(task.Usage)
 	t.annotate(flags)
 	return t
 }

@@ -48,6 +48,9 @@ type htmlFile struct {
 // diffBlock is a run of lines of one kind. An element for each line would take a browser far longer.
 type diffBlock struct{ Class, Text string }
 
+// ReportStyle is the style sheet of [ReportHTML], for pages that share its look.
+func ReportStyle() string { return string(reportStyle) }
+
 // ReportHTML writes a report as one page, which has no script and loads nothing.
 func ReportHTML(out io.Writer, r *report.Report) error {
 	page, err := template.New("report").Parse(reportTemplate)

@@ -126,24 +126,18 @@ func (r *Row) End(result *core.Result) {
 	out := r.board.out
 	style, verdict := verdictOf(result)
 	facts := append([]string{roughly(time.Since(r.status.began))}, spending(result.Usage())...)
-	r.write(fmt.Sprintf("%s %s %s\n", out.Paint(style, verdict), printable.String(whereabouts(result)), out.Paint(Dim, "("+strings.Join(facts, ", ")+")")))
+	r.write(out.headline(style, verdict, whereabouts(result), facts))
 }
 
 func (r *Row) render(now time.Time, labelWidth, width int) string {
-	s := r.status
-	elapsed := now.Sub(s.began)
-	facts := []string{""}
-	if s.maxIterations > 1 && s.iteration > 0 {
-		facts = append(facts, fmt.Sprintf("iteration %d/%d", s.iteration, max(s.iteration, s.maxIterations)))
-	}
-	facts = append(append(facts, elapsed.Truncate(time.Second).String()), spending(s.usage)...)
-	if activity := printable.Line(r.activity, maxActivity); activity != "" {
-		facts = append(facts, strings.ReplaceAll(activity, "\t", " "))
+	facts := r.status.facts(now)
+	if activity := cell(r.activity, maxActivity); activity != "" {
+		facts = append(facts, activity)
 	}
 	return fit(r.board.out, width,
-		piece{Cyan, string(spinner[int(max(elapsed, 0)/frameTime)%len(spinner)])},
-		piece{Plain, fmt.Sprintf(" %-*.*s  %s", labelWidth, labelWidth, r.label, cmp.Or(phaseNames[s.phase], "Running a command"))},
-		piece{Dim, strings.Join(facts, " · ")})
+		piece{Cyan, r.status.spinner(now)},
+		piece{Plain, fmt.Sprintf(" %-*.*s  %s", labelWidth, labelWidth, r.label, cmp.Or(phaseNames[r.status.phase], "Running a command"))},
+		piece{Dim, " · " + strings.Join(facts, " · ")})
 }
 
 type piece struct {

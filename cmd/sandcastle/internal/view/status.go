@@ -33,8 +33,6 @@ var phaseNames = map[event.Phase]string{
 	event.PhaseMerge:    "Merging",
 }
 
-var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-
 func (s *status) update(e event.Event) {
 	s.iteration = e.Iteration
 	switch e.Kind {
@@ -48,28 +46,18 @@ func (s *status) update(e event.Event) {
 }
 
 func (s *status) render(out Output, now time.Time) string {
-	elapsed := now.Sub(s.began)
-	var facts []string
-	if s.iteration > 0 {
-		facts = append(facts, fmt.Sprintf("iteration %d/%d", s.iteration, max(s.iteration, s.maxIterations)))
-	}
-	facts = append(append(facts, elapsed.Truncate(time.Second).String()), spending(s.usage)...)
-	frame := spinner[int(elapsed/frameTime)%len(spinner)]
-	return out.Paint(Cyan, string(frame)) + " " + phaseNames[s.phase] + out.Paint(Dim, " · "+strings.Join(facts, " · "))
+	return out.Paint(Cyan, s.spinner(now)) + " " + phaseNames[s.phase] + out.Paint(Dim, " · "+strings.Join(s.facts(now), " · "))
 }
 
-func spending(usage event.Usage) []string {
-	var facts []string
-	switch tokens := float64(usage.Tokens()); {
-	case tokens >= 1e6:
-		facts = append(facts, fmt.Sprintf("%.1fM tokens", tokens/1e6))
-	case tokens >= 1e3:
-		facts = append(facts, fmt.Sprintf("%.1fk tokens", tokens/1e3))
-	case tokens > 0:
-		facts = append(facts, fmt.Sprintf("%.0f tokens", tokens))
+func (s *status) spinner(now time.Time) string {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	return string(frames[int(max(now.Sub(s.began), 0)/frameTime)%len(frames)])
+}
+
+// facts count iterations only where there is a number of them to go, which a chat has not.
+func (s *status) facts(now time.Time) (facts []string) {
+	if s.maxIterations > 1 && s.iteration > 0 {
+		facts = append(facts, fmt.Sprintf("iteration %d/%d", s.iteration, max(s.iteration, s.maxIterations)))
 	}
-	if usage.CostUSD != nil {
-		facts = append(facts, fmt.Sprintf("$%.2f", *usage.CostUSD))
-	}
-	return facts
+	return append(append(facts, now.Sub(s.began).Truncate(time.Second).String()), spending(s.usage)...)
 }

@@ -2,11 +2,9 @@ package view
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core"
-	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/shellword"
 )
 
@@ -17,29 +15,23 @@ func Summarize(out Output, result *core.Result, took time.Duration, flags MergeF
 	if n := len(result.Iterations); n > 0 {
 		facts = append([]string{count(n, "iteration")}, facts...)
 	}
-	fmt.Fprintf(out, "%s %s %s\n", out.Paint(style, verdict), printable.String(whereabouts(result)), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
-
-	row := func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", label)), printable.String(text))
-		}
-	}
-	row("why", result.MergeReason)
+	fmt.Fprint(out, out.headline(style, verdict, whereabouts(result), facts))
+	out.fact("why", result.MergeReason)
 	if check := result.Check; check != nil && check.Passed {
-		row("check", "passed: "+check.Command)
+		out.fact("check", "passed: "+check.Command)
 	}
-	hostRows(result.Hosts, row)
-	row("output", string(result.Output))
+	listHosts(out, result.Hosts)
+	out.fact("output", string(result.Output))
 	if n := len(result.Iterations); n > 0 && result.Iterations[n-1].SessionFilePath != "" {
-		row("session", result.Iterations[n-1].SessionID+"   # for --resume-session")
+		out.fact("session", result.Iterations[n-1].SessionID+"   # for --resume-session")
 	}
-	row("worktree", result.PreservedWorktreePath)
+	out.fact("worktree", result.PreservedWorktreePath)
 	for _, ref := range result.SavedRefs {
-		row("saved", ref)
+		out.fact("saved", ref)
 	}
-	row("log", result.LogFilePath)
+	out.fact("log", result.LogFilePath)
 	for _, step := range nextSteps(result, flags) {
-		row("next", step)
+		out.fact("next", step)
 	}
 }
 
@@ -91,18 +83,4 @@ func nextSteps(result *core.Result, flags MergeFlags) []string {
 		}
 	}
 	return steps
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-func roughly(d time.Duration) string {
-	if d < time.Minute {
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
 }

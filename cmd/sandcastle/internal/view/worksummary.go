@@ -57,7 +57,7 @@ func SummarizeWork(out Output, work *core.WorkResult, flags WorkFlags) {
 		where = fmt.Sprintf("%d of %s proposed for %s.", landed, count(len(tasks), "task"), work.Into)
 	}
 	facts := slices.Concat(earlier, []string{roughly(work.EndedAt.Sub(work.StartedAt))}, spending(work.Usage()))
-	fmt.Fprintln(out, out.Paint(style, verdict), printable.String(where), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
+	fmt.Fprint(out, out.headline(style, verdict, where, facts))
 	listTasks(out, tasks, func(task core.TaskResult) string { return string(task.Outcome) })
 	if len(tasks) > 0 {
 		for _, step := range stepsAfterWork(work, tasks, landed > 0, flags) {
@@ -70,7 +70,7 @@ func SummarizeWork(out Output, work *core.WorkResult, flags WorkFlags) {
 func PlanWork(out Output, work *core.WorkResult) {
 	tasks, earlier := news(work)
 	facts := append([]string{fmt.Sprintf("%d at a time", work.Jobs)}, earlier...)
-	fmt.Fprintf(out, "Dry run: %s for %s. %s\n", count(len(tasks), "open task"), printable.String(work.Into), out.Paint(Dim, "("+strings.Join(facts, ", ")+")"))
+	fmt.Fprintf(out, "Dry run: %s for %s. %s\n", count(len(tasks), "open task"), printable.String(work.Into), out.aside(facts))
 	listTasks(out, tasks, func(task core.TaskResult) string {
 		return strings.Replace(string(task.Outcome), string(core.OutcomeNotStarted), "open", 1)
 	})
@@ -79,11 +79,10 @@ func PlanWork(out Output, work *core.WorkResult) {
 // AnnounceDetached says how to follow a work that goes on in the background.
 func AnnounceDetached(out Output, work core.WorkResult, pid int) {
 	fmt.Fprintf(out, "Work %s goes on in the background.\n", work.WorkID)
-	for _, row := range [][2]string{
-		{"log", work.LogFilePath}, {"watch", "sandcastle ps"}, {"result", "sandcastle report"}, {"stop", fmt.Sprintf("sandcastle stop %s   # or kill %d; all work is kept", work.WorkID, pid)},
-	} {
-		fmt.Fprintf(out, "  %s %s\n", out.Paint(Dim, fmt.Sprintf("%-9s", row[0])), printable.String(row[1]))
-	}
+	out.fact("log", work.LogFilePath)
+	out.fact("watch", "sandcastle ps")
+	out.fact("result", "sandcastle report")
+	out.fact("stop", fmt.Sprintf("sandcastle stop %s   # or kill %d; all work is kept", work.WorkID, pid))
 }
 
 // WorkStanding says that a work is running, or has died.
@@ -127,7 +126,7 @@ func ownReason(task core.TaskResult, work *core.WorkResult) string {
 func listTasks(out Output, tasks []core.TaskResult, label func(core.TaskResult) string) {
 	labelWidth, idWidth := 0, 0
 	for _, task := range tasks {
-		labelWidth, idWidth = max(labelWidth, len(label(task))), max(idWidth, min(len([]rune(task.ID)), 32))
+		labelWidth, idWidth = max(labelWidth, len(label(task))), max(idWidth, min(len([]rune(task.ID)), maxColumn))
 	}
 	indent := strings.Repeat(" ", labelWidth+idWidth+6)
 	for _, task := range tasks {

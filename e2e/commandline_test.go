@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+func TestVersionAnswersInJSON(t *testing.T) {
+	w := newWorld(t)
+	var answer struct{ Version string }
+	must(t, json.Unmarshal([]byte(w.sandcastle("version", "--json").done().stdout), &answer))
+	equal(t, "the version", "sandcastle "+answer.Version+"\n", w.sandcastle("--version").done().stdout)
+}
+
+func TestReopeningAnswersInJSON(t *testing.T) {
+	w := newWorld(t)
+	w.write(".sandcastle/tasks/a.md", "# A")
+	w.work("C a").done()
+	var answer struct {
+		Reopened []string
+		Error    string
+	}
+	must(t, json.Unmarshal([]byte(w.sandcastle("tasks", "reopen", "--json", "a", "b").exited(2).stdout), &answer))
+	equal(t, "what was reopened", strings.Join(answer.Reopened, " "), "a")
+	contains(t, answer.Error, `no task "b"`)
+}
+
+func TestALimitAtATerminalIsSaidToBeIgnored(t *testing.T) {
+	newWorld(t).launch("true", "shell", "--max-cost", "1").wait().done("--max-cost is ignored")
+}
+
+func TestTheSuggestedMergeAsksForTheSecretsAgain(t *testing.T) {
+	newWorld(t).run("C f", "--check", "false", "--secret", "WORD=echo not-to-be-shown").exited(3, "repeat your --agent-opt and --secret")
+}
+
+func TestTheBridgeRunsNoScriptThatHasChangedSinceTrust(t *testing.T) {
+	t.Parallel()
+	m := newBigMachine(t)
+	m.write("secret.sh", "echo first | tee -a ~/asked")
+	m.write(".sandcastle/config.toml", "secrets.WORD = 'sh secret.sh'\n"+bridgeConfig)
+	m.sh("git add secret.sh; git commit -qm secret")
+	c := m.serve(nil).connect()
+	c.ok("session.create", `"sandboxId": "s"`)
+	c.ok("session.destroy", `"sandboxId": "s"`)
+	m.write("secret.sh", "echo second | tee -a ~/asked")
+	m.sh("git commit -qm changed secret.sh")
+	c.fails("session.create", `"sandboxId": "s"`, "invalid", "sandcastle trust")
+	m.expect("cat ~/asked", "first")
+}
