@@ -64,14 +64,6 @@ func BenchmarkNativeRunBesideTheTypeScriptTool(b *testing.B) {
 	w.expect("git rev-list --count main", strconv.Itoa(b.N+1))
 }
 
-func BenchmarkDockerRunBesideTheEngine(b *testing.B) {
-	w := newSerialWorld(b).withDocker()
-	image := w.image
-	w.run("true").done() // The first run on an image may add a layer to it.
-	compare(b, func() { w.run(oneCommit, merge...).done() }, func() { w.sh("docker run --rm --network none --entrypoint true " + image) })
-	w.expect("git rev-list --count main", strconv.Itoa(b.N+1))
-}
-
 // An extra iteration of the other tool is a run of six less a run of one, by five.
 func BenchmarkSecondRunBesideAnExtraIteration(b *testing.B) {
 	for _, agent := range [][2]string{{"commit", strings.Split(oneCommit, "; echo")[0]}, {"no-commit", "cat >/dev/null"}} {
