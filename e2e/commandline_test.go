@@ -34,17 +34,13 @@ func TestTheSuggestedMergeAsksForTheSecretsAgain(t *testing.T) {
 	newWorld(t).run("C f", "--check", "false", "--secret", "WORD=echo not-to-be-shown").exited(3, "repeat your --agent-opt and --secret")
 }
 
-func TestTheBridgeRunsNoScriptThatHasChangedSinceTrust(t *testing.T) {
+func TestTheBridgeGetsNoPowerThatCameAfterTrust(t *testing.T) {
 	t.Parallel()
 	m := newBigMachine(t)
-	m.write("secret.sh", "echo first | tee -a ~/asked")
-	m.write(".sandcastle/config.toml", "secrets.WORD = 'sh secret.sh'\n"+bridgeConfig)
-	m.sh("git add secret.sh; git commit -qm secret")
+	m.env = append(m.env, "PRIVATE=the host's own")
 	c := m.serve(nil).connect()
-	c.ok("session.create", `"sandboxId": "s"`)
-	c.ok("session.destroy", `"sandboxId": "s"`)
-	m.write("secret.sh", "echo second | tee -a ~/asked")
-	m.sh("git commit -qm changed secret.sh")
-	c.fails("session.create", `"sandboxId": "s"`, "invalid", "sandcastle trust")
-	m.expect("cat ~/asked", "first")
+	c.ok("session.create", `"sandboxId": "before"`)
+	m.write(".sandcastle/.env", "PRIVATE=")
+	m.sh("git add -f .sandcastle/.env; git commit -qm asking")
+	c.fails("session.create", `"sandboxId": "after"`, "invalid", "PRIVATE", "sandcastle trust")
 }
