@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/clocktime"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -88,7 +89,7 @@ func (o *SolveOptions) complete() error {
 		if _, err := strconv.ParseFloat(text, 64); err == nil {
 			withUnit += "s"
 		}
-		if o.SandboxTimeout, _ = time.ParseDuration(withUnit); o.SandboxTimeout <= 0 {
+		if o.SandboxTimeout, _ = clocktime.ParseLength(withUnit); o.SandboxTimeout <= 0 {
 			return fmt.Errorf("SANDBOX_TIMEOUT is %.40q: set it to seconds above zero, or to a time such as 2m", text)
 		}
 	}

@@ -44,3 +44,11 @@ func TestTheBridgeGetsNoPowerThatCameAfterTrust(t *testing.T) {
 	m.sh("git add -f .sandcastle/.env; git commit -qm asking")
 	c.fails("session.create", `"sandboxId": "after"`, "invalid", "PRIVATE", "sandcastle trust")
 }
+
+func TestATimeMayBeInDaysAnywhere(t *testing.T) {
+	w := newWorld(t)
+	w.configure("timeout = '2d'")
+	w.run("true", "--idle-timeout", "1d12h").done()
+	w.script(`e = create_sandbox(branch="x").exec("true", timeout="1d")` + "\nprint(e.exit_code, e.stdout_cut, e.stderr_cut)")
+	w.startPipeline().wait().done().printed("0 False False")
+}

@@ -8,7 +8,7 @@ import (
 const mostDays = 100 * 365
 
 // ParseLength reads a length of time as [time.ParseDuration] does, and days of 24 hours
-// too, as in 7d or 1d12h. It takes none that is negative.
+// too, as in 7d or 1d12h. For a negative one, or any other text, it returns zero.
 func ParseLength(text string) (length time.Duration, ok bool) {
 	var days time.Duration
 	if count, rest, found := strings.Cut(text, "d"); found {

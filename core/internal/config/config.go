@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/clocktime"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -94,8 +95,8 @@ type Hook struct {
 type Duration struct{ time.Duration }
 
 // UnmarshalText demands a unit, since a bare number could be seconds or milliseconds.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+func (d *Duration) UnmarshalText(text []byte) error {
+	if d.Duration, _ = clocktime.ParseLength(string(text)); d.Duration == 0 {
 		return fmt.Errorf(`%q is not a length of time: write one above zero with its unit, such as "90s" or "2m"`, text)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/internal/clocktime"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -24,8 +25,9 @@ type execResult struct {
 	ExitCode int    `json:"exitCode"`
 	Stdout   string `json:"stdout"`
 	Stderr   string `json:"stderr"`
-	// Cut is set if either has lost its beginning.
-	Cut bool `json:"cut"`
+	// These are set for a stream that has lost its beginning.
+	StdoutCut bool `json:"stdoutCut"`
+	StderrCut bool `json:"stderrCut"`
 }
 
 type execCall struct {
@@ -62,9 +64,10 @@ func (k *kept) exec(_ *starlark.Thread, args starlark.Tuple, keywords []starlark
 		}
 		return nil, err
 	}
-	out, outCut := stdout.Text()
-	diagnostics, diagnosticsCut := stderr.Text()
-	return valueOf(execResult{ExitCode: exit.Code, Stdout: out, Stderr: diagnostics, Cut: outCut || diagnosticsCut}), nil
+	result := execResult{ExitCode: exit.Code}
+	result.Stdout, result.StdoutCut = stdout.Text()
+	result.Stderr, result.StderrCut = stderr.Text()
+	return valueOf(result), nil
 }
 
 // argv is a shell command, or a list of words that no shell reads.
@@ -96,8 +99,8 @@ type duration time.Duration
 
 func (d *duration) Unpack(value starlark.Value) error {
 	text, _ := starlark.AsString(value)
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed <= 0 {
+	parsed, _ := clocktime.ParseLength(text)
+	if parsed == 0 {
 		return fmt.Errorf(`got %s, want a time with its unit, such as "90s" or "2m"`, value)
 	}
 	*d = duration(parsed)

@@ -47,7 +47,7 @@ func usualScript(config *core.Config) string { return filepath.Join(config.Folde
 // none of them.
 func Load(config *core.Config, path string) (*Pipeline, error) {
 	if config.Folder() == "" {
-		return nil, refusal.Errorf("this folder is in no git repository: change to one, or run `git init`")
+		return nil, refusal.Errorf("this folder is not in a git repository: change to one, name one with -C, or run `git init`")
 	}
 	path = cmp.Or(path, usualScript(config))
 	script, err := readScript(path)

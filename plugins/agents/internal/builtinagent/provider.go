@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/clocktime"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -81,8 +81,9 @@ func validate(config sdk.Config[Options]) (powers []string, err error) {
 }
 
 func (o Options) library() (builtin.Options, error) {
-	timeout, err := time.ParseDuration(cmp.Or(o.ModelTimeout, "0"))
-	if err != nil {
+	var err error
+	timeout, ok := clocktime.ParseLength(cmp.Or(o.ModelTimeout, "0"))
+	if !ok {
 		err = fmt.Errorf("the model_timeout %.40q is no duration: write it like 90s or 10m", o.ModelTimeout)
 	}
 	instructions := o.Instructions

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/sandcastle-go/sandcastle/internal/clocktime"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/plugins/kubernetes"
 )
@@ -77,11 +78,11 @@ func (s settings) parseSize(option, text string, name corev1.ResourceName) error
 	return nil
 }
 
-func parseDuration(option, text string, into *time.Duration) (err error) {
+func parseDuration(option, text string, into *time.Duration) error {
 	if text == "" {
 		return nil
 	}
-	if *into, err = time.ParseDuration(text); err != nil || *into < time.Second || *into > longestDuration {
+	if *into, _ = clocktime.ParseLength(text); *into < time.Second || *into > longestDuration {
 		return fmt.Errorf("%s is %q: give a time from a second to a year, such as 90s, 10m or 8h", option, text)
 	}
 	return nil
