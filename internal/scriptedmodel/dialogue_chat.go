@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 )
 
@@ -131,28 +130,4 @@ func (chatWire) write(w http.ResponseWriter, request Request, reply Reply, _ *pr
 		chunk(fmt.Sprintf(`"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`, request.Tokens, OutputTokens, request.Cached))
 	}
 	fmt.Fprint(w, "data: [DONE]\n\n")
-}
-
-// serveChat follows a [Script].
-func (m *model) serveChat(w http.ResponseWriter, r *http.Request) {
-	body, words := admit[json.RawMessage](m, w, r, m.failOpenAI)
-	if body == nil {
-		return
-	}
-	request := Request{Body: *body, Tokens: InputTokens + CacheReadTokens, Cached: CacheReadTokens}
-	if err := (chatWire{}).read(&request, &prefix{}); err != nil {
-		m.failOpenAI(w, http.StatusBadRequest, err.Error())
-		return
-	}
-	calls := 0
-	for _, message := range request.Messages {
-		if calls += len(message.Calls); message.FromModel && message.Calls == nil {
-			calls = 0
-		}
-	}
-	reply := Say(words)
-	if calls < len(m.Commands) && slices.Contains(request.Tools, "bash") {
-		reply = Run(m.Commands[calls])
-	}
-	chatWire{}.write(w, request, reply, nil)
 }
