@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandcastle-go/sandcastle/internal/shellword"
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -105,7 +106,7 @@ func (b Box) argv(cmd sdk.Command) []string {
 func quote(args []string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
-		quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		quoted[i] = shellword.Quote(arg)
 	}
 	return strings.Join(quoted, " ")
 }

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -14,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/eventlog"
@@ -129,11 +126,7 @@ func (s *storage) Delete(ctx context.Context, id string) error {
 }
 
 func (s *storage) exec(ctx context.Context, script, file string, stdin io.Reader, stdout io.Writer) error {
-	command, said := cliagent.Shell(script, file), tail.New(2<<10)
-	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, said
-	exit, err := s.sandbox.Exec(ctx, command)
-	if err == nil && exit.Code != 0 {
-		return errors.New(cmp.Or(said.String(), fmt.Sprintf("sh exited with %d in the sandbox", exit.Code)))
-	}
-	return err
+	command := cliagent.Shell(script, file)
+	command.Stdin, command.Stdout = stdin, stdout
+	return cliagent.Do(ctx, s.sandbox, "a command on the session's file", command)
 }

@@ -68,7 +68,7 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 
 func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, interactive bool) (preparation sdk.Preparation, err error) {
 	if config.Options.Login {
-		preparation, err = lendLogin(config.HostEnv)
+		preparation, err = login.Lend(hostFolder(config.HostEnv))
 	}
 	if interactive {
 		preparation.Files = append(preparation.Files, dialogAnswers(situation))

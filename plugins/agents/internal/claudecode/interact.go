@@ -2,10 +2,11 @@ package claudecode
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -37,7 +38,7 @@ exec "$@"`
 func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situation, prompt string) (sdk.Interaction, error) {
 	cmd, id := command(config.Options, situation), situation.Resume
 	if id == "" || situation.Fork {
-		id = cliagent.NewUUID()
+		id = uuid.NewString()
 		cmd.Argv = append(cmd.Argv, "--session-id", id)
 	}
 	if !situation.Unconfined {
@@ -51,9 +52,7 @@ func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situa
 // dialogAnswers is the state of a CLI that has been through its first-run dialogs.
 func dialogAnswers(situation sdk.Situation) sdk.HomeFile {
 	key := strings.TrimSpace(situation.Env[apiKey])
-	approved, _ := json.Marshal(key[max(0, len(key)-keyEnd):]) // A string always encodes.
-	workspace, _ := json.Marshal(situation.Workspace)
 	return sdk.HomeFile{Path: answersFile, Temporary: true, Content: fmt.Appendf(nil,
 		`{"hasCompletedOnboarding":true,"projects":{%s:{"hasTrustDialogAccepted":true}},"customApiKeyResponses":{"approved":[%s]}}`,
-		workspace, approved)}
+		cliagent.Quote(situation.Workspace), cliagent.Quote(key[max(0, len(key)-keyEnd):]))}
 }

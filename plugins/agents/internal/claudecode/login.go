@@ -1,11 +1,9 @@
 package claudecode
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
-	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const (
@@ -30,20 +28,10 @@ func hostFolder(hostEnv map[string]string) string {
 	return cliagent.HostFolder(hostEnv, configDir, ".claude")
 }
 
-func lendLogin(hostEnv map[string]string) (sdk.Preparation, error) {
-	login, err := cliagent.ReadLogin[credentials](hostFolder(hostEnv), loginFile, howToLogIn)
-	if err != nil {
-		return sdk.Preparation{}, err
-	}
-	if login.Subscription.AccessToken == "" {
-		return sdk.Preparation{}, sdk.Failf(sdk.FailureLogin, "the option login is set, but Claude Code on the host has no subscription. %s", howToLogIn)
-	}
-	if err := cliagent.CheckExpiry(title, program, time.UnixMilli(login.Subscription.ExpiresAt)); err != nil {
-		return sdk.Preparation{}, err
-	}
-	content, err := json.Marshal(login)
-	return sdk.Preparation{
-		Files:   []sdk.HomeFile{{Path: ".claude/" + loginFile, Content: content, Temporary: true}},
-		Secrets: []string{login.Subscription.AccessToken},
-	}, err
+var login = cliagent.Login[credentials]{
+	Agent: title, Program: program, Account: "subscription",
+	SandboxFolder: ".claude", File: loginFile, Cure: howToLogIn,
+	Strip: func(l *credentials) ([]string, time.Time) {
+		return []string{l.Subscription.AccessToken}, time.UnixMilli(l.Subscription.ExpiresAt)
+	},
 }

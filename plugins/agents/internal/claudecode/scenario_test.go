@@ -77,8 +77,7 @@ func checkSubagent(t *testing.T, o agenttest.Outcome) {
 
 func checkSpent(t *testing.T, o agenttest.Outcome, replies int64) {
 	t.Helper()
-	const priceOfReply = 0.0010825
-	if got, cost := o.Spent(); got != agenttest.Tokens(replies) || int64(cost/priceOfReply+0.5) != replies {
+	if got, cost := o.Spent(); got != agenttest.Tokens(replies) || int64(cost/agenttest.PriceOfReply+0.5) != replies {
 		t.Errorf("spent %+v and $%v, want the price of %d replies", got, cost, replies)
 	}
 	if got := agenttest.Events[sdk.Session](o); len(got) != 1 {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -39,19 +38,12 @@ func TestABadLoginFileIsNotQuoted(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for name, want := range map[string]string{"broken": "not in the format", "large": "larger than 1 MiB", ".": "not a regular file", "absent": "no login in"} {
+	for name, want := range map[string]string{"broken": "not in the format", "large": "1 MiB", ".": "not a plain file", "absent": "no login in"} {
 		_, err := ReadLogin[struct{ Token string }](folder, name, "Log in")
 		var failure *sdk.Failure
 		if !errors.As(err, &failure) || failure.Class != sdk.FailureLogin || !strings.Contains(failure.Message, want) ||
 			!strings.HasSuffix(failure.Message, "Log in") || strings.Contains(failure.Message, "secret") {
 			t.Errorf("%s: %v", name, err)
 		}
-	}
-}
-
-func TestNewUUID(t *testing.T) {
-	id := NewUUID()
-	if !regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`).MatchString(id) || id == NewUUID() {
-		t.Errorf("got %s", id)
 	}
 }

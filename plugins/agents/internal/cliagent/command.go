@@ -2,37 +2,13 @@ package cliagent
 
 import (
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/sandcastle-go/sandcastle/internal/tail"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
-
-// maxModel has room for a cloud's resource name.
-const maxModel = 2048
-
-// A name is printable ASCII, and cannot be taken for a flag.
-var modelName = regexp.MustCompile(`^[[:alnum:]][[:graph:]]*$`)
-
-// CheckModel accepts a model's name, or none.
-func CheckModel(model, example string) error {
-	if model != "" && (len(model) > maxModel || !modelName.MatchString(model)) {
-		return fmt.Errorf("%.80q is not the name of a model; give one such as %s", model, example)
-	}
-	return nil
-}
-
-// CheckEffort accepts one of the levels, or none.
-func CheckEffort(effort string, levels ...string) error {
-	if effort != "" && !slices.Contains(levels, effort) {
-		return fmt.Errorf("there is no effort %.80q; use one of %s", effort, strings.Join(levels, ", "))
-	}
-	return nil
-}
 
 // Shell runs a script under `set -eu`. The arguments are its $1, $2 and so on,
 // so that no path or id is ever read as shell syntax.
@@ -40,19 +16,35 @@ func Shell(script string, args ...string) sdk.Command {
 	return sdk.Command{Argv: append([]string{"sh", "-euc", script, "sh"}, args...)}
 }
 
-// Output runs a helper command in the sandbox, and returns the last 64 KiB that
-// it prints. What says what the command does, for the error if it fails.
-func Output(ctx context.Context, sandbox sdk.Executor, what string, cmd sdk.Command) (string, error) {
-	stdout, stderr := tail.New(64<<10), tail.New(3<<10)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+// Do runs a helper command in the sandbox, which must succeed. What says what it does,
+// for the error.
+func Do(ctx context.Context, sandbox sdk.Executor, what string, cmd sdk.Command) error {
+	stderr := tail.New(3 << 10)
+	cmd.Stderr = stderr
 	exit, err := sandbox.Exec(ctx, cmd)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("%s: %w", what, err)
+		return fmt.Errorf("%s: %w", what, err)
 	case exit.Code != 0:
-		return "", fmt.Errorf("%s failed with exit code %d: %s", what, exit.Code, stderr.String())
+		return fmt.Errorf("%s failed with exit code %d: %s", what, exit.Code, stderr.String())
+	}
+	return nil
+}
+
+// Output is Do, and returns the last 64 KiB that the command prints.
+func Output(ctx context.Context, sandbox sdk.Executor, what string, cmd sdk.Command) (string, error) {
+	stdout := tail.New(64 << 10)
+	cmd.Stdout = stdout
+	if err := Do(ctx, sandbox, what, cmd); err != nil {
+		return "", err
 	}
 	return stdout.String(), nil
+}
+
+// Quote makes a string of JSON, which is also one of TOML and of JavaScript.
+func Quote(text string) string {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return string(quoted)
 }
 
 // PromptArguments end a command line with a first prompt, if there is one. A lone
@@ -65,12 +57,4 @@ func PromptArguments(prompt string) []string {
 		prompt += " "
 	}
 	return []string{"--", prompt}
-}
-
-// NewUUID returns a random UUID, of version 4.
-func NewUUID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

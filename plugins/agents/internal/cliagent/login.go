@@ -3,13 +3,13 @@ package cliagent
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/textfile"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -35,43 +35,52 @@ func ReadLogin[T any](folder, name, cure string) (T, error) {
 		return login, sdk.Failf(sdk.FailureLogin, "the option login is set, but HOME is not, so no login can be found. Set HOME")
 	}
 	path := filepath.Join(folder, name)
-	data, err := readSmall(path)
+	text, err := "", files.CheckRegular(path)
+	if err == nil {
+		text, err = textfile.Read(path, maxLogin)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return login, sdk.Failf(sdk.FailureLogin, "the option login is set, but there is no login in %s. %s", path, cure)
 	case err != nil:
 		return login, sdk.Failf(sdk.FailureLogin, "cannot read the login: %v. %s", err, cure)
-	case json.Unmarshal(data, &login) != nil:
+	case json.Unmarshal([]byte(text), &login) != nil:
 		// The decoder's own error can quote the file.
 		return login, sdk.Failf(sdk.FailureLogin, "%s is not in the format of a login. %s", path, cure)
 	}
 	return login, nil
 }
 
-func readSmall(path string) ([]byte, error) {
-	// Opening a pipe would block.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxLogin+1))
-	if len(data) > maxLogin {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxLogin>>20)
-	}
-	return data, err
+// Login is a CLI's subscription, kept in a file of the format T.
+type Login[T any] struct {
+	// Agent and Account are as a person would name them.
+	Agent, Program, Account string
+	// SandboxFolder is relative to the home.
+	SandboxFolder, File string
+	// Cure is a sentence on how to log in.
+	Cure string
+	// Strip takes out what no sandbox may have. It returns the tokens that are left, and
+	// when they run out, if that is known.
+	Strip func(*T) (tokens []string, expiresAt time.Time)
 }
 
-// CheckExpiry refuses a login whose access token has run out, since a sandbox
-// gets nothing to renew it with. An expiry that is not known passes.
-func CheckExpiry(agent, program string, expiresAt time.Time) error {
-	if expiresAt.Unix() <= 0 || time.Now().Before(expiresAt) {
-		return nil
+// Lend prepares a file with the login in a [HostFolder]. It refuses one that has run out,
+// since a sandbox gets nothing to renew it with.
+func (l Login[T]) Lend(hostFolder string) (sdk.Preparation, error) {
+	login, err := ReadLogin[T](hostFolder, l.File, l.Cure)
+	if err != nil {
+		return sdk.Preparation{}, err
 	}
-	return sdk.Failf(sdk.FailureLogin, "your %s login expired at %s. %s", agent, expiresAt.Format(time.DateTime), RenewLogin(program))
+	tokens, expiresAt := l.Strip(&login)
+	switch {
+	case slices.Contains(tokens, ""):
+		return sdk.Preparation{}, sdk.Failf(sdk.FailureLogin, "the option login is set, but %s on the host has no %s. %s", l.Agent, l.Account, l.Cure)
+	case expiresAt.Unix() > 0 && !time.Now().Before(expiresAt):
+		return sdk.Preparation{}, sdk.Failf(sdk.FailureLogin, "your %s login expired at %s. %s", l.Agent, expiresAt.Format(time.DateTime), RenewLogin(l.Program))
+	}
+	content, err := json.Marshal(login)
+	file := sdk.HomeFile{Path: l.SandboxFolder + "/" + l.File, Content: content, Temporary: true}
+	return sdk.Preparation{Files: []sdk.HomeFile{file}, Secrets: tokens}, err
 }
 
 // RenewLogin is the cure for a lent login that has stopped working.

@@ -4,7 +4,6 @@ package codex
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
@@ -121,15 +120,15 @@ func flags(o Options, situation sdk.Situation) []string {
 	if url := situation.Env[baseURL]; url != "" {
 		// The CLI does not read the variable. A model provider of our own would be named
 		// in each session, which could then be resumed nowhere else.
-		settings = append(settings, "openai_base_url="+quote(url))
+		settings = append(settings, "openai_base_url="+cliagent.Quote(url))
 	}
 	if o.Effort != "" {
-		settings = append(settings, "model_reasoning_effort="+quote(o.Effort))
+		settings = append(settings, "model_reasoning_effort="+cliagent.Quote(o.Effort))
 	}
 	if !situation.Unconfined {
 		flags = append(flags, "--dangerously-bypass-approvals-and-sandbox")
 		settings = append(settings,
-			"projects={"+quote(situation.Workspace)+`={trust_level="trusted"}}`,
+			"projects={"+cliagent.Quote(situation.Workspace)+`={trust_level="trusted"}}`,
 			// Without these it calls other hosts, and a login brings along the account's connectors.
 			"check_for_update_on_startup=false", "analytics.enabled=false", "features.plugins=false", "features.apps=false",
 			// Without it, it waits for the network for ever.
@@ -169,10 +168,4 @@ func loginCure(o Options, env map[string]string) string {
 		return "Set a valid " + key + " " + cliagent.WhereToSet
 	}
 	return "Set " + codexKey + " or " + openAIKey + " " + cliagent.WhereToSet + "; or for a subscription, the option login"
-}
-
-// quote makes a TOML string, of which a JSON string is one.
-func quote(text string) string {
-	encoded, _ := json.Marshal(text) // A string always encodes.
-	return string(encoded)
 }

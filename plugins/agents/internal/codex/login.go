@@ -35,34 +35,24 @@ func hostFolder(hostEnv map[string]string) string {
 func prepare(_ context.Context, config sdk.Config[Options], situation sdk.Situation, interactive bool) (sdk.Preparation, error) {
 	switch key := keyName(situation.Env); {
 	case config.Options.Login:
-		return lendLogin(config.HostEnv)
+		return login.Lend(hostFolder(config.HostEnv))
 	case interactive && key != "":
 		// The terminal interface takes no key from its environment.
-		content := `{"auth_mode":"apikey","OPENAI_API_KEY":` + quote(situation.Env[key]) + "}"
+		content := `{"auth_mode":"apikey","OPENAI_API_KEY":` + cliagent.Quote(situation.Env[key]) + "}"
 		return sdk.Preparation{Files: []sdk.HomeFile{{Path: ".codex/" + loginFile, Content: []byte(content), Temporary: true, IfAbsent: true}}}, nil
 	}
 	return sdk.Preparation{}, nil
 }
 
-func lendLogin(hostEnv map[string]string) (sdk.Preparation, error) {
-	login, err := cliagent.ReadLogin[auth](hostFolder(hostEnv), loginFile, howToLogIn)
-	if err != nil {
-		return sdk.Preparation{}, err
-	}
-	if login.Tokens.Access == "" || login.Tokens.ID == "" {
-		return sdk.Preparation{}, sdk.Failf(sdk.FailureLogin, "the option login is set, but Codex on the host has no ChatGPT subscription. %s", howToLogIn)
-	}
-	if err := cliagent.CheckExpiry(title, program, expiry(login.Tokens.Access)); err != nil {
-		return sdk.Preparation{}, err
-	}
-	// A refresh token works once, so using it would log the host out. In this mode
-	// the CLI leaves renewing to others.
-	login.Mode, login.Tokens.Refresh = "chatgptAuthTokens", ""
-	content, err := json.Marshal(login)
-	return sdk.Preparation{
-		Files:   []sdk.HomeFile{{Path: ".codex/" + loginFile, Content: content, Temporary: true}},
-		Secrets: []string{login.Tokens.Access, login.Tokens.ID},
-	}, err
+var login = cliagent.Login[auth]{
+	Agent: title, Program: program, Account: "ChatGPT subscription",
+	SandboxFolder: ".codex", File: loginFile, Cure: howToLogIn,
+	Strip: func(l *auth) ([]string, time.Time) {
+		// A refresh token works once, so using it would log the host out. In this mode
+		// the CLI leaves renewing to others.
+		l.Mode, l.Tokens.Refresh = "chatgptAuthTokens", ""
+		return []string{l.Tokens.Access, l.Tokens.ID}, expiry(l.Tokens.Access)
+	},
 }
 
 // expiry reads a JSON Web Token's, and gives the epoch for any other token.

@@ -1,14 +1,9 @@
 package codex
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -81,39 +76,16 @@ while find_rollout; do
 done
 echo "{${total-}}"`
 
-// maxMeta bounds a rollout's first line, which holds the system prompt.
-const maxMeta = 1 << 20
-
-func locateSession(_ context.Context, config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
-	return sdk.SessionLocation{
-		Export:   cliagent.Shell(exportSession, situation.Home, id),
-		Import:   cliagent.Shell(importSession, situation.Home, id),
-		HostPath: hostPath(config.HostEnv, id),
-	}, nil
+var sessions = cliagent.SessionFiles{
+	Export: exportSession,
+	Import: importSession,
+	Glob:   func(id string) string { return "sessions/*/*/*/rollout-*-" + id + ".jsonl" },
+	// No one file holds a fork.
+	Holds: func(meta, _ string) bool { return !strings.Contains(meta, `"history_base":{`) },
 }
 
-// hostPath is the rollout of a session that began on the host, unless it is a fork,
-// which no one file holds.
-func hostPath(hostEnv map[string]string, id string) string {
-	folder := hostFolder(hostEnv)
-	if folder == "" {
-		return ""
-	}
-	found, _ := fs.Glob(os.DirFS(folder), "sessions/*/*/*/rollout-*-"+id+".jsonl") // An id is no pattern.
-	if len(found) == 0 {
-		return ""
-	}
-	path := filepath.Join(folder, found[0])
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	meta, err := bufio.NewReader(io.LimitReader(file, maxMeta)).ReadBytes('\n')
-	if err != nil || bytes.Contains(meta, []byte(`"history_base":{`)) {
-		return ""
-	}
-	return path
+func locateSession(_ context.Context, config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
+	return sessions.Locate(hostFolder(config.HostEnv), situation.Home, id), nil
 }
 
 // sessionTokens is all that a session has spent, its ancestors included.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"regexp"
 
+	"github.com/google/uuid"
+
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -33,10 +35,10 @@ exec "$@"`
 )
 
 // The CLI takes any other id for a name or a prefix, or seeks it on GitHub.
-var uuid = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+var wholeUUID = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 
 func locateSession(_ context.Context, _ sdk.Config[Options], _ sdk.Situation, id string) (sdk.SessionLocation, error) {
-	if !uuid.MatchString(id) {
+	if !wholeUUID.MatchString(id) {
 		return sdk.SessionLocation{}, sdk.Failf(sdk.FailureInvalid, "%q is not a session of Copilot; give the whole UUID that its run reported", id)
 	}
 	return sdk.SessionLocation{Export: cliagent.Shell(exportScript, id), Import: cliagent.Shell(importScript, id)}, nil
@@ -48,7 +50,7 @@ func inSession(situation sdk.Situation, argv []string) (string, sdk.Command) {
 	if situation.Resume != "" && !situation.Fork {
 		return situation.Resume, sdk.Command{Argv: append(argv, "--resume="+situation.Resume)}
 	}
-	id := cliagent.NewUUID()
+	id := uuid.NewString()
 	if situation.Resume == "" {
 		return id, sdk.Command{Argv: append(argv, "--session-id="+id)}
 	}

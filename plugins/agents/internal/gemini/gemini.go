@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
@@ -62,7 +64,7 @@ func validate(config sdk.Config[Options]) ([]string, error) {
 func run(ctx context.Context, config sdk.Config[Options], iteration *sdk.Iteration) error {
 	cmd, id := command(config.Options, iteration.Situation)
 	if iteration.Fork {
-		if _, err := cliagent.Output(ctx, iteration, "forking the session", fork(iteration.Situation, id)); err != nil {
+		if err := cliagent.Do(ctx, iteration, "forking the session", fork(iteration.Situation, id)); err != nil {
 			return err
 		}
 	}
@@ -92,7 +94,7 @@ func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situa
 // session that it works in. A fork must be made under that id first.
 func command(o Options, situation sdk.Situation) (cmd sdk.Command, id string) {
 	if id = situation.Resume; id == "" || situation.Fork {
-		id = cliagent.NewUUID()
+		id = uuid.NewString()
 	}
 	cmd.Argv = []string{program, "--resume", id}
 	if situation.Resume == "" {

@@ -1,12 +1,9 @@
 package gemini
 
 import (
-	"bytes"
 	"context"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"fmt"
+	"strings"
 
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -55,44 +52,19 @@ shift 3
 exec "$@"`
 )
 
-// maxHeader has room for the id, which opens a session's file.
-const maxHeader = 512
-
 // fork copies the session to resume under a new id, and then runs whatever is
 // appended to its arguments.
 func fork(situation sdk.Situation, id string) sdk.Command {
 	return cliagent.Shell(forkSession, situation.Home, situation.Resume, id)
 }
 
+var sessions = cliagent.SessionFiles{
+	Export: exportSession,
+	Import: importSession,
+	Glob:   func(id string) string { return fmt.Sprintf("tmp/*/chats/session-*-%.8s.jsonl", id) },
+	Holds:  func(header, id string) bool { return strings.Contains(header, `"sessionId":"`+id+`"`) },
+}
+
 func locateSession(_ context.Context, config sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
-	return sdk.SessionLocation{
-		Export:   cliagent.Shell(exportSession, situation.Home, id),
-		Import:   cliagent.Shell(importSession, situation.Home, id),
-		HostPath: hostPath(config.HostEnv, id),
-	}, nil
-}
-
-// hostPath is the file of a session that began on the host.
-func hostPath(hostEnv map[string]string, id string) string {
-	folder := hostFolder(hostEnv)
-	if folder == "" {
-		return ""
-	}
-	found, _ := fs.Glob(os.DirFS(folder), "tmp/*/chats/session-*-"+id[:min(len(id), 8)]+".jsonl") // An id is no pattern.
-	for _, name := range found {
-		if path := filepath.Join(folder, name); holds(path, id) {
-			return path
-		}
-	}
-	return ""
-}
-
-func holds(path, id string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	header, err := io.ReadAll(io.LimitReader(file, maxHeader))
-	return err == nil && bytes.Contains(header, []byte(`"sessionId":"`+id+`"`))
+	return sessions.Locate(hostFolder(config.HostEnv), situation.Home, id), nil
 }

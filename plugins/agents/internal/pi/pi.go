@@ -6,13 +6,16 @@ import (
 	"context"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/cliagent"
 	"github.com/sandcastle-go/sandcastle/plugins/agents/internal/vendors"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const (
-	name    = "pi"
+	title   = "pi"
+	program = "pi"
 	install = "npm install -g @mariozechner/pi-coding-agent"
 
 	oauthToken = "ANTHROPIC_OAUTH_TOKEN"
@@ -32,12 +35,12 @@ type Options struct {
 
 // Provider is the agent `pi`.
 var Provider = sdk.AgentProvider[Options]{
-	Name:          name,
+	Name:          "pi",
 	Summary:       "The pi coding agent",
 	HostEnv:       []string{"HOME", folderVariable},
 	Env:           append(keys.Variables(), keys.Subscription(oauthToken)),
 	Hosts:         keys.Hosts(),
-	Program:       name,
+	Program:       program,
 	Install:       install,
 	Validate:      validate,
 	Prepare:       prepare,
@@ -52,7 +55,7 @@ var Provider = sdk.AgentProvider[Options]{
 
 func validate(config sdk.Config[Options]) ([]string, error) {
 	o := config.Options
-	return cliagent.LoginPowers(name, o.Login),
+	return cliagent.LoginPowers(title, o.Login),
 		cmp.Or(vendors.CheckModel(o.Model), cliagent.CheckEffort(o.Effort, "off", "minimal", "low", "medium", "high", "xhigh"))
 }
 
@@ -71,7 +74,7 @@ func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situa
 	var id string
 	fresh := situation.Resume == "" && !situation.Unconfined
 	if fresh {
-		situation.Resume = cliagent.NewUUID()
+		situation.Resume = uuid.NewString()
 	}
 	if !situation.Fork {
 		id = situation.Resume
@@ -94,7 +97,7 @@ func interact(_ context.Context, config sdk.Config[Options], situation sdk.Situa
 }
 
 func argv(o Options, situation sdk.Situation) []string {
-	argv := []string{name, "--model", vendors.Model(o.Model)}
+	argv := []string{program, "--model", vendors.Model(o.Model)}
 	if o.Effort != "" {
 		argv = append(argv, "--thinking", o.Effort)
 	}

@@ -2,7 +2,6 @@ package pi
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,7 +37,7 @@ func gateways(env map[string]string) []sdk.HomeFile {
 	var calls string
 	addresses := keys.Gateways(env)
 	for _, vendor := range slices.Sorted(maps.Keys(addresses)) {
-		calls += fmt.Sprintf("  pi.registerProvider(%s, { baseUrl: %s });\n", quote(vendor), quote(addresses[vendor]))
+		calls += fmt.Sprintf("  pi.registerProvider(%s, { baseUrl: %s });\n", cliagent.Quote(vendor), cliagent.Quote(addresses[vendor]))
 	}
 	if calls == "" {
 		return nil
@@ -56,9 +55,4 @@ func loginCure(o Options, env map[string]string) string {
 		return "Set a valid " + oauthToken + " " + cliagent.WhereToSet + ", or unset it so that " + keys.Key(model) + " is used"
 	}
 	return keys.KeyCure(model)
-}
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return string(quoted)
 }

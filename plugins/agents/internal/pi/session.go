@@ -61,7 +61,7 @@ func sessionFlags(situation sdk.Situation) []string {
 func locateSession(_ context.Context, _ sdk.Config[Options], situation sdk.Situation, id string) (sdk.SessionLocation, error) {
 	return sdk.SessionLocation{
 		Export: cliagent.Shell(exportScript, sessionFolder(situation), id),
-		Import: cliagent.Shell(importScript, sessionFolder(situation), id, quote(situation.Workspace)),
+		Import: cliagent.Shell(importScript, sessionFolder(situation), id, cliagent.Quote(situation.Workspace)),
 	}, nil
 }
 
@@ -69,6 +69,6 @@ func locateSession(_ context.Context, _ sdk.Config[Options], situation sdk.Situa
 // chooses a new session's id, and the host needs the id to capture it.
 func inNewSession(situation sdk.Situation, argv []string) sdk.Command {
 	header := fmt.Sprintf(`{"type":"session","version":3,"id":%s,"timestamp":%s,"cwd":%s}`,
-		quote(situation.Resume), quote(time.Now().UTC().Format(time.RFC3339)), quote(situation.Workspace))
+		cliagent.Quote(situation.Resume), cliagent.Quote(time.Now().UTC().Format(time.RFC3339)), cliagent.Quote(situation.Workspace))
 	return cliagent.Shell(startScript, append([]string{sessionFolder(situation), situation.Resume, header}, argv...)...)
 }

@@ -109,12 +109,12 @@ func (s *stream) reply(m message) {
 func (s *stream) judge(exit sdk.Exit, said string) error {
 	switch {
 	case s.problem != "":
-		return cliagent.Failure(name, cliagent.Class(0, s.problem), s.problem, s.loginCure)
+		return cliagent.Failure(title, cliagent.Class(0, s.problem), s.problem, s.loginCure)
 	case exit.Code != 0 && strings.Contains(said, "No API key found"):
 		// The rest of what it says advises /login, which cannot be typed here.
-		return cliagent.Failure(name, sdk.FailureLogin, "it has no key for the model", s.loginCure)
+		return cliagent.Failure(title, sdk.FailureLogin, "it has no key for the model", s.loginCure)
 	case exit.Code == 0 && (s.stopReason == "" || s.stopReason == "toolUse"):
-		return cliagent.Unfinished(name, name, said)
+		return cliagent.Unfinished(title, program, said)
 	}
 	return nil
 }

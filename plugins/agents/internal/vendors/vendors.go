@@ -91,7 +91,7 @@ func (t Table) Gateways(env map[string]string) map[string]string {
 	for _, v := range t {
 		address := strings.TrimRight(env[v.gateway], "/")
 		if v.gateway == AnthropicURL || v.gateway == mistralURL {
-			address = Root(address)
+			address = root(address)
 		}
 		if address != "" {
 			gateways[v.name] = strings.TrimSuffix(address, v.path) + v.path
@@ -155,8 +155,8 @@ func vendorOf(model string) string {
 	return name
 }
 
-// Root is a gateway's address without /v1. Tools disagree on whether the
+// root is a gateway's address without /v1. Tools disagree on whether the
 // variable includes that, and one value has to serve them all.
-func Root(address string) string {
+func root(address string) string {
 	return strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1")
 }

@@ -29,7 +29,7 @@ func TestModel(t *testing.T) {
 
 func TestRoot(t *testing.T) {
 	for _, suffix := range []string{"", "/", "/v1", "/v1/"} {
-		if got := Root("https://gateway.test/claude" + suffix); got != "https://gateway.test/claude" {
+		if got := root("https://gateway.test/claude" + suffix); got != "https://gateway.test/claude" {
 			t.Errorf("with %q: %s", suffix, got)
 		}
 	}
