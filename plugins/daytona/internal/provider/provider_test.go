@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -228,7 +227,7 @@ func TestPortNeedsATokenUnlessPublic(t *testing.T) {
 }
 
 func TestValidate(t *testing.T) {
-	for want, options := range map[string]daytona.Options{
+	standin.WantRefused(t, validate, map[string]daytona.Options{
 		"image or snapshot": {Image: "a", Snapshot: "b"},
 		"such as node:24":   {Image: "a\nRUN true"},
 		"cpus is -1":        {Image: "a", CPUs: -1},
@@ -237,20 +236,8 @@ func TestValidate(t *testing.T) {
 		`disk is "10"`:      {Image: "a", Disk: "10"},
 		`"a.b,c.d" in`:      {Allow: []string{"a.b,c.d"}},
 		"https address":     {Endpoint: "http://example.com"},
-	} {
-		if _, err := validate(sdk.Config[daytona.Options]{Options: options}); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%+v: got %v; want %q", options, err, want)
-		}
-	}
-	for _, c := range []struct {
-		options daytona.Options
-		want    []string
-	}{
-		{daytona.Options{Snapshot: "a"}, nil},
-		{daytona.Options{Endpoint: "https://example.com/api", PublicPorts: true}, []string{"send your Daytona key and the repository to https://example.com/api", cloud.PublicPorts}},
-	} {
-		if got, err := validate(sdk.Config[daytona.Options]{Options: c.options}); err != nil || !slices.Equal(got, c.want) {
-			t.Errorf("%+v: got %q, %v", c.options, got, err)
-		}
-	}
+	})
+	standin.WantPowers(t, validate, daytona.Options{Snapshot: "a"})
+	standin.WantPowers(t, validate, daytona.Options{Endpoint: "https://example.com/api", PublicPorts: true},
+		"send your Daytona key and the repository to https://example.com/api", cloud.PublicPorts)
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -289,29 +288,15 @@ func TestNeedsUser(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	for _, o := range []options{{Image: "node"}, {CPUs: 4}, {Memory: "4g"}} {
-		if _, err := validate(sdk.Config[options]{Options: o}); !strings.Contains(fmt.Sprint(err), "belong to a template") {
-			t.Errorf("%+v: got %v", o, err)
-		}
+		standin.WantRefused(t, validate, map[string]options{"belong to a template": o})
 	}
-	for want, o := range map[string]e2b.Options{
-		"template or snapshot": {Template: "a", Snapshot: "b"},
-		"allow beats deny":     {Allow: []string{"192.0.2.0/24"}, Deny: []string{"192.0.2.1"}},
-		"deny a domain":        {Deny: []string{"example.com"}},
-		"https address":        {Endpoint: "http://example.com"},
-	} {
-		if _, err := validate(sdk.Config[options]{Options: options{Options: o}}); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%+v: got %v; want %q", o, err, want)
-		}
-	}
-	for _, c := range []struct {
-		options e2b.Options
-		want    []string
-	}{
-		{e2b.Options{Snapshot: "a"}, nil},
-		{e2b.Options{Endpoint: "https://api.example", PublicPorts: true}, []string{"send your E2B key and the repository to https://api.example", cloud.PublicPorts}},
-	} {
-		if got, err := validate(sdk.Config[options]{Options: options{Options: c.options}}); err != nil || !slices.Equal(got, c.want) {
-			t.Errorf("%+v: got %q, %v", c.options, got, err)
-		}
-	}
+	standin.WantRefused(t, validate, map[string]options{
+		"template or snapshot": {Options: e2b.Options{Template: "a", Snapshot: "b"}},
+		"allow beats deny":     {Options: e2b.Options{Allow: []string{"192.0.2.0/24"}, Deny: []string{"192.0.2.1"}}},
+		"deny a domain":        {Options: e2b.Options{Deny: []string{"example.com"}}},
+		"https address":        {Options: e2b.Options{Endpoint: "http://example.com"}},
+	})
+	standin.WantPowers(t, validate, options{Options: e2b.Options{Snapshot: "a"}})
+	standin.WantPowers(t, validate, options{Options: e2b.Options{Endpoint: "https://api.example", PublicPorts: true}},
+		"send your E2B key and the repository to https://api.example", cloud.PublicPorts)
 }

@@ -4,8 +4,6 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/plugins/internal/standin"
@@ -106,7 +104,7 @@ func TestExposingAPortKeepsTheOthers(t *testing.T) {
 }
 
 func TestValidate(t *testing.T) {
-	for want, options := range map[string]vercel.Options{
+	standin.WantRefused(t, validate, map[string]vercel.Options{
 		"image or snapshot": {Image: "a", Snapshot: "b"},
 		"cpus is -1":        {CPUs: -1},
 		"out of allow":      {Deny: []string{"10.0.0.0/8"}},
@@ -114,22 +112,9 @@ func TestValidate(t *testing.T) {
 		"no port":           {Ports: []int{65536}},
 		"deny a domain":     {Allow: []string{"*"}, Deny: []string{"example.com"}},
 		"https address":     {Endpoint: "http://example.com"},
-	} {
-		if _, err := validate(sdk.Config[vercel.Options]{Options: options}); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%+v: got %v; want %q", options, err, want)
-		}
-	}
-	for _, c := range []struct {
-		options vercel.Options
-		want    []string
-	}{
-		{vercel.Options{CPUs: 4}, nil},
-		{vercel.Options{Endpoint: "https://example.com/api", Team: "a", Project: "b", Ports: []int{80}}, []string{
-			"send your Vercel token and the repository to https://example.com/api", `team "a"`, `project "b"`, "anyone who has the URL reach the sandbox's ports [80]",
-		}},
-	} {
-		if got, err := validate(sdk.Config[vercel.Options]{Options: c.options}); err != nil || !slices.EqualFunc(got, c.want, strings.Contains) {
-			t.Errorf("%+v: got %q, %v", c.options, got, err)
-		}
-	}
+	})
+	standin.WantPowers(t, validate, vercel.Options{CPUs: 4})
+	standin.WantPowers(t, validate, vercel.Options{Endpoint: "https://example.com/api", Team: "a", Project: "b", Ports: []int{80}},
+		"send your Vercel token and the repository to https://example.com/api", `make sandboxes in the Vercel team "a"`,
+		`make sandboxes in the Vercel project "b"`, "let anyone who has the URL reach the sandbox's ports [80]")
 }
