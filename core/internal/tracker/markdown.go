@@ -15,7 +15,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
-var heading = lazy.Regexp(`\A#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
+var heading = lazy.Regexp(`\A#{1,6}[\pZ\t]+(.+?)(?:[ \t]+#+)?[ \t]*(?:\n|\z)`)
 
 // parseTask reads a task file's text. Its title is the front matter's, or else the
 // heading that it starts with, or else its first line.

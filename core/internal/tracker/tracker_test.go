@@ -150,6 +150,7 @@ func TestTaskFiles(t *testing.T) {
 		"---\nDepends-On: a, 007 # why\ntags: {x: y}\n---\n\n## Title ##\nBody": usual,
 		"---\ndepends_on:\n---\n# Learn C#":                                     `"Learn C#" "" []`,
 		"---\n---\nOne\n---\nTwo":                                               `"One…" "One\n---\nTwo" []`,
+		"#\u00a0Pasted\nBody":                                                   `"Pasted" "Body" []`,
 		"---\ntitle: T\n---\n# Heading":                                         `"T" "# Heading" []`,
 		"---\ndepend_on: [a]\n---\nx":                                           `line 2: unknown key "depend_on": did you mean "depends_on"?`,
 		"---\nblocked_by: [a]\n---\nx":                                          `did you mean "depends_on"?`,
