@@ -182,7 +182,7 @@ func TestWhatIsNotInstalled(t *testing.T) {
 		"../bad.zip": "may lead out", "../empty.zip": "no file called sandcastle-plugin-NAME", "../huge": "limit of 1 GiB",
 		"../pipe": "not a file", "..": "not a file", "../absent": "there is no file", "": "no plugin is pinned",
 		"../acme --name ../x": "cannot be a plugin's name", "../acme --sha256 abc": "64 hexadecimal", "--pin": "need a SOURCE",
-		"../acme --sha256 " + checksum(""): "nothing of it was run", "example.com/...@latest": "not one Go package", "a b": "at most 1",
+		"../acme --sha256 " + checksum(""): "nothing of it was run", "example.com/...@latest": "not one Go package", "a b": "unexpected argument",
 	} {
 		contains(t, w.plugin(append([]string{"install", "--json"}, strings.Fields(arguments)...)...).refused(want).Error, want)
 	}
