@@ -248,7 +248,7 @@ func TestRemoteGuardsItsToken(t *testing.T) {
 	w.run("true", "--sandbox-opt", unnamed, "--sandbox-opt", "allow_plaintext=true").exited(1, "it answered 200")
 	lacks(t, w.run("true", "--sandbox-opt", "endpoint="+m.url+"/#token="+bridgeToken).refused("the token goes in").stderr, bridgeToken)
 
-	w.write(".sandcastle/config.toml", "[sandbox]\nname = 'remote'\nurl = '"+plain.URL+"'\n")
+	w.write(".sandcastle/config.toml", "[sandbox]\nname = 'remote'\nendpoint = '"+plain.URL+"'\n")
 	w.sandcastle("sandbox", "create").refused("send your SANDCASTLE_REMOTE_TOKEN and the repository to " + plain.URL)
 	w.sh("rm .sandcastle/config.toml")
 	w.env = append(w.env, "SANDCASTLE_REMOTE_TOKEN=a-token-that-is-wrong")
