@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/deadline"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -15,8 +16,7 @@ const (
 	handleVersion = "1:"
 	// These two stop a service whose list has no end.
 	maxPages, maxListed = 10_000, 100_000
-	// deleteLimit is under the minute after which the host says only that the plugin hangs.
-	deleteLimit = 50 * time.Second
+	deleteLimit         = 2 * time.Minute
 )
 
 // account does to a service's sandboxes what needs no connection to one.
@@ -103,7 +103,7 @@ func (a account) list(ctx context.Context) (all []sdk.Listing, err error) {
 }
 
 func (a account) destroy(ctx context.Context, ref sdk.SandboxRef) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, deleteLimit, fmt.Errorf("%s still has it after %v", a.title, deleteLimit))
+	ctx, cancel := deadline.Ahead(ctx, deleteLimit, fmt.Errorf("%s still has it: look for it there, and delete it by hand", a.title))
 	defer cancel()
 	if err := a.deleteAndWait(ctx, ref); err != nil && !errors.Is(err, ErrNotFound) {
 		return fmt.Errorf("deleting the sandbox %s: %w", ref.ID, err)

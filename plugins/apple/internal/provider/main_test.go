@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -134,11 +133,7 @@ func must(t *testing.T, err error) {
 
 func wantFailure(t *testing.T, err error, class sdk.FailureClass, text string) {
 	t.Helper()
-	got := sdk.FailureOther
-	if failure, ok := errors.AsType[*sdk.Failure](err); ok {
-		got = failure.Class
-	}
-	if err == nil || got != class || !strings.Contains(err.Error(), text) {
+	if got := sdk.ClassOf(err); err == nil || got != class || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v (%v)\nwant %q (%v)", err, got, text, class)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"flag"
 	"io"
 	"os"
@@ -140,11 +139,7 @@ func fails(t *testing.T, err error, class sdk.FailureClass, says ...string) {
 	if err == nil {
 		t.Fatalf("it succeeded; want an error with %q", says)
 	}
-	got := sdk.FailureOther
-	if failure, ok := errors.AsType[*sdk.Failure](err); ok {
-		got = failure.Class
-	}
-	if got != class {
+	if got := sdk.ClassOf(err); got != class {
 		t.Errorf("the class is %v, want %v: %v", got, class, err)
 	}
 	for _, part := range says {

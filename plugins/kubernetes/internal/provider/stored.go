@@ -12,13 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sandcastle-go/sandcastle/plugins/internal/deadline"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 const (
 	handleVersion = 1
-	// removeLimit is under the minute after which the host says only that the plugin hangs.
-	removeLimit = 50 * time.Second
+	removeLimit   = 2 * time.Minute
 )
 
 // pageSize is how many pods are listed at a time.
@@ -113,7 +113,7 @@ func destroy(ctx context.Context, c config, ref sdk.SandboxRef) error {
 
 // remove returns when the node has confirmed that the pod's processes have ended.
 func (k *cluster) remove(ctx context.Context, pod *corev1.Pod) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, removeLimit, errors.New("its node may be down"))
+	ctx, cancel := deadline.Ahead(ctx, removeLimit, errors.New("its node may be down"))
 	defer cancel()
 	err := k.do(ctx, k.request("DELETE", "pods").Name(pod.Name).Body(metav1.NewPreconditionDeleteOptions(string(pod.UID))), &corev1.Pod{})
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
