@@ -60,6 +60,7 @@ func acquire(ctx context.Context, location Location, checkout string) (*shared, 
 		s.release()
 		return nil, err
 	}
+	keepIfAsked(ctx, s)
 	return s, nil
 }
 

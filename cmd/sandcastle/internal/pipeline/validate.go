@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 )
 
 // validator gathers findings about a config, and about a script if there is one.
@@ -30,6 +31,8 @@ type validator struct {
 // by default the usual one. It runs nothing of either. If there is no script, the
 // config is judged as `sandcastle run` would use it.
 func Validate(ctx context.Context, dir, script string, options Options) Findings {
+	ctx, release := pluginhost.Keep(ctx)
+	defer release()
 	config, err := core.LoadConfig(dir)
 	v := &validator{Options: options, ctx: ctx, config: config, unread: err != nil, ofConfig: map[string]bool{}}
 	v.inConfig(err)
