@@ -49,6 +49,8 @@ func (a *agent) persist(ctx context.Context, prompt string) (*listener, error) {
 				err, clocktime.Format(failure.RetryAt, time.Now()), longestWait/(24*time.Hour))
 		case paused && resets < maxResets:
 			resets++
+		case retries == *r.Retries && paused:
+			return heard, fmt.Errorf("%w\nIt has waited for %d resets in this iteration, and has no retry left: go on with `sandcastle resume`", err, maxResets)
 		case retries == *r.Retries:
 			return heard, err
 		default:

@@ -82,7 +82,7 @@ func TestCompileRefuses(t *testing.T) {
 		{"!`echo {{A}}`", one("A", "a\x00"), "NUL"},
 		{"!`echo {{A}}`", one("A", strings.Repeat("x", maxValues+1)), "limit of 120 KiB"},
 		{"!`echo " + strings.Repeat("{{A}}", maxScript/10) + "`", one("A", "x"), "limit of 120 KiB"},
-		{"!`echo " + strings.Repeat("$(echo ", 99) + "{{A}}`", one("A", "x"), "nested too deeply"},
+		{"!`echo " + strings.Repeat("$(echo ", 99) + "{{A}}`", one("A", "x"), "more than 32 deep"},
 		{strings.Repeat("!`a`", maxExpressions+1), nil, "at most 1024"},
 		{strings.Repeat("{{A}}", 33), one("A", strings.Repeat("x", 1<<20)), "limit of 32 MiB"},
 	} {

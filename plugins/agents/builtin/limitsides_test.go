@@ -40,11 +40,17 @@ func TestTheLimitsOnAResult(t *testing.T) {
 	})
 }
 
+func TestTheLimitOnAPrompt(t *testing.T) {
+	r := newRig(t, builtin.Anthropic)
+	r.Model.ContextWindow = 100_000_000
+	bothsides.Refused(t, 16<<20, func(n int) error {
+		_, err := r.session().Send(t.Context(), strings.Repeat("x", n))
+		return err
+	}, "16 MiB", "in a file")
+}
+
 func TestTheLimitsOnSubagents(t *testing.T) {
 	onEachStage(t, func(t *testing.T, s *stage) {
-		if s.rig.Model.Protocol == builtin.OpenAI {
-			return
-		}
 		s.child = func(string, script.Request) script.Reply { return script.Say("Done.") }
 		s.open()
 		group := func(name, tasks int) string {

@@ -2,6 +2,7 @@ package bridgehost
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,4 +37,17 @@ func TestTheLimitOnACommand(t *testing.T) {
 		_, err := commandOf(bridge.NewRun{Command: strings.Repeat("x", n-around)})
 		return err
 	}, "2 MiB", "in a file")
+}
+
+func TestTheLimitsOnAnIDAndAWrite(t *testing.T) {
+	h, _ := emptyHost(t)
+	write := func(id, size int) error {
+		got := handle(t, h, fmt.Appendf(nil, `{"id": %s, "method": "stream.write", "params": {"streamId": "s", "data": %q}}`, strings.Repeat("1", id), strings.Repeat("x", size)))
+		if len(got.input) != size {
+			return errors.New(got.answers[0])
+		}
+		return nil
+	}
+	bothsides.Refused(t, maxIDBytes, func(n int) error { return write(n, 1) }, "at most 256 bytes")
+	bothsides.Refused(t, bridge.WriteWindow, func(n int) error { return write(1, n) }, "1 MiB", "write less at once")
 }

@@ -92,6 +92,8 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 	}
 	if ctx.Err() != nil {
 		err = nil
+	} else if err != nil && strings.Contains(err.Error(), "maximum line length") { // The SDK exports no such error.
+		err = fmt.Errorf("the client sent a message above the limit of %d MiB: have it send less in one call", maxMessageBytes>>20)
 	} else if err != nil {
 		err = fmt.Errorf("the connection to the client is broken: %w", err)
 	}

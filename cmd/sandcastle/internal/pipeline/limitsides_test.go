@@ -17,4 +17,5 @@ func TestTheLimitsOfARunningScript(t *testing.T) {
 	const checked = "def all_of(functions):\n    for o in parallel(functions):\n        if not o.ok: fail(o.error.split('\\n')[0])\n"
 	bothsides.Refused(t, maxNesting, run(checked+"def f(n): return n == 0 or all_of([lambda: f(n - 1)])\nf(%d)"), "16 deep", "one call")
 	bothsides.Refused(t, maxThreads, run(checked+"all_of([lambda: all_of([list] * (%d - 1))])"), "10000 functions", "give a limit")
+	bothsides.Refused(t, maxBrackets, run("n = %d\njson.decode('[' * n + ']' * n)"), "10000 deep")
 }

@@ -22,6 +22,7 @@ func Limits(source string) (string, error) {
 	var failures error
 	var doc, title, text string
 	for line := range strings.Lines(limitList) {
+		line, onlyHere := strings.CutPrefix(line, "+ ")
 		words := strings.Fields(line)
 		switch {
 		case len(words) == 0 || words[0] == "#":
@@ -31,7 +32,7 @@ func Limits(source string) (string, error) {
 			text, failures = strings.Join(strings.Fields(string(content)), " "), errors.Join(failures, err)
 		default:
 			figure, err := figureOf(filepath.Join(source, words[0]), words[1], words[2])
-			if err == nil && !states(text, figure) {
+			if err == nil && !onlyHere && !states(text, figure) {
 				err = fmt.Errorf("%s is %s, which docs/%s does not say", words[1], figure, doc)
 			}
 			if err != nil {
@@ -70,7 +71,9 @@ func figureOf(dir, name, kind string) (string, error) {
 		return "", err
 	}
 	for _, u := range units[kind] {
-		if n%u.size == 0 {
+		if n == u.size && kind == "time" {
+			return "1" + strings.TrimSuffix(u.name, "s"), nil
+		} else if n%u.size == 0 {
 			return withCommas(n/u.size) + u.name, nil
 		}
 	}

@@ -9,7 +9,6 @@
 package shell
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 )
@@ -110,7 +109,7 @@ func (p *parser) more(opener string) bool {
 
 func (p *parser) nested(read func()) {
 	if p.depth++; p.depth > maxDepth {
-		p.fail(errors.New("the shell expression is nested too deeply; move it into a script"))
+		p.fail(fmt.Errorf("the shell expression is nested more than %d deep; move it into a script", maxDepth))
 	} else {
 		read()
 	}

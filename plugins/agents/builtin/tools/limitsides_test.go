@@ -25,6 +25,7 @@ func TestTheLimitsOnWhatIsGiven(t *testing.T) {
 	}, "16 MiB", "with a command")
 	bothsides.Refused(t, 120<<10, func(n int) error { return l.try(`bash {"command": "#` + x(n-1) + `"}`) }, "120 KiB", "write it to a file")
 	bothsides.Refused(t, 24*60*60, func(n int) error { return l.try(fmt.Sprintf(`bash {"command": "true", "timeout": %d}`, n)) }, "from 1 to 86400")
+	bothsides.Refused(t, 4<<10, func(n int) error { return l.try(`list {"path": ".` + strings.Repeat("/", n-1) + `"}`) }, "at most 4096 bytes")
 	started := 0
 	bothsides.Refused(t, 32, func(n int) (err error) {
 		for ; started < n && err == nil; started++ {
