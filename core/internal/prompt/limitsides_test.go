@@ -18,6 +18,6 @@ func TestTheLimitsOfATemplate(t *testing.T) {
 	bothsides.Refused(t, maxScript, func(n int) error { return compile("!`"+x(n)+"`", "") }, "120 KiB", "move it into a script")
 	bothsides.Refused(t, maxValues, func(n int) error { return compile("!`echo {{A}}`", x(n)) }, "120 KiB", "outside the expression")
 	bothsides.Refused(t, 32, func(n int) error {
-		return compile("!`echo "+strings.Repeat("$(echo ", n-1)+"{{A}}"+strings.Repeat(")", n-1)+"`", "")
+		return compile("!`echo "+strings.Repeat("$(echo ", n)+"{{A}}"+strings.Repeat(")", n)+"`", "")
 	}, "32 deep", "move it into a script")
 }
