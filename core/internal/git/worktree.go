@@ -22,11 +22,18 @@ func (r *Repo) lockWorktrees(ctx context.Context) (*lock.Lock, error) {
 // AddWorktree checks out a branch, or a commit with HEAD detached, in a new
 // working tree at dir.
 func (r *Repo) AddWorktree(ctx context.Context, dir, branchOrCommit string) (*Repo, error) {
+	return r.addWorktree(ctx, dir, func() error {
+		_, err := r.run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--", dir, branchOrCommit)
+		return err
+	})
+}
+
+func (r *Repo) addWorktree(ctx context.Context, dir string, record func() error) (*Repo, error) {
 	held, err := r.lockWorktrees(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, err = r.run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--", dir, branchOrCommit)
+	err = record()
 	held.Release()
 	if err != nil {
 		return nil, err

@@ -145,7 +145,9 @@ func (w *Worktree) create(ctx context.Context, plan *Plan) error {
 	if err := w.store.Save(record); err != nil {
 		return err
 	}
+	add := repo.AddWorktree
 	if record.OwnsBranch {
+		add = repo.AddWorktreeOnNewBranch
 		if err := repo.UpdateRefs(ctx, "create", git.RefUpdate{Name: git.BranchRef(record.Branch), To: tip, New: true}); err != nil {
 			if !git.Declined(err) {
 				return err
@@ -154,7 +156,7 @@ func (w *Worktree) create(ctx context.Context, plan *Plan) error {
 			return refusal.Errorf("the branch %s cannot be made: no branch may be named like a folder of another, so rename the one that git names (%w)", record.Branch, err)
 		}
 	}
-	tree, err := repo.AddWorktree(ctx, record.Dir, record.Branch)
+	tree, err := add(ctx, record.Dir, record.Branch)
 	if err != nil {
 		return err
 	}
