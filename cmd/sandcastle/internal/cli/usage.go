@@ -129,7 +129,7 @@ func unknownFlag(command *cobra.Command, err *pflag.NotExistError) error {
 		}
 	})
 	if nearest := suggest.Nearest(name, known); nearest != "" && len(name) > 1 {
-		return fmt.Errorf("unknown flag %.40s: did you mean --%s?", typed, nearest) //nolint:staticcheck // It is a question.
+		return fmt.Errorf("unknown flag %.40s: did you mean --%s?", typed, nearest)
 	}
 	return fmt.Errorf("unknown flag %.40s", typed)
 }
