@@ -4,13 +4,13 @@ import "context"
 
 // checkNotifyTrust lets Trust cover the command's scripts only as they were when the config
 // was read, since tasks may land on the user's own branch.
-func (n *night) checkNotifyTrust(ctx context.Context) error {
-	if n.Notify == "" || n.Notify != n.configuredNotify.command {
+func (work *liveWork) checkNotifyTrust(ctx context.Context) error {
+	if work.Notify == "" || work.Notify != work.configuredNotify.command {
 		return nil
 	}
-	p := n.backlog.project
-	power := runningPower(p.Base(), n.Notify)
-	if n.Run.Trust && power == n.configuredNotify.power {
+	p := work.backlog.project
+	power := runningPower(p.Base(), work.Notify)
+	if work.Run.Trust && power == work.configuredNotify.power {
 		return nil
 	}
 	return requireTrust(ctx, p, []string{power})

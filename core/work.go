@@ -20,17 +20,17 @@ import (
 // The result is never nil. A task that does not land is no error; see [WorkResult.Done].
 // If ctx ends or a limit is reached, all work is kept, and the error wraps the cause.
 func Work(ctx context.Context, options WorkOptions) (*WorkResult, error) {
-	n := newNight(options)
-	defer n.close()
-	err := n.prepare(ctx)
-	if err == nil && !n.DryRun {
-		err = n.run(ctx)
+	work := newLiveWork(options)
+	defer work.close()
+	err := work.prepare(ctx)
+	if err == nil && !work.DryRun {
+		err = work.run(ctx)
 	}
-	return n.end(ctx, err)
+	return work.end(ctx, err)
 }
 
-// night is one call of Work.
-type night struct {
+// liveWork is one call of Work.
+type liveWork struct {
 	WorkOptions
 	ledger    *ledger
 	allowance *allowance.Allowance
@@ -43,28 +43,28 @@ type night struct {
 	probes []*request
 }
 
-func newNight(o WorkOptions) *night {
+func newLiveWork(o WorkOptions) *liveWork {
 	o.Jobs = cmp.Or(o.Jobs, 1)
-	// It has the vault, so that a secret's command runs once a night.
+	// It has the vault, so that a secret's command runs once for all the tasks.
 	o.Run.configured = cmp.Or(o.Run.configured, &RunOptions{vault: vault.New()})
 	o.Run.Dir = cmp.Or(o.Run.Dir, o.Tasks.Dir, ".")
 	o.Tasks.Dir, o.Tasks.DryRun, o.Tasks.Trust = cmp.Or(o.Tasks.Dir, o.Run.Dir), o.DryRun, o.Tasks.Trust || o.Run.Trust
-	return &night{WorkOptions: o, ledger: newLedger(o), allowance: allowance.New(o.Run.limits(), nil)}
+	return &liveWork{WorkOptions: o, ledger: newLedger(o), allowance: allowance.New(o.Run.limits(), nil)}
 }
 
-func (n *night) run(ctx context.Context) error {
-	if err := n.ledger.open(n.backlog.project); err != nil {
+func (work *liveWork) run(ctx context.Context) error {
+	if err := work.ledger.open(work.backlog.project); err != nil {
 		return err
 	}
-	return untilStopped(ctx, n.ledger.record.Knocked, n.giveTurns)
+	return untilStopped(ctx, work.ledger.record.Knocked, work.giveTurns)
 }
 
-func (n *night) giveTurns(ctx context.Context) error {
-	plan, position := schedule.Plan{Workers: n.Jobs, WaitsFor: map[int][]int{}}, map[string]int{}
-	for i, t := range n.tasks {
+func (work *liveWork) giveTurns(ctx context.Context) error {
+	plan, position := schedule.Plan{Workers: work.Jobs, WaitsFor: map[int][]int{}}, map[string]int{}
+	for i, t := range work.tasks {
 		position[t.ID] = i
 	}
-	for i, t := range n.tasks {
+	for i, t := range work.tasks {
 		if t.State == TaskReady {
 			plan.Ready = append(plan.Ready, i)
 		}
@@ -72,16 +72,16 @@ func (n *night) giveTurns(ctx context.Context) error {
 			plan.WaitsFor[i] = append(plan.WaitsFor[i], position[need.ID])
 		}
 	}
-	plan.Do = func(task, worker int) schedule.Verdict { return n.tasks[task].turn(ctx, worker) }
+	plan.Do = func(task, worker int) schedule.Verdict { return work.tasks[task].turn(ctx, worker) }
 
 	// A limit stops the agents by itself, and lets a check that is under way finish.
-	starting, stop := n.allowance.Bind(ctx)
+	starting, stop := work.allowance.Bind(ctx)
 	defer stop()
 	plan.Run(starting)
-	n.deliverTheRest(ctx)
+	work.deliverTheRest(ctx)
 
-	stopped, cutShort := n.stopped(ctx), false
-	for _, t := range n.tasks {
+	stopped, cutShort := work.stopped(ctx), false
+	for _, t := range work.tasks {
 		cutShort = t.explainWait(stopped) || cutShort
 	}
 	if cutShort {
@@ -91,14 +91,14 @@ func (n *night) giveTurns(ctx context.Context) error {
 }
 
 // stopped is why no more tasks can start, if none can.
-func (n *night) stopped(ctx context.Context) error {
-	return cmp.Or(context.Cause(ctx), n.allowance.Err())
+func (work *liveWork) stopped(ctx context.Context) error {
+	return cmp.Or(context.Cause(ctx), work.allowance.Err())
 }
 
 // deliverTheRest tries once more, for as long as that helps, since a remote may have been
 // down for only a part of the night.
-func (n *night) deliverTheRest(ctx context.Context) {
-	for _, t := range n.tasks {
+func (work *liveWork) deliverTheRest(ctx context.Context) {
+	for _, t := range work.tasks {
 		if t.undelivered() && ctx.Err() == nil {
 			if t.turn(ctx, t.result.Worker); t.undelivered() {
 				return
@@ -107,53 +107,53 @@ func (n *night) deliverTheRest(ctx context.Context) {
 	}
 }
 
-func (n *night) end(ctx context.Context, err error) (*WorkResult, error) {
+func (work *liveWork) end(ctx context.Context, err error) (*WorkResult, error) {
 	var ending Result
 	err = ending.conclude(ctx, err, nil)
-	n.ledger.conclude(ending)
+	work.ledger.conclude(ending)
 	// A question of trust is put to somebody who is there, and may be answered with a new start.
-	if !n.DryRun && !errors.As(err, new(*UntrustedError)) {
-		if err := n.notify(context.WithoutCancel(ctx)); err != nil {
-			n.ledger.warn("the notify command failed: " + err.Error())
+	if !work.DryRun && !errors.As(err, new(*UntrustedError)) {
+		if err := work.notify(context.WithoutCancel(ctx)); err != nil {
+			work.ledger.warn("the notify command failed: " + err.Error())
 		}
 	}
-	n.ledger.close()
-	return n.ledger.result, err
+	work.ledger.close()
+	return work.ledger.result, err
 }
 
-func (n *night) close() {
-	for _, probe := range n.probes {
+func (work *liveWork) close() {
+	for _, probe := range work.probes {
 		probe.close()
 	}
 }
 
 // list reads the backlog, of which a retry sees its one task and all that this waits for.
-func (n *night) list(ctx context.Context) error {
-	tasks, err := Tasks(ctx, n.Tasks)
+func (work *liveWork) list(ctx context.Context) error {
+	tasks, err := Tasks(ctx, work.Tasks)
 	if err != nil {
 		return err
 	}
 	byID := map[string]*assignment{}
-	n.tasks = make([]*assignment, len(tasks))
+	work.tasks = make([]*assignment, len(tasks))
 	for i, task := range tasks {
-		n.tasks[i] = newAssignment(n, task)
-		byID[task.ID] = n.tasks[i]
+		work.tasks[i] = newAssignment(work, task)
+		byID[task.ID] = work.tasks[i]
 	}
-	for _, t := range n.tasks {
+	for _, t := range work.tasks {
 		for _, id := range t.WaitsFor {
 			if t.State == TaskWaiting {
 				t.needs = append(t.needs, byID[id])
 			}
 		}
 	}
-	if n.Retry == "" {
+	if work.Retry == "" {
 		return nil
 	}
-	if byID[n.Retry] == nil {
-		return n.noSuchTask()
+	if byID[work.Retry] == nil {
+		return work.noSuchTask()
 	}
 	wanted := map[*assignment]bool{}
-	byID[n.Retry].gather(wanted)
-	n.tasks = slices.DeleteFunc(n.tasks, func(t *assignment) bool { return !wanted[t] })
+	byID[work.Retry].gather(wanted)
+	work.tasks = slices.DeleteFunc(work.tasks, func(t *assignment) bool { return !wanted[t] })
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 // parcel is the task as its destination knows it.
 func (t *assignment) parcel() destination.Task {
-	parcel := destination.Task{ID: t.ID, Title: t.Title, Body: t.Body, URL: t.URL, Branch: t.Branch, Closes: t.night.Tasks.Tracker.Name == tracker.GitHub}
+	parcel := destination.Task{ID: t.ID, Title: t.Title, Body: t.Body, URL: t.URL, Branch: t.Branch, Closes: t.work.Tasks.Tracker.Name == tracker.GitHub}
 	for _, need := range t.needs {
 		parcel.Needs = append(parcel.Needs, need.Branch)
 	}
@@ -21,14 +21,14 @@ func (t *assignment) parcel() destination.Task {
 
 // landed returns the commit by which the task has landed, if it has.
 func (t *assignment) landed(ctx context.Context) (string, error) {
-	n, last := t.night, t.attempt.Last
-	ctx = n.usingGit(ctx)
-	commit, err := n.destination.Landed(ctx, t.parcel())
-	if err != nil || commit != "" || last.Tip == "" || !isVerdict(Outcome(last.Outcome)) || n.Retry == t.ID || n.PR {
+	work, last := t.work, t.attempt.Last
+	ctx = work.usingGit(ctx)
+	commit, err := work.destination.Landed(ctx, t.parcel())
+	if err != nil || commit != "" || last.Tip == "" || !isVerdict(Outcome(last.Outcome)) || work.Retry == t.ID || work.PR {
 		return commit, err
 	}
 	// A person may have merged what the gate would not.
-	into, _ := n.destination.Start()
+	into, _ := work.destination.Start()
 	tip, err := t.tip(ctx)
 	tip = cmp.Or(tip, last.Tip)
 	for _, step := range [][2]string{{git.BranchRef(into), tip}, {tip, last.Tip}} {
@@ -45,15 +45,15 @@ func (t *assignment) undelivered() bool {
 
 // deliver takes a task that has landed or needed no change to its remote, and closes it.
 func (t *assignment) deliver(ctx context.Context) error {
-	n, commit := t.night, t.result.Commit
-	local := n.usingGit(context.WithoutCancel(ctx))
+	work, commit := t.work, t.result.Commit
+	local := work.usingGit(context.WithoutCancel(ctx))
 	t.warn(t.dropBranch(local))
 	t.warn(t.attempt.Forget())
 	if commit != "" {
 		t.result.Outcome = OutcomeLanded
 		t.result.Base, _ = t.repo.Resolve(local, commit+"^") // They only serve to show the diff.
 		t.result.Tip = commit
-		delivery, err := n.destination.Deliver(n.usingGit(ctx), t.parcel(), commit)
+		delivery, err := work.destination.Deliver(work.usingGit(ctx), t.parcel(), commit)
 		switch t.result.PullRequestURL = delivery.PullRequest; {
 		case err != nil:
 			return fmt.Errorf("it has passed the gate as %.10s, but is not delivered: %w", commit, err)
@@ -64,14 +64,14 @@ func (t *assignment) deliver(ctx context.Context) error {
 			return nil
 		}
 	}
-	if err := n.backlog.tracker.Record(local, t.origin.task, commit); err != nil {
+	if err := work.backlog.tracker.Record(local, t.origin.task, commit); err != nil {
 		return err
 	}
-	t.warn(n.destination.Forget(local, t.parcel()))
+	t.warn(work.destination.Forget(local, t.parcel()))
 	// The work that has just landed may have changed a tracker's script.
 	err := t.origin.backlog.checkTrust(local)
 	if err == nil {
-		err = n.backlog.tracker.Close(n.usingGit(ctx), t.origin.task)
+		err = work.backlog.tracker.Close(work.usingGit(ctx), t.origin.task)
 	}
 	if err != nil {
 		t.result.Reason = fmt.Sprintf("%v: %v", ErrStillOpen, err)
@@ -85,8 +85,8 @@ func (t *assignment) dropBranch(ctx context.Context) error {
 	if err != nil || tip == "" {
 		return err
 	}
-	into, base := t.night.destination.Start()
-	if !t.night.PR {
+	into, base := t.work.destination.Start()
+	if !t.work.PR {
 		base = git.BranchRef(into)
 	}
 	if landed, err := t.repo.Contains(ctx, cmp.Or(t.result.Commit, base), tip); err != nil || !landed {
@@ -109,7 +109,7 @@ func (t *assignment) dropBranch(ctx context.Context) error {
 
 // dropWorktree removes one that was preserved for a failure alone, and has no edits.
 func (t *assignment) dropWorktree(ctx context.Context) error {
-	run := t.night.Run
+	run := t.work.Run
 	r := newRequest(toKeepWorktree, RunOptions{Dir: run.Dir, Name: "tidying " + t.Branch, Branch: t.Branch, Trust: true, GitTimeout: run.GitTimeout, CollectTimeout: run.CollectTimeout})
 	w, log, err := begin(ctx, r)
 	if err != nil {

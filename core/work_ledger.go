@@ -17,7 +17,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
-// ledger is a night's result as it grows, which it also writes down and tells the caller.
+// ledger is a work's result as it grows, which it also writes down and tells the caller.
 type ledger struct {
 	options WorkOptions
 	began   time.Time

@@ -16,14 +16,14 @@ import (
 const notifyTimeout = 2 * time.Minute
 
 // notify tells the user of the end, whatever that was.
-func (n *night) notify(ctx context.Context) error {
-	if n.backlog == nil || !isCommand(n.Notify) {
+func (work *liveWork) notify(ctx context.Context) error {
+	if work.backlog == nil || !isCommand(work.Notify) {
 		return nil
 	}
-	if err := n.checkNotifyTrust(ctx); err != nil {
+	if err := work.checkNotifyTrust(ctx); err != nil {
 		return err
 	}
-	result := n.ledger.result
+	result := work.ledger.result
 	summary, undone := result.headline()+"\n", 0
 	for _, task := range result.Tasks {
 		if !task.Done() {
@@ -36,7 +36,7 @@ func (n *night) notify(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, notifyTimeout, errors.New("it took more than two minutes"))
 	defer cancel()
 	said := tail.New(2 << 10)
-	code, err := hosthook.Feed(ctx, n.backlog.project.Base(), n.Notify, []string{
+	code, err := hosthook.Feed(ctx, work.backlog.project.Base(), work.Notify, []string{
 		"SANDCASTLE_WORK_ID=" + result.WorkID, "SANDCASTLE_STATUS=" + string(result.Status), "SANDCASTLE_INTO=" + printable.Line(result.Into, 250),
 		"SANDCASTLE_SUMMARY=" + result.headline(), "SANDCASTLE_DONE=" + strconv.Itoa(len(result.Tasks)-undone), "SANDCASTLE_NOT_DONE=" + strconv.Itoa(undone),
 	}, strings.NewReader(summary), said)

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// DefaultWorkBranch is where [Work] lands tasks, unless it is told another branch.
+	// DefaultWorkBranch is where [Work] lands tasks, unless it is told another branch:
+	// sandcastle/work.
 	DefaultWorkBranch = destination.Default
 
 	reviewProfile = "review"

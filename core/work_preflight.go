@@ -13,15 +13,15 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 )
 
-func (n *night) preflight(ctx context.Context, workers int) error {
+func (work *liveWork) preflight(ctx context.Context, workers int) error {
 	var errs []error
-	for _, probe := range n.probes {
+	for _, probe := range work.probes {
 		errs = append(errs, probe.checkLogin())
 	}
 	// Each worker has a worktree for its agent, and one for the check.
-	err := cmp.Or(cmp.Or(errs...), diskspace.Check(n.usingGit(ctx), n.backlog.project.Repo, 2*workers))
-	if err == nil && !n.DryRun {
-		err = n.tryBase(ctx)
+	err := cmp.Or(cmp.Or(errs...), diskspace.Check(work.usingGit(ctx), work.backlog.project.Repo, 2*workers))
+	if err == nil && !work.DryRun {
+		err = work.tryBase(ctx)
 	}
 	if hook, ok := errors.AsType[*CommandError](err); ok && (hook.Err == nil || errors.As(hook.Err, new(*TimeoutError))) {
 		err = refusal.Of(err)
@@ -34,14 +34,14 @@ func (n *night) preflight(ctx context.Context, workers int) error {
 
 // tryBase sets up a sandbox on the commit that the tasks start from, looks for the agent
 // in it, and runs the check.
-func (n *night) tryBase(ctx context.Context) error {
-	branch, commit := n.destination.Start()
-	options := n.runOptions()
+func (work *liveWork) tryBase(ctx context.Context) error {
+	branch, commit := work.destination.Start()
+	options := work.runOptions()
 	options.Name, options.CheckRetries, options.Resolve = "preflight", 0, false
 	r := asideRequest(toMergeInSandbox, options, commit)
 	return errorOf(inWorktree(ctx, r, func(ctx context.Context, w *heldWorktree, log *runLog) error {
 		d := w.delivery(r, log)
-		if program := n.probes[0].agent.Description.GetAgent().GetProgram(); program != "" || r.Check == "" {
+		if program := work.probes[0].agent.Description.GetAgent().GetProgram(); program != "" || r.Check == "" {
 			if err := d.inScratchSandbox(ctx, commit, func(s *liveSandbox) error { return s.findAgent(ctx, r) }); err != nil || r.Check == "" {
 				return err
 			}

@@ -11,20 +11,20 @@ import (
 )
 
 // prepare finds, while somebody is still there to mend it, all that would make every task fail.
-func (n *night) prepare(ctx context.Context) (err error) {
-	if err := n.validate(); err != nil {
+func (work *liveWork) prepare(ctx context.Context) (err error) {
+	if err := work.validate(); err != nil {
 		return refusal.Of(err)
 	}
-	if n.backlog, err = n.Tasks.open(ctx); err != nil {
+	if work.backlog, err = work.Tasks.open(ctx); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{n.checkNotifyTrust, n.probe, n.survey, n.reopen} {
+	for _, step := range []func(context.Context) error{work.checkNotifyTrust, work.probe, work.survey, work.reopen} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
 	var open, due int
-	for _, t := range n.tasks {
+	for _, t := range work.tasks {
 		if t.State == TaskReady || t.State == TaskWaiting {
 			if err := t.foresee(ctx); err != nil {
 				return err
@@ -34,27 +34,29 @@ func (n *night) prepare(ctx context.Context) (err error) {
 			}
 		}
 	}
-	n.ledger.plan(n.destination, n.tasks)
-	if due > 0 && !n.NoPreflight {
-		if err := n.preflight(ctx, min(due, n.Jobs)); err != nil {
+	work.ledger.plan(work.destination, work.tasks)
+	if due > 0 && !work.NoPreflight {
+		if err := work.preflight(ctx, min(due, work.Jobs)); err != nil {
 			return err
 		}
 	}
-	if open == 0 || n.DryRun {
+	if open == 0 || work.DryRun {
 		return nil
 	}
-	return n.destination.Make(n.usingGit(ctx))
+	return work.destination.Make(work.usingGit(ctx))
 }
 
-func (n *night) usingGit(ctx context.Context) context.Context { return n.probes[0].merging(ctx) }
+func (work *liveWork) usingGit(ctx context.Context) context.Context {
+	return work.probes[0].merging(ctx)
+}
 
 // probe makes the checks that come before a task's run and its review, once for all.
-func (n *night) probe(ctx context.Context) error {
-	worker, err := n.taskOptions("task", "task")
+func (work *liveWork) probe(ctx context.Context) error {
+	worker, err := work.taskOptions("task", "task")
 	all := []RunOptions{worker}
-	if n.Review && err == nil {
+	if work.Review && err == nil {
 		var reviewer RunOptions
-		reviewer, err = n.reviewOptions(n.runOptions(), "<review>", new(brief.Verdict))
+		reviewer, err = work.reviewOptions(work.runOptions(), "<review>", new(brief.Verdict))
 		all = append(all, reviewer)
 	}
 	if err != nil {
@@ -62,15 +64,15 @@ func (n *night) probe(ctx context.Context) error {
 	}
 	for _, options := range all {
 		r := asideRequest(toIterate, options, "")
-		n.probes = append(n.probes, r)
+		work.probes = append(work.probes, r)
 		if err := r.prepare(ctx); err != nil {
 			return err
 		}
 		for _, warning := range r.warnings {
-			n.ledger.warn(warning)
+			work.ledger.warn(warning)
 		}
 	}
-	n.Run.Sandbox.Name = n.probes[0].Sandbox.Name
+	work.Run.Sandbox.Name = work.probes[0].Sandbox.Name
 	return nil
 }
 
@@ -82,47 +84,47 @@ func asideRequest(purpose purpose, options RunOptions, commit string) *request {
 }
 
 // survey lists the tasks, and finds where they start from.
-func (n *night) survey(ctx context.Context) (err error) {
-	if err := n.list(ctx); err != nil {
+func (work *liveWork) survey(ctx context.Context) (err error) {
+	if err := work.list(ctx); err != nil {
 		return err
 	}
 	open := map[string]bool{}
-	for _, t := range n.tasks {
+	for _, t := range work.tasks {
 		open[t.Branch] = t.State != TaskDone
 	}
-	n.destination, err = destination.Open(n.usingGit(ctx), n.backlog.project, destination.Options{
-		Into: n.Run.Into, Push: n.Push, PR: n.PR, Offline: n.DryRun, Open: open, Vet: n.probes[0].heldForSecret, Warn: n.ledger.warn,
+	work.destination, err = destination.Open(work.usingGit(ctx), work.backlog.project, destination.Options{
+		Into: work.Run.Into, Push: work.Push, PR: work.PR, Offline: work.DryRun, Open: open, Vet: work.probes[0].heldForSecret, Warn: work.ledger.warn,
 	})
 	return err
 }
 
 // reopen starts a new round of the task to retry, if that has landed or needed no change.
-func (n *night) reopen(ctx context.Context) error {
-	at := slices.IndexFunc(n.tasks, func(t *assignment) bool { return t.ID == n.Retry })
-	if at < 0 || n.DryRun {
+func (work *liveWork) reopen(ctx context.Context) error {
+	at := slices.IndexFunc(work.tasks, func(t *assignment) bool { return t.ID == work.Retry })
+	if at < 0 || work.DryRun {
 		return nil
 	}
-	t, using := n.tasks[at], n.usingGit(ctx)
-	commit, err := n.destination.Landed(using, t.parcel())
+	t, using := work.tasks[at], work.usingGit(ctx)
+	commit, err := work.destination.Landed(using, t.parcel())
 	if err != nil || commit == "" && t.State != TaskDone {
 		return err
 	}
-	if err := n.backlog.tracker.Record(using, t.origin.task, commit); err != nil {
+	if err := work.backlog.tracker.Record(using, t.origin.task, commit); err != nil {
 		return err
 	}
-	if err := n.backlog.tracker.Reopen(using, t.ID); err != nil {
+	if err := work.backlog.tracker.Reopen(using, t.ID); err != nil {
 		return err
 	}
-	return n.survey(ctx)
+	return work.survey(ctx)
 }
 
-func (n *night) noSuchTask() error {
+func (work *liveWork) noSuchTask() error {
 	var known []string
-	for _, t := range n.tasks {
+	for _, t := range work.tasks {
 		known = append(known, t.ID)
 	}
 	if len(known) == 0 || len(known) > 20 {
-		return refusal.Errorf("the backlog has no task %.80q: see `sandcastle tasks`; one that is closed has to be reopened in its tracker", n.Retry)
+		return refusal.Errorf("the backlog has no task %.80q: see `sandcastle tasks`; one that is closed has to be reopened in its tracker", work.Retry)
 	}
-	return refusal.Errorf("the backlog has no task %.80q: %s", n.Retry, suggest.Hint(n.Retry, known))
+	return refusal.Errorf("the backlog has no task %.80q: %s", work.Retry, suggest.Hint(work.Retry, known))
 }

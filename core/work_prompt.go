@@ -11,26 +11,26 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
-// runOptions are what all the runs of a night have in common.
-func (n *night) runOptions() RunOptions {
-	o := n.Run
-	o.MaxCost, o.MaxTokens, o.Timeout, o.Until, o.shared = 0, 0, 0, time.Time{}, n.allowance
-	o.Prompt, o.PromptFile, o.Args, o.Log, o.OnEvent = "", "", nil, nil, n.ledger.show
+// runOptions are what all the runs of a work have in common.
+func (work *liveWork) runOptions() RunOptions {
+	o := work.Run
+	o.MaxCost, o.MaxTokens, o.Timeout, o.Until, o.shared = 0, 0, 0, time.Time{}, work.allowance
+	o.Prompt, o.PromptFile, o.Args, o.Log, o.OnEvent = "", "", nil, nil, work.ledger.show
 	return o
 }
 
 // taskOptions are for the run of a task with that id and text. A prompt is still to be given.
-func (n *night) taskOptions(id, text string) (RunOptions, error) {
-	o := n.runOptions()
-	o.shared = allowance.New(allowance.Limits{MaxCost: n.TaskMaxCost, MaxTokens: n.TaskMaxTokens}, n.allowance)
+func (work *liveWork) taskOptions(id, text string) (RunOptions, error) {
+	o := work.runOptions()
+	o.shared = allowance.New(allowance.Limits{MaxCost: work.TaskMaxCost, MaxTokens: work.TaskMaxTokens}, work.allowance)
 	o.Env = environment.Merge(o.Env, environment.Vars{"SANDCASTLE_TASK_ID": id})
 	o.CompletionSignal = append(slices.Clone(o.withDefaults().CompletionSignal), brief.QuestionEnd)
-	if o.PromptFile, o.Args = n.Run.PromptFile, environment.Merge(n.Run.Args); o.PromptFile == "" {
+	if o.PromptFile, o.Args = work.Run.PromptFile, environment.Merge(work.Run.Args); o.PromptFile == "" {
 		o.Prompt = text + brief.Ending(o.CompletionSignal[0])
 		return o, nil
 	}
 	r := newRequest(toIterate, o)
-	r.project = n.backlog.project
+	r.project = work.backlog.project
 	template, err := r.readText(r.path(o.PromptFile), MaxPromptBytes)
 	uses := func(name string) bool { return regexp.MustCompile(`\{\{\s*` + name + `\s*\}\}`).MatchString(template) }
 	if err == nil && !uses("TASK") {

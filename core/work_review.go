@@ -12,8 +12,8 @@ import (
 )
 
 // reviewOptions lays what is set for reviews over the options of a task's run.
-func (n *night) reviewOptions(o RunOptions, prompt string, verdict *brief.Verdict) (RunOptions, error) {
-	if c := n.config; c != nil {
+func (work *liveWork) reviewOptions(o RunOptions, prompt string, verdict *brief.Verdict) (RunOptions, error) {
+	if c := work.config; c != nil {
 		o.configured = new(*o.configured)
 		for _, options := range []*RunOptions{&o, o.configured} {
 			if err := c.apply(options, c.file.Profiles[reviewProfile]); err != nil {
@@ -24,20 +24,20 @@ func (n *night) reviewOptions(o RunOptions, prompt string, verdict *brief.Verdic
 	o = o.withoutJob()
 	o.Check, o.CheckRetries, o.Resolve, o.MaxIterations, o.CompletionSignal = "", 0, false, 1, nil
 	o.Prompt, o.OutputTag, o.Output, o.OutputRetries = prompt, brief.ReviewTag, Into(verdict), 1
-	return o, o.OverrideAgent(n.Reviewer)
+	return o, o.OverrideAgent(work.Reviewer)
 }
 
 // review has a second agent judge the change from base to tip. The host makes the diff, and
 // the reviewer has a fresh worktree, so neither shows anything but what would land.
 func (t *taskRun) review(ctx context.Context, base, tip string) error {
-	diff, whole, err := t.repo.Excerpt(t.night.usingGit(ctx), base, tip, brief.MaxDiff)
+	diff, whole, err := t.repo.Excerpt(t.work.usingGit(ctx), base, tip, brief.MaxDiff)
 	if err != nil {
 		return err
 	}
-	o := t.night.runOptions()
+	o := t.work.runOptions()
 	o.Env, o.shared, o.OnEvent = environment.Merge(t.request.Env), t.allowed, t.observe
 	var verdict brief.Verdict
-	if o, err = t.night.reviewOptions(o, t.brief.Review(base, diff, whole), &verdict); err != nil {
+	if o, err = t.work.reviewOptions(o, t.brief.Review(base, diff, whole), &verdict); err != nil {
 		return err
 	}
 	o.Name = runName("review of", t.ID)

@@ -49,13 +49,13 @@ func (t *taskRun) run(ctx context.Context) (err error) {
 }
 
 func (t *taskRun) prepare(ctx context.Context) error {
-	n, last := t.night, t.attempt.Last
-	using := n.usingGit(ctx)
+	work, last := t.work, t.attempt.Last
+	using := work.usingGit(ctx)
 	// A branch that has nothing would hold the task back at an old commit.
 	if err := t.dropBranch(using); err != nil {
 		return err
 	}
-	into, _ := n.destination.Start()
+	into, _ := work.destination.Start()
 	t.brief = brief.Task{ID: t.ID, Title: t.Title, Body: t.Body, URL: t.URL, Branch: t.Branch, Into: into, Notes: t.attempt.Notes,
 		Outcome: last.Outcome, Reason: strings.TrimSpace(last.Reason + "\n" + last.Output)}
 	base, tip, err := t.change(ctx, t.target)
@@ -77,11 +77,11 @@ func (t *taskRun) prepare(ctx context.Context) error {
 		return err
 	}
 
-	text := t.brief.Prompt(n.Run.Check)
-	if n.Run.PromptFile != "" {
+	text := t.brief.Prompt(work.Run.Check)
+	if work.Run.PromptFile != "" {
 		text = t.brief.Text()
 	}
-	o, err := n.taskOptions(t.ID, text)
+	o, err := work.taskOptions(t.ID, text)
 	o.Name, o.Branch, o.Into, o.shared, o.OnEvent = runName("task", t.ID), t.Branch, t.target, t.allowed, t.observe
 	t.request = newRequest(toIterate, o)
 	t.request.landing = &landing{message: t.message}
@@ -140,7 +140,7 @@ func (t *taskRun) message(soFar *Result) mergeMessage {
 
 // observe keeps the task's records up to date, so that a kill loses little of them.
 func (t *taskRun) observe(e event.Event) {
-	ledger, memory := t.night.ledger, &t.attempt.Memory
+	ledger, memory := t.work.ledger, &t.attempt.Memory
 	switch e.Kind {
 	case event.KindStart:
 		t.result.RunIDs = append(t.result.RunIDs, e.RunID)

@@ -16,24 +16,24 @@ import (
 // that a job which runs each night does not pay for it for ever.
 const maxRefusals = 3
 
-// assignment is one task of a night, for one goroutine at a time.
+// assignment is one task of a work, for one goroutine at a time.
 type assignment struct {
 	Task
-	night *night
+	work  *liveWork
 	repo  *git.Repo
 	needs []*assignment
 
 	result TaskResult
 	// attempt is set during a turn.
 	attempt *attempt.Attempt
-	// hadTurn is not set by one that the end of the night has cut off.
+	// hadTurn is not set by one that the end of the work has cut off.
 	hadTurn bool
 	// unconfirmed is set if the branch is empty, and only silence says that this is right.
 	unconfirmed bool
 }
 
-func newAssignment(n *night, task Task) *assignment {
-	t := &assignment{Task: task, night: n, repo: n.backlog.project.Repo, hadTurn: task.State == TaskDone || task.State == TaskStuck}
+func newAssignment(work *liveWork, task Task) *assignment {
+	t := &assignment{Task: task, work: work, repo: work.backlog.project.Repo, hadTurn: task.State == TaskDone || task.State == TaskStuck}
 	t.result = TaskResult{ID: t.ID, Title: t.Title, URL: t.URL, DependsOn: t.DependsOn, Branch: t.Branch, Outcome: OutcomeNotStarted, Reason: t.Reason}
 	if t.State == TaskDone {
 		t.doneEarlier(t.Commit)
@@ -58,9 +58,9 @@ func (t *assignment) gather(wanted map[*assignment]bool) {
 
 // foresee looks at a task without taking it. In a dry run, it says what would become of it.
 func (t *assignment) foresee(ctx context.Context) error {
-	n := t.night
-	commit, err := n.destination.Landed(n.usingGit(ctx), t.parcel())
-	if t.result.Commit = commit; err != nil || !n.DryRun {
+	work := t.work
+	commit, err := work.destination.Landed(work.usingGit(ctx), t.parcel())
+	if t.result.Commit = commit; err != nil || !work.DryRun {
 		return err
 	}
 	if commit != "" {
@@ -105,18 +105,18 @@ func (t *assignment) turn(ctx context.Context, worker int) schedule.Verdict {
 	if !t.result.StartedAt.IsZero() && t.result.EndedAt.IsZero() {
 		t.result.EndedAt = time.Now()
 	}
-	t.night.ledger.put(t.result)
+	t.work.ledger.put(t.result)
 	// What is not pushed yet is still there to build on, but not what has no pull request.
-	if t.result.Done() || t.undelivered() && !t.night.PR {
+	if t.result.Done() || t.undelivered() && !t.work.PR {
 		return schedule.Done
 	}
 	return schedule.Stopped
 }
 
 func (t *assignment) advance(ctx context.Context, worker int) error {
-	n := t.night
+	work := t.work
 	// Another process may have had it since it was listed.
-	commit, done, err := n.backlog.tracker.Recorded(n.usingGit(ctx), t.origin.task)
+	commit, done, err := work.backlog.tracker.Recorded(work.usingGit(ctx), t.origin.task)
 	if err != nil || done {
 		t.doneEarlier(commit)
 		return err
@@ -132,16 +132,16 @@ func (t *assignment) advance(ctx context.Context, worker int) error {
 	switch last := t.attempt.Last; {
 	case err != nil:
 		return err
-	case n.Retry != "" && n.Retry != t.ID:
+	case work.Retry != "" && work.Retry != t.ID:
 		t.result.Reason = "it is not done yet: run `sandcastle work`"
 		return nil
-	case t.awaitsPerson(t.attempt.Memory, tip), n.Retry == "" && last.At.After(n.ledger.began):
+	case t.awaitsPerson(t.attempt.Memory, tip), work.Retry == "" && last.At.After(work.ledger.began):
 		t.adopt(last)
 		return nil
 	}
 	t.result.Worker, t.result.StartedAt = worker, time.Now()
 	t.set(OutcomeRunning, "")
-	if err := t.work(ctx); err != nil || !t.result.Done() || t.unconfirmed {
+	if err := t.try(ctx); err != nil || !t.result.Done() || t.unconfirmed {
 		return err
 	}
 	return t.deliver(ctx)
@@ -154,12 +154,12 @@ func isVerdict(outcome Outcome) bool {
 
 // tip is the commit of the task's branch, if that exists.
 func (t *assignment) tip(ctx context.Context) (string, error) {
-	return t.repo.Resolve(t.night.usingGit(ctx), git.BranchRef(t.Branch))
+	return t.repo.Resolve(t.work.usingGit(ctx), git.BranchRef(t.Branch))
 }
 
 // awaitsPerson is true of a task that would only end as it did, until somebody does something.
 func (t *assignment) awaitsPerson(memory attempt.Memory, tip string) bool {
-	return memory.Waits && t.night.Retry != t.ID && memory.Text == attempt.Digest(t.Title, t.Body) && (tip == memory.Last.Tip || memory.Last.Tip == "")
+	return memory.Waits && t.work.Retry != t.ID && memory.Text == attempt.Digest(t.Title, t.Body) && (tip == memory.Last.Tip || memory.Last.Tip == "")
 }
 
 func (t *assignment) adopt(last attempt.Ending) {
@@ -168,7 +168,7 @@ func (t *assignment) adopt(last attempt.Ending) {
 
 func (t *assignment) set(outcome Outcome, reason string) {
 	t.result.Outcome, t.result.Reason = outcome, reason
-	t.night.ledger.put(t.result)
+	t.work.ledger.put(t.result)
 }
 
 func (t *assignment) warn(err error) {
@@ -184,13 +184,13 @@ func (t *assignment) fail(ctx context.Context, err error) {
 	}
 }
 
-// cutOff reports whether err is the end of the whole night, and no fault of the task's.
+// cutOff reports whether err is the end of the whole work, and no fault of the task's.
 func (t *assignment) cutOff(ctx context.Context, err error) bool {
-	stopped := t.night.stopped(ctx)
+	stopped := t.work.stopped(ctx)
 	return stopped != nil && (errors.Is(err, stopped) || errors.Is(err, context.Canceled))
 }
 
-// explainWait says why a task had no turn, and reports whether that is the night's end.
+// explainWait says why a task had no turn, and reports whether that is the work's end.
 func (t *assignment) explainWait(stopped error) bool {
 	if t.hadTurn || t.result.Outcome != OutcomeNotStarted {
 		return !t.hadTurn

@@ -24,7 +24,7 @@ func (t *taskRun) judge(ctx context.Context, err error) error {
 	tree, result, memory := t.worktree.tree, t.log.result, &t.attempt.Memory
 	words, _ := t.log.words.Text()
 	question, asked := brief.Question(words, t.log.redact(t.request.job.asked))
-	if asked && (err == nil || errors.As(err, new(*AgentError)) && t.night.stopped(ctx) == nil) {
+	if asked && (err == nil || errors.As(err, new(*AgentError)) && t.work.stopped(ctx) == nil) {
 		return t.settle(OutcomeBlocked, question)
 	}
 	if err != nil {
@@ -53,7 +53,7 @@ func (t *taskRun) judge(ctx context.Context, err error) error {
 		return t.settle(OutcomeNoChange, "")
 	}
 	memory.Finished = tip
-	if err := t.attempt.Save(); err != nil || !t.night.Review || memory.Approved == tip {
+	if err := t.attempt.Save(); err != nil || !t.work.Review || memory.Approved == tip {
 		return err
 	}
 	return t.review(ctx, base, tip)
@@ -79,7 +79,7 @@ func (t *taskRun) take(run *Result) {
 // absorb adds to the task's result what adds up over its runs and reviews.
 func (t *assignment) absorb(run *Result) {
 	for _, warning := range run.Warnings {
-		if !t.night.ledger.hasWarned(warning) {
+		if !t.work.ledger.hasWarned(warning) {
 			t.warn(errors.New(warning))
 		}
 	}
