@@ -15,6 +15,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core/internal/environment"
 	"github.com/sandcastle-go/sandcastle/core/internal/redact"
+	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
@@ -26,6 +27,8 @@ type host struct{ dir string }
 
 // plainOutput overrides the settings with which gh and bd would dress up their JSON.
 var plainOutput = []string{"NO_COLOR=1", "CLICOLOR_FORCE=0", "GH_FORCE_TTY=", "GH_NO_UPDATE_NOTIFIER=1", "BD_JSON_ENVELOPE=0"}
+
+var errTooMuch = fmt.Errorf("it printed more than the limit of %d MiB: narrow the backlog", maxText>>20)
 
 // tool runs a program from the PATH, but never one that an agent could have written.
 func (h host) tool(ctx context.Context, name string, args ...string) ([]byte, error) {
@@ -43,10 +46,9 @@ func (h host) shell(ctx context.Context, command string, env ...string) ([]byte,
 }
 
 func (h host) run(ctx context.Context, shown string, env []string, program string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	secrets := redact.New(environment.Secrets(nil, nil, environment.Host()))
-	stdout, stderr := &bounded{overflow: cancel}, tail.New(4<<10)
+	var printed bytes.Buffer
+	stdout, stderr := &capped.Writer{To: &printed, Limit: maxText, Err: errTooMuch}, tail.New(4<<10)
 
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.dir, stdout, stderr
@@ -60,28 +62,15 @@ func (h host) run(ctx context.Context, shown string, env []string, program strin
 
 	err := cmd.Run()
 	switch {
+	case stdout.Offered > stdout.Limit:
+		return nil, fmt.Errorf("`%s`: %w", secrets.String(shown), errTooMuch)
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("`%s`: %w", secrets.String(shown), context.Cause(ctx))
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return stdout.data.Bytes(), nil
+		return printed.Bytes(), nil
 	}
 	if stderr.String() == "" { // bd, for one, prints its errors as JSON.
-		_, _ = stderr.Write(stdout.data.Bytes())
+		_, _ = stderr.Write(printed.Bytes())
 	}
 	return nil, errors.New(strings.TrimSpace(secrets.String(fmt.Sprintf("`%s` failed (%v)\n%s", shown, err, stderr))))
-}
-
-// bounded keeps up to maxText, and stops the program that prints more.
-type bounded struct {
-	data     bytes.Buffer
-	overflow func(error)
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.data.Len()+len(p) > maxText {
-		err := fmt.Errorf("it printed more than the limit of %d MiB: narrow the backlog", maxText>>20)
-		b.overflow(err)
-		return 0, err
-	}
-	return b.data.Write(p)
 }

@@ -17,7 +17,7 @@ func TestTheLimitsOnTasks(t *testing.T) {
 	}, "10000 tasks", "narrow the backlog")
 	bothsides.Refused(t, maxID, func(n int) error { return checkItems([]item{{ID: strings.Repeat("x", n)}}) }, "at most 255 bytes")
 	bothsides.Refused(t, maxText, func(n int) error {
-		_, err := (&bounded{overflow: func(error) {}}).Write(make([]byte, n))
+		_, err := host{t.TempDir()}.shell(t.Context(), fmt.Sprintf("head -c %d /dev/zero", n))
 		return err
 	}, "64 MiB", "narrow the backlog")
 }
