@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/internal/attachment"
-	"github.com/sandcastle-go/sandcastle/core/internal/gate"
+	"github.com/sandcastle-go/sandcastle/core/internal/door"
 	"github.com/sandcastle-go/sandcastle/core/internal/terminal"
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
@@ -24,7 +24,7 @@ import (
 type DetachedSandbox struct {
 	acquired *acquisition
 	hold     *attachment.Hold
-	gate     *gate.Gate
+	door     *door.Door
 	network  network
 
 	closing  sync.Once
@@ -34,7 +34,7 @@ type DetachedSandbox struct {
 var _ sdk.Executor = (*DetachedSandbox)(nil)
 
 func newDetachedSandbox(a *acquisition, hold *attachment.Hold) *DetachedSandbox {
-	return &DetachedSandbox{acquired: a, hold: hold, gate: gate.New()}
+	return &DetachedSandbox{acquired: a, hold: hold, door: door.New()}
 }
 
 // Reference is the text to store for a later [Acquire]. It has no secret and no
@@ -75,13 +75,13 @@ func (s *DetachedSandbox) Interactive(ctx context.Context, cmd sdk.Command, at *
 }
 
 func (s *DetachedSandbox) exec(ctx context.Context, start *pb.ExecStart, stdio wire.Stdio) (*pb.ExecExit, error) {
-	ctx, leave, err := s.gate.Enter(ctx, false)
+	ctx, leave, err := s.door.Enter(ctx, false)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox: %w", err)
 	}
 	defer leave()
 	start.Env = append(wire.Bytes(s.acquired.env.List()), start.GetEnv()...)
-	stdio.Stdout, stdio.Stderr = gate.Writer(ctx, stdio.Stdout), gate.Writer(ctx, stdio.Stderr)
+	stdio.Stdout, stdio.Stderr = door.Writer(ctx, stdio.Stdout), door.Writer(ctx, stdio.Stderr)
 	exit, err := s.hold.Exec(ctx, start, stdio)
 	nameShortages(exit, s.acquired.notify)
 	if pluginhost.Lost(err) {
@@ -103,7 +103,7 @@ func (s *DetachedSandbox) Extend(ctx context.Context, lifetime time.Duration) (t
 
 // withCapability makes a call that needs a capability of the provider's.
 func withCapability[T any](ctx context.Context, s *DetachedSandbox, has bool, lack string, call func(context.Context) (T, error)) (none T, err error) {
-	ctx, leave, err := s.gate.Enter(ctx, false)
+	ctx, leave, err := s.door.Enter(ctx, false)
 	if err != nil {
 		return none, fmt.Errorf("the sandbox: %w", err)
 	}
@@ -118,7 +118,7 @@ func withCapability[T any](ctx context.Context, s *DetachedSandbox, has bool, la
 // A second Close returns the same. It finishes even if ctx has ended.
 func (s *DetachedSandbox) Close(ctx context.Context) error {
 	s.closing.Do(func() {
-		s.gate.Close()
+		s.door.Close()
 		s.network.close()
 		s.closeErr = s.hold.Release(ctx)
 		s.acquired.close()

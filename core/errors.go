@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandcastle-go/sandcastle/core/internal/gate"
+	"github.com/sandcastle-go/sandcastle/core/internal/door"
 	"github.com/sandcastle-go/sandcastle/core/internal/sessions"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/watchdog"
@@ -17,10 +17,10 @@ import (
 var (
 	// ErrBusy is wrapped by the error for a second run in a [Sandbox], or a second
 	// run or sandbox in a [Worktree].
-	ErrBusy = gate.ErrBusy
+	ErrBusy = door.ErrBusy
 	// ErrClosed is wrapped by the error for using either after Close, and is the
 	// cause with which Close cancels what is still running.
-	ErrClosed = gate.ErrClosed
+	ErrClosed = door.ErrClosed
 	// ErrNoSession is wrapped by the error for a session that is not in a store.
 	ErrNoSession = sessions.ErrNotFound
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
-	"github.com/sandcastle-go/sandcastle/core/internal/gate"
+	"github.com/sandcastle-go/sandcastle/core/internal/door"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -55,7 +55,7 @@ type Sandbox struct {
 	live *liveSandbox
 	// life is the record of the sandbox itself, as a run that lasts until Close.
 	life *runLog
-	gate *gate.Gate
+	door *door.Door
 	// agents keep their plugins running between runs.
 	agents map[string]*provider
 	// leaveWorktree is set if the worktree is not the sandbox's own.
@@ -86,7 +86,7 @@ func (w *Worktree) CreateSandbox(ctx context.Context, options SandboxOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	ctx, leave, err := w.gate.Enter(ctx, true)
+	ctx, leave, err := w.door.Enter(ctx, true)
 	if err != nil {
 		return nil, fmt.Errorf("the worktree: %w", err)
 	}
@@ -102,12 +102,12 @@ func (w *Worktree) CreateSandbox(ctx context.Context, options SandboxOptions) (*
 		return nil, err
 	}
 	// What goes wrong then is in the sandbox's log, and what its own Close returns.
-	w.gate.OnClose(func() { _, _ = s.Close(context.WithoutCancel(ctx)) })
+	w.door.OnClose(func() { _, _ = s.Close(context.WithoutCancel(ctx)) })
 	return s, nil
 }
 
 func newSandbox(w *heldWorktree, r *request, log *runLog) *Sandbox {
-	return &Sandbox{live: &liveSandbox{worktree: w, request: r}, life: log, gate: gate.New(), agents: map[string]*provider{}}
+	return &Sandbox{live: &liveSandbox{worktree: w, request: r}, life: log, door: door.New(), agents: map[string]*provider{}}
 }
 
 func (s *Sandbox) created(ctx context.Context) (*Sandbox, error) {
@@ -143,7 +143,7 @@ func (s *Sandbox) do(ctx context.Context, purpose purpose, options RunOptions) (
 	if err != nil {
 		return r.unstarted(ctx, err)
 	}
-	ctx, leave, err := s.gate.Enter(ctx, true)
+	ctx, leave, err := s.door.Enter(ctx, true)
 	if err != nil {
 		return r.unstarted(ctx, fmt.Errorf("the sandbox: %w", err))
 	}
@@ -180,12 +180,12 @@ func (s *Sandbox) keepAgent(r *request) {
 // Any number may run at once, also beside a run. A code other than 0 is no error.
 // What it commits reaches the branch at the next run, or at Close.
 func (s *Sandbox) Exec(ctx context.Context, cmd sdk.Command) (sdk.Exit, error) {
-	ctx, leave, err := s.gate.Enter(ctx, false)
+	ctx, leave, err := s.door.Enter(ctx, false)
 	if err != nil {
 		return sdk.Exit{}, fmt.Errorf("the sandbox: %w", err)
 	}
 	defer leave()
-	cmd.Stdout, cmd.Stderr = gate.Writer(ctx, cmd.Stdout), gate.Writer(ctx, cmd.Stderr)
+	cmd.Stdout, cmd.Stderr = door.Writer(ctx, cmd.Stdout), door.Writer(ctx, cmd.Stderr)
 	exit, err := s.live.exec(ctx, s.live.env(s.live.request, 0), execStartOf(cmd), stdioOf(cmd))
 	return exitOf(exit), err
 }
@@ -198,7 +198,7 @@ func (s *Sandbox) Close(ctx context.Context) (*Result, error) { return s.close(c
 
 func (s *Sandbox) close(ctx context.Context, cause error) (*Result, error) {
 	return s.end.once(func() (*Result, error) {
-		s.gate.Close()
+		s.door.Close()
 		defer s.live.request.close()
 		for _, agent := range s.agents {
 			defer agent.close()

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
-	"github.com/sandcastle-go/sandcastle/core/internal/gate"
+	"github.com/sandcastle-go/sandcastle/core/internal/door"
 	"github.com/sandcastle-go/sandcastle/core/internal/mergequeue"
 )
 
@@ -54,7 +54,7 @@ type Worktree struct {
 	held *heldWorktree
 	// life is the record of the worktree itself, as a run that lasts until Close.
 	life *runLog
-	gate *gate.Gate
+	door *door.Door
 	end  ending
 }
 
@@ -72,7 +72,7 @@ func CreateWorktree(ctx context.Context, options WorktreeOptions) (*Worktree, er
 	if err != nil {
 		return nil, errorOf(w.end(ctx, log, err, true))
 	}
-	return &Worktree{held: w, life: log, gate: gate.New()}, nil
+	return &Worktree{held: w, life: log, door: door.New()}, nil
 }
 
 // Path is the worktree's folder on the host.
@@ -96,7 +96,7 @@ func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) 
 	if err != nil {
 		return r.unstarted(ctx, err)
 	}
-	ctx, leave, err := w.gate.Enter(ctx, true)
+	ctx, leave, err := w.door.Enter(ctx, true)
 	if err != nil {
 		return r.unstarted(ctx, fmt.Errorf("the worktree: %w", err))
 	}
@@ -114,7 +114,7 @@ func (w *Worktree) do(ctx context.Context, purpose purpose, options RunOptions) 
 // It waits for OnEvent, which therefore must not call it.
 func (w *Worktree) Close(ctx context.Context) (*Result, error) {
 	return w.end.once(func() (*Result, error) {
-		w.gate.Close()
+		w.door.Close()
 		held, r := w.held, w.held.request
 		held.tree.NextRun()
 		held.tree.WarnTo(w.life.warn)

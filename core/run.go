@@ -1,6 +1,9 @@
 package core
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // Run is the whole life of one job: it opens a worktree, makes a sandbox, runs
 // the agent, lands its commits, and cleans up.
@@ -41,11 +44,13 @@ func once(ctx context.Context, r *request) (*Result, error) {
 // inWorktree checks a request, claims its worktree, and records work as a run. However
 // that ends, the worktree is removed or preserved, and the request closed.
 func inWorktree(ctx context.Context, r *request, work func(context.Context, *heldWorktree, *runLog) error) (*Result, error) {
-	defer r.close()
+	closePlugins := sync.OnceFunc(r.close)
+	defer closePlugins()
 	w, log, err := begin(ctx, r)
 	if err != nil {
 		return r.unstarted(ctx, err)
 	}
 	err = log.while(ctx, func(ctx context.Context) error { return work(ctx, w, log) })
+	go closePlugins()
 	return w.end(ctx, log, err, false)
 }

@@ -88,7 +88,7 @@ func (s sandboxSessions) WriteSession(ctx context.Context, id string, from io.Re
 
 // move may run beside an agent's turn, and shares nothing with that.
 func (s sandboxSessions) move(ctx context.Context, id string, command func(*pb.LocateSessionResponse) *pb.ExecStart, from io.Reader, to io.Writer) error {
-	ctx, leave, err := s.sandbox.gate.Enter(ctx, false)
+	ctx, leave, err := s.sandbox.door.Enter(ctx, false)
 	if err != nil {
 		return fmt.Errorf("the sandbox: %w", err)
 	}
