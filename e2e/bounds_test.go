@@ -260,7 +260,7 @@ func TestBoundsOfTheServer(t *testing.T) {
 	s := w.serve("--jobs", "1000", "--max-queued", "1000")
 	defer s.end()
 	try := func(request, body string, headers ...string) error {
-		response := s.open(request, body, headers...) //nolint:bodyclose // readAll does.
+		response := s.open(request, body, headers...)
 		if text := s.readAll(response); response.StatusCode >= http.StatusBadRequest {
 			return errors.New(string(text))
 		}

@@ -3,12 +3,15 @@ package pluginhost
 import (
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sandcastle-go/sandcastle/internal/bothsides"
+	"github.com/sandcastle-go/sandcastle/internal/testenv"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
@@ -37,4 +40,20 @@ func TestTheLimitOnAnAgentsCommands(t *testing.T) {
 		}
 		return err
 	}, "256 commands", "wait")
+}
+
+func TestTheLimitOnAMessage(t *testing.T) {
+	plugin := Probe(t.Context(), Location{Path: filepath.Join(testenv.Bin(t), "sandcastle-plugin-none")}, Place{})
+	if plugin.Err != nil {
+		t.Fatal(plugin.Err)
+	}
+	defer plugin.Close()
+	provider := plugin.Providers[0]
+	padded := func(n int) []byte { return []byte("{}" + strings.Repeat(" ", n-2)) }
+	const near = wire.MaxMessage - 1<<20
+	envelope := proto.Size(&pb.ValidateRequest{Config: provider.config(padded(near))}) - near
+	bothsides.Refused(t, wire.MaxMessage, func(n int) error {
+		_, err := provider.Validate(t.Context(), padded(n-envelope))
+		return err
+	}, "4194304")
 }

@@ -53,6 +53,22 @@ func survey(t *testing.T, top string) map[string]string {
 	return found
 }
 
+// furnished has the folder "to", with a repository and with links to the folder beside it.
+func furnished(t *testing.T) string {
+	top := t.TempDir()
+	to, beside := filepath.Join(top, "to"), filepath.Join(top, "beside")
+	for _, err := range []error{
+		os.MkdirAll(to+"/.git", 0o777), os.Mkdir(beside, 0o777),
+		os.WriteFile(to+"/.git/config", []byte("mine"), 0o666), os.WriteFile(beside+"/f", []byte("private"), 0o666),
+		os.Symlink("../beside", to+"/door"), os.Symlink("../beside/f", to+"/window"),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return top
+}
+
 func FuzzUnpack(f *testing.F) {
 	for _, entries := range []string{
 		"0 f", "5 .;5 a;0 a/f;2 a/l ../a/f;1 h a/f;3 null", "5 .;0 ../beside/f", "5 .;5 door;0 door/f", "5 .;0 window",
@@ -62,17 +78,8 @@ func FuzzUnpack(f *testing.F) {
 		f.Add(entries, uint16(1534))
 	}
 	f.Fuzz(func(t *testing.T, entries string, cut uint16) {
-		top := t.TempDir()
-		to, beside := filepath.Join(top, "to"), filepath.Join(top, "beside")
-		for _, err := range []error{
-			os.MkdirAll(to+"/.git", 0o777), os.Mkdir(beside, 0o777),
-			os.WriteFile(to+"/.git/config", []byte("mine"), 0o666), os.WriteFile(beside+"/f", []byte("private"), 0o666),
-			os.Symlink("../beside", to+"/door"), os.Symlink("../beside/f", to+"/window"),
-		} {
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
+		top := furnished(t)
+		to := filepath.Join(top, "to")
 		before, data, bounds := survey(t, top), tarOf(entries), limits{bytes: 12, entries: 8, depth: 3}
 		tally, _ := unpack(bytes.NewReader(data[:max(0, len(data)-int(cut))]), top, "to", bounds)
 		if tally.Bytes > bounds.bytes || tally.Files > bounds.entries {

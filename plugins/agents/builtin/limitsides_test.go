@@ -50,7 +50,7 @@ func TestTheLimitOnAPrompt(t *testing.T) {
 }
 
 func TestTheLimitsOnSubagents(t *testing.T) {
-	onEachStage(t, func(t *testing.T, s *stage) {
+	onEachStage(t, func(_ *testing.T, s *stage) {
 		s.child = func(string, script.Request) script.Reply { return script.Say("Done.") }
 		s.open()
 		group := func(name, tasks int) string {

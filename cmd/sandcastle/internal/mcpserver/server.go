@@ -90,11 +90,12 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 	case err = <-served:
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil || err == nil:
 		err = nil
-	} else if err != nil && strings.Contains(err.Error(), "maximum line length") { // The SDK exports no such error.
+	case strings.Contains(err.Error(), "maximum line length"): // The SDK exports no such error.
 		err = fmt.Errorf("the client sent a message above the limit of %d MiB: have it send less in one call", maxMessageBytes>>20)
-	} else if err != nil {
+	default:
 		err = fmt.Errorf("the connection to the client is broken: %w", err)
 	}
 	return errors.Join(err, s.bench.end(ctx))
