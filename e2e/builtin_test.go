@@ -46,9 +46,13 @@ func (w *world) serveModel(replies ...script.Reply) *hostModel {
 }
 
 func (m *hostModel) says(replies ...script.Reply) *hostModel {
+	return m.answers(script.InOrder(replies...))
+}
+
+func (m *hostModel) answers(reply func(script.Request) script.Reply) *hostModel {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reply = script.InOrder(replies...)
+	m.reply = reply
 	return m
 }
 

@@ -19,12 +19,12 @@ func TestARunWaitsForItsSubagents(t *testing.T) {
 		script.Use("start_subagents", `{"group": "notes", "tasks": [{"prompt": "Write them.", "agent": "writer"}]}`),
 		script.Say("Waiting."), script.Run("git add notes && git commit -qm notes"), finished)
 	child := script.InOrder(script.Use("write_file", `{"path": "notes", "content": "signed"}`), script.Say("They are written."))
-	m.reply = func(request script.Request) script.Reply {
+	m.answers(func(request script.Request) script.Reply {
 		if strings.HasSuffix(request.System, "Write the notes.") {
 			return child(request)
 		}
 		return parent(request)
-	}
+	})
 	w.runBuiltin("Ship it.", "--agent-opt", "max_subagents=1").merged(1).done("odd.md is left out")
 	w.expect("cat notes", "signed")
 	contains(t, m.told(), "Sign the notes.", `"status":"completed","output":"They are written."`)
