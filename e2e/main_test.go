@@ -11,8 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/sandcastle-go/sandcastle/internal/testenv"
 )
 
@@ -28,8 +26,9 @@ func TestMain(m *testing.M) {
 	err := isolate()
 	code := 0
 	if err == nil {
-		code = m.Run()
-		err = goleak.Find()
+		if code = m.Run(); code == 0 {
+			err = libraryLeaks()
+		}
 	}
 	if err = errors.Join(err, os.RemoveAll(shared)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -38,19 +37,25 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// isolate gives this process, in which the library's tests run, a home of its own
-// and none of the user's keys.
+// isolate gives this process, in which the library's tests run, a home and a temporary
+// folder of its own, and none of the user's keys.
 func isolate() (err error) {
 	if shared, err = os.MkdirTemp("", "sandcastle-e2e-"); err != nil {
 		return err
 	}
+	temp, err := newTempFolder()
+	if err != nil {
+		return err
+	}
 	os.Clearenv()
 	for _, entry := range startingEnv {
-		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "SANDCASTLE_TEST_") || name == "TMPDIR" {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "SANDCASTLE_TEST_") {
 			_ = os.Setenv(name, value)
 		}
 	}
 	_ = os.Setenv("HOME", shared)
+	_ = os.Setenv("TMPDIR", temp)
+	_ = os.Setenv("GOTMPDIR", filepath.Dir(shared)) // for each test's own folder
 	_ = os.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin")
 	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	_ = os.Setenv("DOCKER_HOST", cmp.Or(os.Getenv("SANDCASTLE_TEST_DOCKER_HOST"), noEngine()))

@@ -126,7 +126,7 @@ func TestClaudeCodeGoesOnInItsSessionAfterAKill(t *testing.T) {
 
 // SANDCASTLE_TEST_KILLS makes it longer, and SANDCASTLE_TEST_SEED changes its moments.
 func TestKillsAtAnyMomentLoseAndRepeatNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t).killedAtRandom()
 	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("SANDCASTLE_TEST_KILLS"), "12"))
 	seed, _ := strconv.ParseUint(os.Getenv("SANDCASTLE_TEST_SEED"), 10, 64)
 	random := rand.New(rand.NewPCG(seed, 7))

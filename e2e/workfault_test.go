@@ -36,7 +36,7 @@ func TestWorkSurvivesKills(t *testing.T) {
 	must(t, err)
 	for sandbox, s := range map[string]storm{"native": {tasks: 6, jobs: 4, kills: 6}, "docker": {tasks: 3, jobs: 3, kills: 3}} {
 		t.Run(sandbox, func(t *testing.T) {
-			if s.world, s.dice = newWorld(t), rand.New(rand.NewPCG(seed, 0)); sandbox == "docker" {
+			if s.world, s.dice = newWorld(t).killedAtRandom(), rand.New(rand.NewPCG(seed, 0)); sandbox == "docker" {
 				s.withDocker()
 			}
 			if long := os.Getenv("SANDCASTLE_TEST_KILLS"); long != "" {

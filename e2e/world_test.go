@@ -46,6 +46,7 @@ func newSerialWorld(t testing.TB) *world {
 	w := &world{t: t, dir: dir, home: filepath.Join(dir, "home"), repo: filepath.Join(dir, "home", "repo")}
 	w.env = []string{"HOME=" + w.home, "PATH=/usr/local/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + dir,
 		"DOCKER_HOST=" + noEngine(), "CONTAINER_HOST=" + noEngine()}
+	w.forbidLeaks()
 	w.write("../.gitconfig", gitconfig)
 	w.write("../.config/git/ignore", ".go-on\n")
 	w.write("a.txt", "a\n")

@@ -29,7 +29,8 @@ func (f fault) pick(name fault, wrong, right string) string {
 // that is named after its fault.
 func TestMain(m *testing.M) {
 	if os.Getenv(wire.Handshake.MagicCookieKey) == "" {
-		os.Exit(m.Run())
+		testenv.Main(m)
+		return
 	}
 	dir, name := filepath.Split(os.Args[0])
 	f := fault(name)

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
+	testenv.Main(m)
 }
 
 // Each of these prints [value].
