@@ -31,7 +31,8 @@ type LoggedEvent struct {
 }
 
 // Events returns a run's events in order. An error is the last item. A run that has been
-// resumed has a start and an end for each time.
+// resumed has a start and an end for each time. Where the log is damaged, a warning stands
+// for the events that are missing.
 func (rs *Records) Events(ctx context.Context, id string, options EventOptions) iter.Seq2[LoggedEvent, error] {
 	return func(yield func(LoggedEvent, error) bool) {
 		if err := rs.readEvents(ctx, id, options, func(e LoggedEvent) bool { return yield(e, nil) }); err != nil {
@@ -55,6 +56,7 @@ func (rs *Records) readEvents(ctx context.Context, id string, options EventOptio
 	for more := options.Follow; ctx.Err() == nil; {
 		switch e, err := reader.Next(); {
 		case err == nil:
+			e.RunID = run.ID // A gap's warning has none.
 			if !yield(LoggedEvent{Event: e, Offset: reader.Offset()}) {
 				return nil
 			}

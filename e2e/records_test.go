@@ -184,3 +184,21 @@ func TestGCClearsAResolutionThatFailed(t *testing.T) {
 	w.sandcastle("discard", begun.RunID).done()
 	w.expectTidy("main", "x")
 }
+
+func TestLogsSaysWhereEventsAreMissing(t *testing.T) {
+	w := newWorld(t)
+	id := w.run("echo first; C f", merge...).merged(1).RunID
+	lacks(t, w.sandcastle("logs", id).done().stdout, "damaged")
+
+	// Two lines in a row are one gap.
+	w.sh(`f=.git/sandcastle/events/` + id + `.jsonl; sed -e '/"kind":"text"/{s/..$//;p;}' $f > ../torn; cat ../torn > $f`)
+	said := w.sandcastle("logs", id).done().stdout
+	equal(t, "the warnings", strings.Count(said, "is damaged"), 1)
+	contains(t, said, "completed")
+
+	var gap core.LoggedEvent
+	must(t, json.Unmarshal([]byte(w.sh(w.program()+" logs --json "+id+" | grep damaged")), &gap))
+	equal(t, "the gap", fmt.Sprint(gap.Kind, " ", gap.RunID, " ", gap.Time.IsZero()), "warning "+id+" false")
+	lacks(t, w.sandcastle("logs", id, "--offset", strconv.FormatInt(gap.Offset, 10)).done().stdout, "run "+id+": ")
+	equal(t, "the run's own warnings", len(recordAs[core.RunDetails](w, "show", id).Result.Warnings), 0)
+}

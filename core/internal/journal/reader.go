@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/core/event"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
@@ -22,7 +23,8 @@ const (
 
 // Reader reads an event log, which may be growing.
 type Reader struct {
-	// Brief leaves out the agent's words, its tools and the notices, unparsed.
+	// Brief leaves out the agent's words, its tools and the notices, unparsed, and
+	// passes over damage in silence.
 	Brief bool
 
 	file *os.File
@@ -30,6 +32,9 @@ type Reader struct {
 	// line is what has come so far of the line at offset.
 	line   []byte
 	offset int64
+	// last is the time of the last event, and inGap is set if only damage has come since.
+	last  time.Time
+	inGap bool
 }
 
 // Read opens an event log at an offset that [Reader.Offset] has given, or 0.
@@ -64,8 +69,8 @@ func seek(file *os.File, offset int64) error {
 // Offset is where reading goes on after the last event.
 func (r *Reader) Offset() int64 { return r.offset }
 
-// Next returns the next event, or io.EOF if there is none as yet. It passes over
-// what a crash or a full disk has left of a line.
+// Next returns the next event, or io.EOF if there is none as yet. A warning, which has
+// no RunID, stands for what a crash or a full disk has left of some lines.
 func (r *Reader) Next() (event.Event, error) {
 	for {
 		part, err := r.in.ReadSlice('\n')
@@ -77,13 +82,27 @@ func (r *Reader) Next() (event.Event, error) {
 		} else if err != nil {
 			return event.Event{}, err
 		}
-		line := r.line
-		r.line, r.offset = line[:0], r.offset+int64(len(line))
+		line, at := r.line, r.offset
+		r.line, r.offset = line[:0], at+int64(len(line))
 		var e event.Event
-		if (!r.Brief || !isBulk(line)) && json.Unmarshal(line, &e) == nil && isWhole(e) {
+		switch {
+		case r.Brief && isBulk(line):
+		case json.Unmarshal(line, &e) == nil && isWhole(e):
+			r.last, r.inGap = e.Time, false
 			return e, nil
+		case !r.Brief && !r.inGap && at > 0 && len(line) > 1: // Neither the header nor an empty line is a loss.
+			r.inGap = true
+			return r.gap(at), nil
 		}
 	}
+}
+
+func (r *Reader) gap(at int64) event.Event {
+	if r.last.IsZero() {
+		r.last = time.Now()
+	}
+	text := fmt.Sprintf("events are missing here: %s is damaged at byte %d, as by a crash or a full disk", r.file.Name(), at)
+	return event.Event{Time: r.last, Kind: event.KindWarning, Text: text}
 }
 
 func isBulk(line []byte) bool {
