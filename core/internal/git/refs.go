@@ -71,7 +71,7 @@ func (r *Repo) Tip(ctx context.Context, ref string) (string, error) {
 // Ref is a ref and what it points to.
 type Ref struct {
 	Name, ID string
-	// Commit is ID, or for a tag the commit that it names; otherwise empty.
+	// Commit is ID, or for a tag the commit that it leads to; otherwise empty.
 	Commit string
 }
 
@@ -84,6 +84,7 @@ func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]Ref, error) {
 	}
 	refs := make([]Ref, strings.Count(out, "\n")+1)
 	var tags []*Ref
+	var ids []string
 	for i, line := range strings.Split(out, "\n") {
 		ref := &refs[i]
 		kind, rest, _ := strings.Cut(line, " ")
@@ -91,30 +92,35 @@ func (r *Repo) Refs(ctx context.Context, prefixes ...string) ([]Ref, error) {
 		case "commit":
 			ref.Commit = ref.ID
 		case "tag":
-			tags = append(tags, ref)
+			tags, ids = append(tags, ref), append(ids, ref.ID)
 		}
 	}
-	return refs, r.peel(ctx, tags)
+	return refs, r.peel(ctx, tags, ids)
 }
 
-// peel sets the Commit of those tags that name one.
-func (r *Repo) peel(ctx context.Context, tags []*Ref) error {
+// peel sets the Commit of those refs whose tag, which has the same place in ids, leads to one.
+func (r *Repo) peel(ctx context.Context, tags []*Ref, ids []string) error {
 	if len(tags) == 0 {
 		return nil
 	}
-	ids := make([]string, len(tags))
-	for i, tag := range tags {
-		ids[i] = tag.ID
-	}
+	var nested []*Ref
+	var inner []string
 	start := make([]byte, len("object \ntype commit\n")+len(ids[0]))
-	return r.ReadObjects(ctx, ids, func(_ string, content io.Reader) (bool, error) {
-		n, _ := io.ReadFull(content, start) // A tag that is shorter names no commit.
-		if id, ok := strings.CutSuffix(string(start[:n]), "\ntype commit\n"); ok {
-			tags[0].Commit = strings.TrimPrefix(id, "object ")
+	err := r.ReadObjects(ctx, ids, func(_ string, content io.Reader) (bool, error) {
+		n, _ := io.ReadFull(content, start) // A tag that is shorter names nothing.
+		switch id, kind, _ := strings.Cut(strings.TrimPrefix(string(start[:n]), "object "), "\ntype "); {
+		case kind == "commit\n":
+			tags[0].Commit = id
+		case strings.HasPrefix(kind, "tag\n"):
+			nested, inner = append(nested, tags[0]), append(inner, id)
 		}
 		tags = tags[1:]
 		return true, nil
 	})
+	if err != nil {
+		return err
+	}
+	return r.peel(ctx, nested, inner)
 }
 
 // RefUpdate moves, makes or deletes a ref.

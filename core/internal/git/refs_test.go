@@ -88,3 +88,19 @@ func TestWhatIsRememberedAnswersOnlyTheSameQuestion(t *testing.T) {
 		clear(changes)
 	}
 }
+
+func TestATagOfATagLeadsToItsCommit(t *testing.T) {
+	f := newFixture(t, `C a; git tag -m m one; git tag -m m two one; git tag -m m three two
+		git tag -m m blob HEAD:a; git tag -m m of-blob blob`)
+	head := f.sh("git rev-parse HEAD")
+	want := map[string]string{"one": head, "two": head, "three": head, "blob": "", "of-blob": ""}
+	refs, err := f.Refs(t.Context(), "refs/tags")
+	if err != nil || len(refs) != len(want) {
+		t.Fatalf("got %v (%v)", refs, err)
+	}
+	for _, ref := range refs {
+		if commit := want[strings.TrimPrefix(ref.Name, "refs/tags/")]; ref.Commit != commit {
+			t.Errorf("%s leads to %q, want %q", ref.Name, ref.Commit, commit)
+		}
+	}
+}
