@@ -58,7 +58,8 @@ type AcquireOptions struct {
 
 	// OnNotice gets what a person should know, such as what is taking long.
 	OnNotice func(text string)
-	Trust    bool
+	// Trust is as in [RunOptions].
+	Trust bool
 }
 
 func (o AcquireOptions) validate() error {

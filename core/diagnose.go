@@ -62,10 +62,10 @@ type DiagnoseOptions struct {
 
 // Diagnose looks at what a run would need, and at every other installed provider.
 // It changes nothing, and fails only if ctx ends.
-func Diagnose(ctx context.Context, which DiagnoseOptions) ([]Finding, error) {
+func Diagnose(ctx context.Context, options DiagnoseOptions) ([]Finding, error) {
 	d := &diagnosis{}
-	options, configErr := configuredOptions(which.Dir, which.Profile)
-	d.request = newRequest(toShell, options)
+	run, configErr := configuredOptions(options.Dir, options.Profile)
+	d.request = newRequest(toShell, run)
 	defer d.request.close()
 
 	version, err := git.Version(ctx, d.request.path("."))

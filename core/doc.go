@@ -22,5 +22,8 @@
 //   - [LoadConfig] turns a repository's config into options, which may need the user's [Trust].
 //   - [Validate], [Describe] and [Diagnose] find what is wrong before anything is made.
 //
+// Beneath this package, event has what a run reports, diff what its commits change, and
+// report what came of a night's work.
+//
 // Everything here is safe for concurrent use, also from several processes.
 package core

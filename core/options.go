@@ -101,7 +101,7 @@ type RunOptions struct {
 	OutputTag string
 	// OutputSchema is a file with the JSON Schema that the output must fit.
 	OutputSchema string
-	// Output, made by [Into], takes the place of OutputSchema.
+	// Output, made by [Into] or [Matching], takes the place of OutputSchema.
 	Output OutputTarget
 	// OutputRetries is how often the agent is asked again for a missing or wrong
 	// output: in the same session, if it has sessions.
@@ -151,9 +151,10 @@ type RunOptions struct {
 }
 
 const (
-	// DefaultCompletionSignal ends the iterations unless other signals are given.
+	// DefaultCompletionSignal ends the iterations unless other signals are given:
+	// <promise>COMPLETE</promise>.
 	DefaultCompletionSignal = completion.Default
-	// MaxPromptBytes is the limit on a prompt, once it is expanded.
+	// MaxPromptBytes is the limit on a prompt, once it is expanded: 32 MiB.
 	MaxPromptBytes = prompt.Limit
 )
 

@@ -9,20 +9,24 @@ import (
 
 // A field is carried by its name, so one that was renamed on one side would be dropped unseen.
 func TestOnlyAnEntryPointsOwnOptionsAreNotCarried(t *testing.T) {
-	for options, want := range map[reflect.Type]string{
-		reflect.TypeFor[SandboxOptions]():  "",
-		reflect.TypeFor[WorktreeOptions](): "",
-		reflect.TypeFor[MergeOptions]():    "AllowProtected",
-		reflect.TypeFor[SolveOptions]():    "Task MaxRetries SandboxTimeout SandboxImage OnStepStart OnStep OnNotice",
+	run := reflect.TypeFor[RunOptions]()
+	for pair, want := range map[[2]reflect.Type]string{
+		{reflect.TypeFor[SandboxOptions](), run}:  "",
+		{reflect.TypeFor[WorktreeOptions](), run}: "",
+		{reflect.TypeFor[MergeOptions](), run}:    "AllowProtected",
+		{reflect.TypeFor[SolveOptions](), run}:    "Task MaxRetries SandboxTimeout SandboxImage OnStepStart OnStep OnNotice",
+
+		{reflect.TypeFor[SandboxQuery](), reflect.TypeFor[AcquireOptions]()}: "Unrecorded",
 	} {
+		options, other := pair[0], pair[1]
 		var own []string
 		for field := range options.Fields() {
-			if same, _ := reflect.TypeFor[RunOptions]().FieldByName(field.Name); field.IsExported() && same.Type != field.Type {
+			if same, _ := other.FieldByName(field.Name); field.IsExported() && same.Type != field.Type {
 				own = append(own, field.Name)
 			}
 		}
 		if got := strings.Join(own, " "); got != want {
-			t.Errorf("%v has %q that a run has not, want %q", options, got, want)
+			t.Errorf("%v has %q that %v has not, want %q", options, got, other, want)
 		}
 	}
 }

@@ -69,7 +69,7 @@ type RunDetails struct {
 // RunFilter chooses among the runs. The zero value is those that are running, and
 // the interrupted ones that nobody has dealt with.
 type RunFilter struct {
-	// All adds the others.
+	// All adds the runs that have ended, or have been dealt with.
 	All bool
 	// Limit, unless 0, is the size of a page, and Before the id of the last run on the page before.
 	Limit  int

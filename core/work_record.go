@@ -13,7 +13,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 )
 
-// ErrNoWork is wrapped by the error of a [LoadWork] that finds no record.
+// ErrNoWork is wrapped by the error of a [LoadWork] or a [StopWork] that finds no record.
 var ErrNoWork = errors.New("there is no record of a `sandcastle work`")
 
 // workEntry is a line of a work's record. It replaces what earlier lines said of the

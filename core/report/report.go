@@ -76,13 +76,13 @@ var (
 
 // Read describes a [core.Work] that has ended, has died or is still going on. It changes
 // nothing. Without such a work, the error wraps [core.ErrNoWork].
-func Read(ctx context.Context, o Options) (*Report, error) {
+func Read(ctx context.Context, options Options) (*Report, error) {
 	ctx = watchdog.With(ctx, watchdog.Limit{After: time.Minute, Cause: errors.New("git hung for a minute")})
-	repo, err := git.Discover(ctx, cmp.Or(o.Dir, "."))
+	repo, err := git.Discover(ctx, cmp.Or(options.Dir, "."))
 	if err != nil {
 		return nil, err
 	}
-	report, err := chooseWorks(ctx, repo, o.WorkID)
+	report, err := chooseWorks(ctx, repo, options.WorkID)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func Read(ctx context.Context, o Options) (*Report, error) {
 			changed++
 		}
 	}
-	diffs := change.Options{Diffs: o.Diffs, MaxDiffBytes: min(maxTaskDiffBytes, maxReportDiffBytes/max(changed, 1))}
+	diffs := change.Options{Diffs: options.Diffs, MaxDiffBytes: min(maxTaskDiffBytes, maxReportDiffBytes/max(changed, 1))}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range report.Tasks {
