@@ -19,6 +19,9 @@ type Result struct {
 	// MergeReason says why they did not.
 	Merge       MergeStatus `json:"merge,omitempty"`
 	MergeReason string      `json:"mergeReason,omitempty"`
+	// NeedsGitMerge is set if they are held for one of the user's git filters or merge
+	// drivers. Sandcastle runs neither, so [Merge] cannot take them, but `git merge` can.
+	NeedsGitMerge bool `json:"needsGitMerge,omitempty"`
 	// MergeCommit is what the target became, if the commits were merged at the run's end.
 	MergeCommit string `json:"mergeCommit,omitempty"`
 	// Resolved is set if an agent resolved a conflict with the target.

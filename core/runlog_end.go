@@ -25,7 +25,7 @@ func (l *runLog) end(ctx context.Context, report worktree.Report, err error) (*R
 	}
 	result.Branch, result.SavedRefs, result.PreservedWorktreePath = report.Branch, report.Saved, report.Preserved
 	result.Merge, result.MergeReason = MergeStatus(report.Outcome.Status), l.redact(report.Outcome.Reason)
-	result.Commits = commitsOf(report.Commits)
+	result.NeedsGitMerge, result.Commits = report.Outcome.NeedsGitMerge, commitsOf(report.Commits)
 	var cut bool
 	if result.Stdout, cut = l.words.Text(); cut {
 		result.Stdout = cutMark + result.Stdout

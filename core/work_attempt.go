@@ -73,7 +73,7 @@ func (t *assignment) remember(ctx context.Context, target string, err error) err
 		result.Outcome, result.Reason = OutcomeFailed, err.Error()
 	}
 	if !cutOff && (!result.Done() || t.unconfirmed) {
-		memory.Last = attempt.Ending{Outcome: string(result.Outcome), Reason: result.Reason, Tip: result.Tip, At: time.Now()}
+		memory.Last = attempt.Ending{Outcome: string(result.Outcome), Reason: result.Reason, NeedsGitMerge: result.NeedsGitMerge, Tip: result.Tip, At: time.Now()}
 		if result.Outcome == OutcomeCheckFailed && result.Check != nil {
 			memory.Last.Output = result.Check.Output
 		}

@@ -47,6 +47,8 @@ type TaskResult struct {
 	Outcome Outcome `json:"outcome"`
 	// Reason explains the outcome. For OutcomeBlocked it is the agent's question.
 	Reason string `json:"reason,omitempty"`
+	// NeedsGitMerge is as in [Result], for OutcomeHeld.
+	NeedsGitMerge bool `json:"needsGitMerge,omitempty"`
 	// Earlier is set if the outcome is that of another [Work], earlier or at the same
 	// time. This one has spent nothing on the task.
 	Earlier bool `json:"earlier,omitempty"`

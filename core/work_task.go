@@ -164,6 +164,7 @@ func (t *assignment) awaitsPerson(memory attempt.Memory, tip string) bool {
 
 func (t *assignment) adopt(last attempt.Ending) {
 	t.result.Outcome, t.result.Reason, t.result.Earlier = Outcome(last.Outcome), last.Reason, true
+	t.result.NeedsGitMerge = last.NeedsGitMerge
 }
 
 func (t *assignment) set(outcome Outcome, reason string) {

@@ -72,7 +72,7 @@ func (t *taskRun) take(run *Result) {
 	t.attempt.Resolved = t.attempt.Resolved || run.Resolved
 	t.absorb(run)
 	if result.Outcome == OutcomeRunning && run.Error == "" {
-		result.Outcome, result.Reason = cmp.Or(gateOutcomes[run.Merge], OutcomeFailed), run.MergeReason
+		result.Outcome, result.Reason, result.NeedsGitMerge = cmp.Or(gateOutcomes[run.Merge], OutcomeFailed), run.MergeReason, run.NeedsGitMerge
 	}
 }
 

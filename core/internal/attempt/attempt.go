@@ -52,6 +52,8 @@ type Memory struct {
 type Ending struct {
 	Outcome string `json:"outcome"`
 	Reason  string `json:"reason,omitempty"`
+	// NeedsGitMerge is set if it was held for one of the user's filters or merge drivers.
+	NeedsGitMerge bool `json:"needsGitMerge,omitempty"`
 	// Output is the end of what a failed check printed.
 	Output string `json:"output,omitempty"`
 	// Tip is where the task's branch stood, if it had commits of its own.

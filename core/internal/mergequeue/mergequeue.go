@@ -34,6 +34,8 @@ const (
 type Outcome struct {
 	Status Status
 	Reason string
+	// NeedsGitMerge is set if what holds them is one of the user's filters or merge drivers.
+	NeedsGitMerge bool
 	// Commit is what the target has become, and Cautions are about what has landed.
 	Commit   string
 	Cautions []string
@@ -191,6 +193,13 @@ func stop(status Status, reason string, paths ...string) *stopped {
 	return &stopped{Status: status, Reason: reason}
 }
 
+// needs holds a merge that only the user's own git can make.
+func needs(program string, paths []string) *stopped {
+	held := stop(Held, "the merge needs a "+program+", which Sandcastle does not run", paths...)
+	held.NeedsGitMerge = true
+	return held
+}
+
 // onto lands the request on the target, provided that this comes to be at base.
 func (l *landing) onto(ctx context.Context, base string, guessed bool) (Outcome, error) {
 	attempt, end := l.place.attempt(ctx, base)
@@ -299,7 +308,7 @@ func (l *landing) candidate(ctx context.Context, current string) (string, error)
 	case err != nil:
 		return "", err
 	case merged.NeedsDriver:
-		return "", stop(Held, "the merge needs a merge driver, which Sandcastle does not run", merged.Conflicts...)
+		return "", needs("merge driver", merged.Conflicts)
 	case merged.Tree == "" && l.InPlace:
 		return "", stop(Blocked, "your commits and the agent's change the same lines", merged.Conflicts...)
 	case merged.Tree == "":

@@ -48,7 +48,7 @@ func (l *landing) vet(ctx context.Context, current, candidate string) error {
 	}
 	filtered, err := l.repo.ForeignFiltered(ctx, candidate, paths)
 	if len(filtered) > 0 {
-		return stop(Held, "the merge needs a filter, which Sandcastle does not run", filtered...)
+		return needs("filter", filtered)
 	}
 	return err
 }

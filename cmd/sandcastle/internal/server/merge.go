@@ -49,6 +49,8 @@ func (q mergeRequest) checkRun(run *core.RunDetails) error {
 		return refusal.Errorf("run %s has nothing to merge: its commits, if it made any, are on %s already", run.RunID, run.TargetBranch)
 	case run.MergedSince:
 		return refusal.Errorf("run %s has nothing to merge: %s has its commits already", run.RunID, run.TargetBranch)
+	case run.Result.NeedsGitMerge && !q.AllowProtected:
+		return refusal.Errorf("run %s is held: %s\nRead its diff, and then take %s with `git merge`", run.RunID, run.Result.MergeReason, run.Result.Branch)
 	case run.Merge == core.MergeHeld && !q.AllowProtected: // The profile may not have the rule that held it.
 		return refusal.Errorf("run %s is held: %s\nRead its diff, and then merge it with allowProtected", run.RunID, run.Result.MergeReason)
 	}

@@ -413,6 +413,7 @@ components:
         limit: {$ref: "#/components/schemas/Limit"}
         merge: {$ref: "#/components/schemas/MergeStatus"}
         mergeReason: {type: string}
+        needsGitMerge: {type: boolean}
         mergeCommit: {type: string}
         resolved: {type: boolean}
         check: {$ref: "#/components/schemas/Check"}
@@ -558,6 +559,7 @@ components:
         dependsOn: {$ref: "#/components/schemas/Strings"}
         outcome: {$ref: "#/components/schemas/Outcome"}
         reason: {type: string}
+        needsGitMerge: {type: boolean}
         earlier: {type: boolean}
         branch: {type: string}
         runIds: {$ref: "#/components/schemas/Strings"}

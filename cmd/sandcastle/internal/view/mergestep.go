@@ -22,7 +22,7 @@ type MergeFlags struct {
 // mergeStep is the command that takes up commits which have not been merged.
 func mergeStep(result *core.Result, flags MergeFlags) string {
 	branch := shellword.Quote(result.Branch)
-	if strings.Contains(result.MergeReason, "which Sandcastle does not run") {
+	if result.NeedsGitMerge {
 		step := "git merge " + branch + "   # if you agree with them"
 		if flags.Into != "" {
 			step = "git switch " + shellword.Quote(flags.Into) + " && " + step

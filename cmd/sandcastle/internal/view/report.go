@@ -245,7 +245,7 @@ func stepForTask(task core.TaskResult, flags MergeFlags) string {
 	case task.Reason == cutOff || task.Worker > 0 && task.EndedAt.IsZero():
 		return "sandcastle work   # with the same flags: it goes on from here"
 	case task.Outcome == core.OutcomeHeld:
-		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason}, flags)
+		return mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, NeedsGitMerge: task.NeedsGitMerge}, flags)
 	}
 	return retryStep(task.ID)
 }

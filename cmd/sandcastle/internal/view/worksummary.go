@@ -164,7 +164,7 @@ func stepsAfterWork(work *core.WorkResult, tasks []core.TaskResult, landed bool,
 	for _, task := range tasks {
 		if task.Outcome == core.OutcomeHeld {
 			flags.Merge.Into = work.Into
-			steps = append(steps, mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, MergeReason: task.Reason}, flags.Merge))
+			steps = append(steps, mergeStep(&core.Result{Branch: task.Branch, Merge: core.MergeHeld, NeedsGitMerge: task.NeedsGitMerge}, flags.Merge))
 		}
 	}
 	if work.Status != core.StatusCompleted {
