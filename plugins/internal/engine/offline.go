@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -16,9 +17,10 @@ const (
 	loopbackNames = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 )
 
-// offline reports whether the sandbox does without Docker's networking.
+// offline reports whether the sandbox does without Docker's networking. Nothing but the
+// runtime then brings the loopback up: runc does, but gVisor copies only what is up already.
 func (p plan) offline(request sdk.CreateRequest) bool {
-	return !p.podman && p.network(request).IsNone()
+	return !p.podman && p.network(request).IsNone() && cmp.Or(p.Runtime, p.usualRuntime) == "runc"
 }
 
 // nameLoopback gives a container that is offline its /etc/hosts, unless the user has.

@@ -19,7 +19,9 @@ type traits struct {
 	// selinux means that mounts need labels, and remapped that the engine gives
 	// containers ids that are nobody's on the host.
 	selinux, remapped bool
-	learnt            time.Time
+	// usualRuntime is Docker's default.
+	usualRuntime string
+	learnt       time.Time
 }
 
 // traitsLast is long enough to get from a run's Check to its Create, and too short
@@ -55,7 +57,10 @@ func (e *engine) askTraits(ctx context.Context) (traits, error) {
 		return e.podmanTraits(ctx)
 	}
 	info, err := e.Info(ctx)
-	return traits{os: info.OSType, rootless: hasSecurity(info, "rootless"), selinux: hasSecurity(info, "selinux"), remapped: hasSecurity(info, "userns")}, err
+	return traits{
+		os: info.OSType, usualRuntime: info.DefaultRuntime,
+		rootless: hasSecurity(info, "rootless"), selinux: hasSecurity(info, "selinux"), remapped: hasSecurity(info, "userns"),
+	}, err
 }
 
 // podmanTraits asks only a Podman that may be another user's, since the answer
