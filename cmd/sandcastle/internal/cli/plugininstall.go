@@ -111,7 +111,8 @@ func (a *app) showInstallation(result *installation) {
 func (a *app) pluginRemove() *cobra.Command {
 	var unpin bool
 	command := &cobra.Command{
-		Use: "remove NAME...", Aliases: []string{"rm"}, Short: "Remove plugins, with every version and file of theirs",
+		Use: "remove NAME...", Aliases: []string{"rm"}, SuggestFor: []string{"uninstall"},
+		Short: "Remove plugins, with every version and file of theirs",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return pluginstore.Names(), cobra.ShellCompDirectiveNoFileComp
 		},

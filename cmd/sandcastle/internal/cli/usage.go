@@ -72,16 +72,18 @@ func firstWord(command *cobra.Command, args []string) string {
 }
 
 func unknownCommand(group *cobra.Command, name string) error {
-	var known, deeper []string
+	var known, meant []string
 	for _, child := range group.Commands() {
 		known = append(known, child.Name())
 		if slices.ContainsFunc(child.Commands(), func(c *cobra.Command) bool { return c.Name() == name }) {
-			deeper = append(deeper, "`"+child.CommandPath()+" "+name+"`")
+			meant = append(meant, "`"+child.CommandPath()+" "+name+"`")
+		} else if slices.Contains(child.SuggestFor, name) {
+			meant = append(meant, "`"+child.CommandPath()+"`")
 		}
 	}
 	hint := suggest.Hint(name, known)
-	if len(deeper) > 0 {
-		hint = "did you mean " + strings.Join(deeper, " or ") + "?"
+	if len(meant) > 0 {
+		hint = "did you mean " + strings.Join(meant, " or ") + "?"
 	}
 	return fmt.Errorf("unknown command %.40q: %s", name, hint)
 }
@@ -114,20 +116,24 @@ func explainFlag(command *cobra.Command, err error) error {
 
 func unknownFlag(command *cobra.Command, err *pflag.NotExistError) error {
 	name, letters := err.GetSpecifiedName(), err.GetSpecifiedShortnames()
-	if letters == "" && slices.ContainsFunc(runFlagTable, func(f runFlag) bool { return f.name == name }) {
-		return fmt.Errorf("--%s does not apply to `%s`: drop it", name, command.CommandPath())
-	}
-	typed := "--" + name
-	if letters != "" { // as in -prompt
-		name, _, _ = strings.Cut(letters, "=")
-		typed = "-" + name
-	}
 	var known []string
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden {
 			known = append(known, flag.Name)
 		}
 	})
+	if letters == "" && slices.ContainsFunc(runFlagTable, func(f runFlag) bool { return f.name == name }) {
+		cure := "drop it"
+		if at := slices.IndexFunc(known, func(own string) bool { return strings.HasSuffix(own, "-"+name) }); at >= 0 {
+			cure += ", or use --" + known[at]
+		}
+		return fmt.Errorf("--%s does not apply to `%s`: %s", name, command.CommandPath(), cure)
+	}
+	typed := "--" + name
+	if letters != "" { // as in -prompt
+		name, _, _ = strings.Cut(letters, "=")
+		typed = "-" + name
+	}
 	if nearest := suggest.Nearest(name, known); nearest != "" && len(name) > 1 {
 		return fmt.Errorf("unknown flag %.40s: did you mean --%s?", typed, nearest)
 	}

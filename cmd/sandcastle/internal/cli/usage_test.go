@@ -92,6 +92,8 @@ func TestABadCommandLineNamesItsCure(t *testing.T) {
 	for line, says := range map[string]string{
 		"-C . install":                      "did you mean `sandcastle plugin install`?",
 		"-C . build-image":                  "`sandcastle docker build-image`",
+		"plugin uninstall x":                "did you mean `sandcastle plugin remove`?",
+		"plugin test x --timeout 1m":        "drop it, or use --case-timeout",
 		"run --promt x":                     "unknown flag --promt: did you mean --prompt?",
 		"run -prompt x":                     "unknown flag -prompt: did you mean --prompt?",
 		"-v":                                "unknown flag -v\n",
