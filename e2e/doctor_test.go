@@ -11,12 +11,18 @@ import (
 func TestDoctor(t *testing.T) {
 	w := newWorld(t)
 	w.env = append(w.env, "PATH="+w.path("../bin")+":/usr/bin:/bin")
-	contains(t, w.sandcastle("doctor").exited(1).stdout,
-		"git version 2.", "ok   plugin native", "ok   sandbox native (in use)", "/usr", "--   sandbox docker", "FAIL agent claude-code (in use)", "ANTHROPIC_API_KEY")
+	brief := w.sandcastle("doctor").exited(1).stdout
+	contains(t, brief, "git version 2.", "ok   sandbox native (in use)", "/usr", "FAIL agent claude-code (in use)", "ANTHROPIC_API_KEY",
+		"ok   plugins: agents, ", "--   sandboxes not set up: ", " docker, ", "ok   also ready: sandbox none, agent command\n", "doctor -v")
+	if lines := strings.Count(brief, "\n"); lines > 23 {
+		t.Errorf("%d lines do not fit a screen:\n%s", lines, brief)
+	}
+	contains(t, w.sandcastle("doctor", "-v").exited(1).stdout, "ok   plugin native", "--   sandbox docker", "FAIL agent claude-code (in use)")
+	contains(t, w.sandcastle("-C", "..", "doctor").done().stdout, "not in a git repository", "claude is not on your PATH")
 
 	w.write("../bin/claude", "#!/bin/sh\n")
 	w.write(".sandcastle/.env", "ANTHROPIC_API_KEY="+dummyKey)
-	healthy := w.sandcastle("doctor").done().stdout
+	healthy := w.sandcastle("doctor", "-v").done().stdout
 	contains(t, healthy, "key: ANTHROPIC_API_KEY", "Nothing stands in the way", "codex is not on your PATH: install it")
 	lacks(t, healthy, dummyKey)
 

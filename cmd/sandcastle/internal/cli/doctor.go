@@ -10,13 +10,14 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
+	var verbose bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check git, the plugins, sandboxes, agents and keys, and say how to mend them",
 		Long: `Check git, the plugins, sandboxes, agents and keys, and say how to mend them.
 
 The exit code is 1 if something stands in the way of a run here. A provider that
-such a run would not use is only noted.`,
+such a run would not use is only named, unless you give -v or --json.`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			a.recoverDead(command.Context())
 			findings, err := core.Diagnose(command.Context(), core.DiagnoseOptions{Dir: a.dir, Profile: textOf(command.Flags(), "profile")})
@@ -29,7 +30,7 @@ such a run would not use is only noted.`,
 				Findings []core.Finding `json:"findings"`
 			}
 			if !answer(a, diagnosis{healthy, findings}) {
-				view.Findings(a.streams.Out, findings)
+				view.Findings(a.streams.Out, findings, verbose)
 			}
 			if !healthy {
 				return exitError(exitFailed)
@@ -37,6 +38,7 @@ such a run would not use is only noted.`,
 			return nil
 		},
 	}
+	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "add each plugin, and what the other providers have and lack")
 	takeFlags(command.Flags(), "profile", "json")
 	return command
 }
