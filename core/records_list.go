@@ -14,12 +14,14 @@ import (
 // RunKind is the entry point that a run came from.
 type RunKind string
 
-// The kinds. The last two are the lives of a kept [Sandbox] and [Worktree].
+// The kinds. A preflight is the first checks of [Work]. The last two are the lives
+// of a kept [Sandbox] and [Worktree].
 const (
 	RunKindRun         RunKind = "run"
 	RunKindInteractive RunKind = "interactive"
 	RunKindShell       RunKind = "shell"
 	RunKindMerge       RunKind = "merge"
+	RunKindPreflight   RunKind = "preflight"
 	RunKindSandbox     RunKind = "sandbox"
 	RunKindWorktree    RunKind = "worktree"
 )

@@ -22,6 +22,8 @@ type request struct {
 	RunOptions
 	id      string
 	purpose purpose
+	// kind, if set, is recorded in place of the purpose's.
+	kind    RunKind
 	project project.Project
 	// home is the project that the providers' options are about, if that is another.
 	home project.Project

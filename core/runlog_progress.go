@@ -175,7 +175,7 @@ func except(all, some []string) []string {
 // enrol writes the record of a run that begins, or goes on.
 func (l *runLog) enrol(w *heldWorktree, r *request, start *event.Start) (err error) {
 	run := store.Run{
-		ID: r.id, Name: r.Name, WorktreeID: w.tree.ID(), Kind: string(runKinds[r.purpose]), Agent: start.Agent, Sandbox: start.Sandbox,
+		ID: r.id, Name: r.Name, WorktreeID: w.tree.ID(), Kind: string(cmp.Or(r.kind, runKinds[r.purpose])), Agent: start.Agent, Sandbox: start.Sandbox,
 		Strategy: start.Strategy, Source: start.SourceBranch, Target: start.TargetBranch,
 	}
 	var options []byte

@@ -3,10 +3,14 @@ package core
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/core/internal/attempt"
+	"github.com/sandcastle-go/sandcastle/core/internal/git"
 	"github.com/sandcastle-go/sandcastle/core/internal/project"
 	"github.com/sandcastle-go/sandcastle/core/internal/tracker"
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 	"github.com/sandcastle-go/sandcastle/internal/refusal"
 	"github.com/sandcastle-go/sandcastle/internal/watchdog"
 )
@@ -52,8 +56,9 @@ const (
 	TaskReady TaskState = TaskState(tracker.Ready)
 	// TaskWaiting will be ready once other tasks of the list are done.
 	TaskWaiting TaskState = TaskState(tracker.Waiting)
-	// TaskStuck needs a person: it cannot be read, is in a cycle, or depends on a task
-	// that is missing, outside the backlog or stuck.
+	// TaskStuck needs a person: it cannot be read, is in a cycle, or depends on a task that
+	// is missing, outside the backlog or stuck in one of these ways; or [Work] has left it
+	// until it is retried or edited.
 	TaskStuck TaskState = TaskState(tracker.Stuck)
 	// TaskDone is not to be done again.
 	TaskDone TaskState = TaskState(tracker.Done)
@@ -89,6 +94,34 @@ type taskOrigin struct {
 // Tasks lists a backlog in the tracker's order, with the tasks that are done if it
 // still has them. It also closes in the tracker what an earlier [CloseTask] could not.
 func Tasks(ctx context.Context, options TaskOptions) ([]Task, error) {
+	tasks, err := listTasks(ctx, options)
+	for i := range tasks {
+		if err == nil && tasks[i].State == TaskReady {
+			err = tasks[i].noteWait(options.usingGit(ctx))
+		}
+	}
+	return tasks, err
+}
+
+// noteWait marks a task that a work would pass over.
+func (t *Task) noteWait(ctx context.Context) error {
+	repo := t.origin.backlog.project.Repo
+	memory, err := attempt.Recall(repo, t.Branch)
+	if err != nil || !memory.Waits {
+		return err
+	}
+	tip, err := repo.Resolve(ctx, git.BranchRef(t.Branch))
+	if err == nil && memory.StillWaits(t.Title, t.Body, tip) {
+		const longest = 200
+		t.State = TaskStuck
+		t.Reason = strings.TrimSuffix(memory.Last.Outcome+": "+printable.Line(memory.Last.Reason, longest), ": ") +
+			"\nit waits for you: use `sandcastle retry`, or edit it"
+	}
+	return err
+}
+
+// listTasks has the states that the tracker gives.
+func listTasks(ctx context.Context, options TaskOptions) ([]Task, error) {
 	b, err := options.open(ctx)
 	if err != nil {
 		return nil, err

@@ -129,7 +129,7 @@ func (work *liveWork) close() {
 
 // list reads the backlog, of which a retry sees its one task and all that this waits for.
 func (work *liveWork) list(ctx context.Context) error {
-	tasks, err := Tasks(ctx, work.Tasks)
+	tasks, err := listTasks(ctx, work.Tasks)
 	if err != nil {
 		return err
 	}

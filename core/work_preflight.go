@@ -39,6 +39,7 @@ func (work *liveWork) tryBase(ctx context.Context) error {
 	options := work.runOptions()
 	options.Name, options.CheckRetries, options.Resolve = "preflight", 0, false
 	r := asideRequest(toMergeInSandbox, options, commit)
+	r.kind = RunKindPreflight
 	return errorOf(inWorktree(ctx, r, func(ctx context.Context, w *heldWorktree, log *runLog) error {
 		d := w.delivery(r, log)
 		if program := work.probes[0].agent.Description.GetAgent().GetProgram(); program != "" || r.Check == "" {

@@ -159,7 +159,7 @@ func (t *assignment) tip(ctx context.Context) (string, error) {
 
 // awaitsPerson is true of a task that would only end as it did, until somebody does something.
 func (t *assignment) awaitsPerson(memory attempt.Memory, tip string) bool {
-	return memory.Waits && t.work.Retry != t.ID && memory.Text == attempt.Digest(t.Title, t.Body) && (tip == memory.Last.Tip || memory.Last.Tip == "")
+	return t.work.Retry != t.ID && memory.StillWaits(t.Title, t.Body, tip)
 }
 
 func (t *assignment) adopt(last attempt.Ending) {

@@ -117,8 +117,19 @@ func TestEachOutcomeStopsOnlyItsDependants(t *testing.T) {
 	contains(t, o.task("loop1").Reason, "loop2")
 	equal(t, "the leftovers", o.task("edits").Leftovers, true)
 	contains(t, w.read("../told"), "1 landed", "blocked asks · Title of asks · Which database?", "\n2 8\n")
-	w.expectTasks("after:waiting asks:ready bad:ready crash:ready edits:ready good:done held:ready loop1:stuck loop2:stuck silent:ready")
+	w.expectTasks("after:waiting asks:stuck bad:ready crash:ready edits:ready good:done held:ready loop1:stuck loop2:stuck silent:stuck")
+	contains(t, w.sandcastle("tasks").done().stdout, "blocked: Which database?", "sandcastle retry")
+	runs := w.sandcastle("ps", "--all").done().stdout
+	contains(t, runs, "(preflight)")
+	lacks(t, runs, "(merge)")
 	w.expect(landedTasks, "good")
+	show := func(task string) string { return w.sandcastle("show", o.task(task).RunIDs[0]).done().stdout }
+	for _, task := range []string{"bad", "crash"} {
+		contains(t, show(task), "sandcastle retry "+task+" --note")
+		lacks(t, show(task), "sandcastle merge")
+	}
+	contains(t, show("held"), "--allow-protected", "repeat your --check")
+	lacks(t, show("good"), "sandcastle retry", "sandcastle work")
 
 	// What waits for a person costs nothing, and the rest learns what went wrong.
 	const mender = `case $T in
@@ -287,7 +298,9 @@ func TestWorkThatKeepsFailingWaitsForAPerson(t *testing.T) {
 		w.work("C broken", flags...).ended(3, "a:check-failed")
 	}
 	w.work("exit 1", flags...).ended(3, "a:check-failed*")
+	w.expectTasks("a:stuck")
 	w.sh("echo 'Remove it.' >> .sandcastle/tasks/a.md")
+	w.expectTasks("a:ready")
 	w.work("git rm -q broken; C a", flags...).ended(0, "a:landed")
 }
 

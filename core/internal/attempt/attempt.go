@@ -48,6 +48,11 @@ type Memory struct {
 	Waits bool `json:"waits,omitempty"`
 }
 
+// StillWaits reports whether the task Waits, and has neither been edited nor committed to since.
+func (m Memory) StillWaits(title, body, tip string) bool {
+	return m.Waits && m.Text == Digest(title, body) && (tip == m.Last.Tip || m.Last.Tip == "")
+}
+
 // Ending is the end of an attempt.
 type Ending struct {
 	Outcome string `json:"outcome"`

@@ -381,7 +381,7 @@ components:
       properties:
         runId: {type: string}
         name: {type: string}
-        kind: {type: string, enum: [run, interactive, shell, merge, sandbox, worktree]}
+        kind: {type: string, enum: [run, interactive, shell, merge, preflight, sandbox, worktree]}
         status: {$ref: "#/components/schemas/Status"}
         phase: {$ref: "#/components/schemas/Phase"}
         merge: {$ref: "#/components/schemas/MergeStatus"}

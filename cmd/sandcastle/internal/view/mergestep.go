@@ -13,6 +13,8 @@ type MergeFlags struct {
 	Into, Check string
 	// Checked is set if there is a check, also from the config, and Approved by --allow-protected.
 	Checked, Approved bool
+	// CheckUnknown is set where the flags are no longer known, and no check has run.
+	CheckUnknown bool
 	// Always and SetUp are words for the command line; SetUp only if it starts a sandbox.
 	Always, SetUp []string
 	// Unshown names the set-up's flags that are the user's to repeat, as those that may have a secret.
@@ -52,6 +54,9 @@ func mergeStep(result *core.Result, flags MergeFlags) string {
 		if add(flags.SetUp...); len(flags.Unshown) > 0 {
 			advice += "; repeat your " + strings.Join(flags.Unshown, " and ")
 		}
+	}
+	if flags.CheckUnknown {
+		advice += "; repeat your --check, if you gave one"
 	}
 	return step + advice
 }

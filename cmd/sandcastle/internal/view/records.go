@@ -91,7 +91,7 @@ func Run(out Output, run *core.RunDetails, now time.Time) {
 	if n := len(result.Commits); n > 0 {
 		out.fact("commits", fmt.Sprintf("%d, up to %.10s", n, result.Commits[n-1].SHA))
 	}
-	if check := result.Check; check != nil {
+	if check := result.Check; check != nil && (check.Passed || check.Reason != result.MergeReason) {
 		out.fact("check", cmp.Or(check.Reason, "passed: "+check.Command))
 	}
 	out.fact("why", result.MergeReason)
@@ -123,17 +123,30 @@ func Run(out Output, run *core.RunDetails, now time.Time) {
 	if run.Resumable {
 		SuggestResume(out, run.RunID)
 	}
-	if !run.Resumable && wasTask(run.RunRecord) {
-		out.fact("next", "sandcastle work   # go on with its task")
-	}
-	if result.Unmerged() && len(result.Commits) > 0 && !run.MergedSince {
-		out.fact("next", mergeStep(result, MergeFlags{Into: run.TargetBranch}))
+	if !run.MergedSince {
+		out.fact("next", stepToLand(run))
 	}
 	if hasWork && result.Merge != core.MergeMerged && !run.MergedSince {
 		out.fact("next", "sandcastle discard "+run.RunID+"   # drop its work")
 	}
 }
 
-func wasTask(run core.RunRecord) bool {
-	return run.Status != core.StatusCompleted && run.Merge == "" && strings.HasPrefix(run.SourceBranch, "sandcastle/task/")
+// stepToLand is empty for a run that has left nothing to land, or that is only to be resumed.
+func stepToLand(run *core.RunDetails) string {
+	result := run.Result
+	task, named := strings.CutPrefix(run.Name, "task ")
+	ofWork := named && strings.HasPrefix(run.SourceBranch, "sandcastle/task/") && !run.Resumable
+	// A merge would leave the task open, and go without the work's flags.
+	unlanded := result.Unmerged() && result.Merge != core.MergeHeld || run.Status == core.StatusFailed
+	switch {
+	case ofWork && unlanded && strings.HasSuffix(task, "…"): // The name has only the start of a long id.
+		return "sandcastle report   # says how to retry its task"
+	case ofWork && unlanded:
+		return retryStep(task) + "   # go on with its task"
+	case ofWork && run.Status != core.StatusCompleted && run.Merge == "":
+		return "sandcastle work   # with the same flags: it goes on from here"
+	case result.Unmerged() && len(result.Commits) > 0:
+		return mergeStep(result, MergeFlags{Into: run.TargetBranch, CheckUnknown: result.Check == nil})
+	}
+	return ""
 }
