@@ -57,7 +57,8 @@ func TestMain(m *testing.M) {
 			panic(fmt.Sprintf("%v\n%s", err, out))
 		}
 	}
-	m.Run()
+	// Podman's service lasts as long as the process that has started it.
+	testenv.Main(m, "github.com/sandcastle-go/sandcastle/plugins/internal/engine/service.start.func1")
 }
 
 // guestProgram is beside the tests, as it is beside a plugin.

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sandcastle-go/sandcastle/internal/testenv"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -29,7 +31,7 @@ func TestMain(m *testing.M) {
 	if out, err := exec.Command("go", "build", "-o", built, programPath).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
-	m.Run()
+	testenv.Main(m)
 }
 
 type fixture struct {
@@ -46,7 +48,7 @@ type pipes struct {
 
 func start(t testing.TB) *fixture {
 	t.Helper()
-	g := &fixture{t: t, dir: t.TempDir(), process: exec.Command(built)}
+	g := &fixture{t: t, dir: t.TempDir(), process: exec.Command(cmp.Or(os.Getenv("SANDCASTLE_TEST_RACE_GUEST"), built))}
 	g.process.Dir, g.process.Stderr = g.dir, os.Stderr
 	g.process.Env = []string{"PATH=/usr/bin:/bin", "OWN=guest", "BOTH=guest"}
 	in, err := g.process.StdinPipe()

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(standInDir)
-	m.Run()
+	testenv.Main(m)
 }
 
 var buildStandIn = sync.OnceValue(func() error {

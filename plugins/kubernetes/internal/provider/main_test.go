@@ -25,7 +25,8 @@ func TestMain(m *testing.M) {
 	guestBinary = func(goarch string) (string, error) {
 		return filepath.Join(cmp.Or(os.Getenv("SANDCASTLE_TEST_BIN"), filepath.Join(testenv.Root(), "bin")), "sandcastle-guest-linux-"+goarch), nil
 	}
-	m.Run()
+	// client-go keeps one connection to a cluster for the whole process.
+	testenv.Main(m, "golang.org/x/net/http2.(*ClientConn).readLoop")
 }
 
 func TestConformance(t *testing.T) {

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 		_ = os.Setenv(guestVariable, path)
 	}
 	findGuest = func(string) (string, error) { return os.Getenv(guestVariable), nil }
-	m.Run()
+	testenv.Main(m)
 }
 
 // TestAsOrdinaryUser runs all the others again, when they have run as root.

@@ -1,0 +1,9 @@
+package mcpserver
+
+import (
+	"testing"
+
+	"github.com/sandcastle-go/sandcastle/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
