@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -52,9 +53,15 @@ func newTempFolder() (string, error) {
 
 // leftBehind is patient, since the plugins and sandboxes of a killed command end after it.
 func leftBehind(processes func() map[int]string, temp string) error {
-	for deadline := time.Now().Add(patience); len(processes()) > 0; time.Sleep(50 * time.Millisecond) {
+	running := func() map[int]string {
+		found := processes()
+		// Podman keeps the monitor of each exec for five minutes, even after its container has gone.
+		maps.DeleteFunc(found, func(_ int, command string) bool { return strings.Contains(command, " --exit-delay ") })
+		return found
+	}
+	for deadline := time.Now().Add(patience); len(running()) > 0; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return fmt.Errorf("still running: %v", processes())
+			return fmt.Errorf("still running: %v", running())
 		}
 	}
 	left, err := os.ReadDir(temp)

@@ -134,8 +134,12 @@ func readGauges(t testing.TB) map[string]gauge {
 		must(t, err)
 		gauges[name+"-descriptors"] = gauge{pid, len(descriptors), 0}
 		gauges[name+"-threads"] = gauge{pid, procFigure(t, pid, "status", "Threads"), 8}
+		slack := 4 << 10
+		if pid != host {
+			slack = 12 << 10 // A plugin collects no garbage until it has so much, which takes hundreds of runs.
+		}
 		// The pages of the program's own file come and go with the rest of the machine.
-		gauges[name+"-resident-KiB"] = gauge{pid, procFigure(t, pid, "status", "RssAnon"), 4 << 10}
+		gauges[name+"-resident-KiB"] = gauge{pid, procFigure(t, pid, "status", "RssAnon"), slack}
 	}
 	return gauges
 }
