@@ -254,6 +254,7 @@ func TestTheBoundOnOutputAsJSON(t *testing.T) {
 func TestBoundsOfTheServer(t *testing.T) {
 	w := newWorld(t).obeying("")
 	w.sandcastle("serve", "--listen", "127.0.0.1:0", "--jobs", "1001").refused("from 1 to 1000")
+	w.sandcastle("serve", "--listen", "127.0.0.1:0", "--max-queued", "1001").refused("from 0 to 1000")
 	w.env = append(w.env, "SANDCASTLE_TOKEN="+xs(1025))
 	w.sandcastle("serve", "--listen", "127.0.0.1:0").refused("1024")
 	w.env = append(w.env, "SANDCASTLE_TOKEN="+xs(1024))
@@ -327,5 +328,21 @@ func TestBoundsOfMCP(t *testing.T) {
 	bothsides.Cut(t, 100, func(n int) bool {
 		start(fmt.Sprintf("seq -f %d-%%g %[1]d | xargs touch; git add .; git commit -qm many", n))
 		return strings.Contains(c.call("run_diff", fmt.Sprintf(`{"run_id": %q}`, run.RunID)), "1 more")
+	})
+}
+
+func TestBoundsOfMCPsJobsAndPages(t *testing.T) {
+	w := newWorld(t).configureMCP("")
+	w.sandcastle("mcp", "--jobs", "1001").refused("from 1 to 1000")
+	c := w.mcp("--jobs", "1000")
+	defer c.leave()
+	made := 0
+	bothsides.Cut(t, 20, func(n int) bool {
+		for ; made < n; made++ {
+			c.ended(c.about("run_start", `{"prompt": "true"}`))
+		}
+		listed := c.call("run_list", `{}`)
+		equal(t, "the runs in a page", strings.Count(listed, "runId"), 20)
+		return strings.Contains(listed, `"next"`)
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/sandcastle-go/sandcastle/internal/printable"
 )
 
 // The tags around an agent's question.
@@ -119,7 +121,7 @@ func Question(words, prompt string) (string, bool) {
 			if question = strings.TrimSpace(question); question == "" {
 				return "the agent cannot go on, and did not say why", true
 			}
-			return strings.ToValidUTF8(question[:min(len(question), maxQuestion)], ""), true
+			return printable.Ends(strings.ToValidUTF8(question, ""), maxQuestion), true
 		}
 		words = words[:end+len(QuestionEnd)-1]
 	}

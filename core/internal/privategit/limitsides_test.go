@@ -39,3 +39,18 @@ func TestTheLimitOnLooseRefs(t *testing.T) {
 		return refs{}.readLoose(rootWith(t, make([]int, n)...), ".", new(smaller))
 	}, "100000 loose refs", "git pack-refs")
 }
+
+func TestTheLimitOnPackedRefsAndReflogs(t *testing.T) {
+	for _, name := range []string{"packed-refs", "logs/HEAD", "logs/refs/stash"} {
+		bothsides.Refused(t, maxRefsFile, func(n int) error {
+			d := &Dir{Folder: t.TempDir()}
+			path := d.file(sharedName, name)
+			if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(d.file(seedName), nil, 0o666),
+				os.WriteFile(path, nil, 0o666), os.Truncate(path, int64(n))); err != nil {
+				t.Fatal(err)
+			}
+			_, _, err := d.readRefs()
+			return err
+		}, name, "64 MiB", "have it")
+	}
+}

@@ -70,6 +70,9 @@ func (d *Dir) readRefs() (seed, now refs, err error) {
 	if _, err := root.Lstat("reftable"); err == nil {
 		return nil, nil, errors.New("the agent moved its refs into a reftable")
 	}
+	if err := checkSizes(root); err != nil {
+		return nil, nil, err
+	}
 
 	packed, err := files.Read(root, "packed-refs", maxRefsFile)
 	if err != nil && !files.Absent(err) {
@@ -96,6 +99,20 @@ func (d *Dir) readRefs() (seed, now refs, err error) {
 		now[headName] = head
 	}
 	return seed, now, nil
+}
+
+// checkSizes includes the reflogs, since one that is not read hides the commits that only it has.
+func checkSizes(root *os.Root) error {
+	for _, file := range []struct{ name, cure string }{
+		{"packed-refs", "delete some refs"},
+		{"logs/" + headName, "run `git reflog expire --expire=now HEAD`"},
+		{"logs/refs/stash", "drop some stashes"},
+	} {
+		if info, err := root.Lstat(file.name); err == nil && info.Size() > maxRefsFile {
+			return fmt.Errorf("the agent's %s is above the limit of %d MiB: have it %s", file.name, maxRefsFile>>20, file.cure)
+		}
+	}
+	return nil
 }
 
 func (r refs) readLoose(root *os.Root, dir string, budget *int) error {

@@ -44,7 +44,7 @@ func compileAnswer(text json.RawMessage) (*answerSchema, error) {
 		return nil, nil
 	}
 	if len(text) > maxSchemaBytes {
-		return nil, fmt.Errorf("the answer's schema is larger than the limit of %d MiB", maxSchemaBytes>>20)
+		return nil, fmt.Errorf("the answer's schema is larger than the limit of %d MiB: shorten it", maxSchemaBytes>>20)
 	}
 	a, schema := &answerSchema{offered: text}, &jsonschema.Schema{}
 	err := json.Unmarshal(text, schema)

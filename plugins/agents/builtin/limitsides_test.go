@@ -63,3 +63,22 @@ func TestTheLimitsOnSubagents(t *testing.T) {
 		s.has(s.turn(calls...), "from 1 to 50", "another group", `Started the group "g1"`, `Started the group "g20"`, "20 groups", "end your turn")
 	})
 }
+
+func TestTheLimitOnAGroupsName(t *testing.T) {
+	onEachStage(t, func(_ *testing.T, s *stage) {
+		s.child = func(string, script.Request) script.Reply { return script.Say("Done.") }
+		s.open()
+		name := strings.Repeat("g", 100)
+		const call = `start_subagents {"group": %q, "tasks": [{"prompt": "a"}]}`
+		s.has(s.turn(fmt.Sprintf(call, name+"g"), fmt.Sprintf(call, name)), "at most 100 bytes", `Started the group "`+name+`"`)
+	})
+}
+
+func TestTheLimitOnAnAnswersSchema(t *testing.T) {
+	r := newRig(t, builtin.Anthropic)
+	bothsides.Refused(t, 1<<20, func(n int) error {
+		r.AnswerSchema = []byte("{}" + strings.Repeat(" ", n-2))
+		_, err := builtin.New(r.Options)
+		return err
+	}, "1 MiB", "shorten it")
+}

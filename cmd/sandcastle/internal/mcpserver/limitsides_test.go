@@ -34,3 +34,21 @@ func TestTheLimitOnCallsAtOnce(t *testing.T) {
 func TestTheLimitOnAnError(t *testing.T) {
 	bothsides.Cut(t, maxErrorBytes, func(n int) bool { return strings.Contains(explain(errors.New(strings.Repeat("x", n))), "[…]") })
 }
+
+func TestTheLimitOnAPageOfAPatch(t *testing.T) {
+	for _, text := range []string{"x", "line\n", "é", "😀"} {
+		bothsides.Cut(t, pageBytes, func(n int) bool {
+			patch := strings.Repeat("x", n%len(text)) + strings.Repeat(text, n/len(text))
+			joined, pages := "", 0
+			for ; len(joined) < n && pages < 3; pages++ {
+				p := &page{start: len(joined)}
+				_, _ = p.Write([]byte(patch))
+				joined += strings.ToValidUTF8(string(p.whole()), "?")
+			}
+			if joined != patch {
+				t.Errorf("the pages of %d bytes of %q are not the patch", n, text)
+			}
+			return pages > 1
+		})
+	}
+}

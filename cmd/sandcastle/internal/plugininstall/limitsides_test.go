@@ -56,3 +56,11 @@ func TestTheLimitsOfADownload(t *testing.T) {
 		return checkRedirect(&http.Request{URL: &url.URL{Scheme: "https"}}, make([]*http.Request, n))
 	}, "10 times", "give the address")
 }
+
+func TestTheLimitOnASource(t *testing.T) {
+	const start = "https://plugins.example/"
+	bothsides.Refused(t, maxSource, func(n int) error {
+		_, err := parseSource(start+strings.Repeat("x", n-len(start)), t.TempDir())
+		return err
+	}, "at most 8192 bytes")
+}

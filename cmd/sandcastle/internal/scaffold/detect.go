@@ -45,13 +45,13 @@ const maxParts = 4
 // detect looks in dir or, if nothing is there, in the folders directly below it.
 func detect(ctx context.Context, root, dir string) Project {
 	p := Project{Env: map[string]string{}}
-	if p.add(root, place{ctx, dir}) {
+	if p.add(root, place{ctx: ctx, dir: dir}) {
 		return p
 	}
 	entries, _ := os.ReadDir(dir) // What cannot be listed has no project.
 	parts := 0
 	for _, entry := range entries {
-		if at := (place{ctx, filepath.Join(dir, entry.Name())}); entry.IsDir() && isPart(at) && p.add(root, at) {
+		if at := (place{ctx: ctx, dir: filepath.Join(dir, entry.Name())}); entry.IsDir() && isPart(at) && p.add(root, at) {
 			if parts++; parts > maxParts {
 				return Project{}
 			}
@@ -74,6 +74,7 @@ func (p *Project) add(root string, at place) (found bool) {
 		return "(cd " + shellword.Quote("./"+rel) + " && " + command + ")"
 	}
 	for _, find := range []func(place) *Toolchain{findGo, findRust, findPython, findNode} {
+		at.tooLarge = map[string]bool{}
 		t := find(at)
 		if t == nil || rel != "." && at.ignores(t.manifest) {
 			continue
@@ -86,7 +87,10 @@ func (p *Project) add(root string, at place) (found bool) {
 		if len(t.check) > 0 {
 			p.Check = strings.TrimPrefix(p.Check+" && "+from(strings.Join(t.check, " && ")), " && ")
 		}
-		if manifest := filepath.Join(rel, t.manifest); t.problem != nil {
+		for _, name := range slices.Sorted(maps.Keys(at.tooLarge)) {
+			p.notes = append(p.notes, fmt.Sprintf("%s is above the limit of %d MiB and was not read: check that the commands in config.toml fit", filepath.Join(rel, name), maxManifest>>20))
+		}
+		if manifest := filepath.Join(rel, t.manifest); t.problem != nil && !at.tooLarge[t.manifest] {
 			p.notes = append(p.notes, fmt.Sprintf("%s cannot be read, so the commands in config.toml may not fit: %v", manifest, t.problem))
 		} else if !at.committed(t.manifest) {
 			p.notes = append(p.notes, fmt.Sprintf("%s is not committed, and agents get only what is: commit it", manifest))

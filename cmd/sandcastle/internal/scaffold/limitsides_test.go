@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,4 +35,17 @@ func TestTheLimitsOfDetection(t *testing.T) {
 		}
 		return len(detectIn(t, files).Toolchains) != n
 	})
+}
+
+func TestAManifestThatIsTooLargeIsNamed(t *testing.T) {
+	for name, text := range map[string]string{"package.json": "{}", "pyproject.toml": "[project]\n#", "requirements.txt": "pytest"} {
+		bothsides.Refused(t, maxManifest, func(n int) error {
+			for _, note := range detectIn(t, map[string]string{name: text + strings.Repeat(" ", n-len(text))}).notes {
+				if !strings.Contains(note, "not committed") {
+					return errors.New(note)
+				}
+			}
+			return nil
+		}, name, "16 MiB", "check that the commands")
+	}
 }

@@ -33,7 +33,7 @@ func (p *Plan) Warnings(ctx context.Context, report Report) []string {
 			warnings = append(warnings, warning)
 		}
 	}
-	config, at := p.Shown("config.toml"), place{ctx, p.Uses.Dir}
+	config, at := p.Shown("config.toml"), place{ctx: ctx, dir: p.Uses.Dir}
 	warn(!git(ctx, at.dir, "cat-file", "-e", "HEAD"), "the repository has no commit for an agent to start from: make one")
 	warn(p.HasConfig && p.overridden, config+" was left as it is, and it decides the agent, the sandbox and the tracker: to change them, edit it")
 	warn(slices.Contains(report.Left, "main.star") || slices.Contains(report.Left, "main.go"), "the pipeline was left as it is: for another template, move it away and run init again")

@@ -19,6 +19,8 @@ const maxManifest = 16 << 20
 type place struct {
 	ctx context.Context
 	dir string
+	// tooLarge, if there is one, gets the names that read has skipped for their size.
+	tooLarge map[string]bool
 }
 
 // has reports whether any of the names is there.
@@ -35,6 +37,9 @@ func (p place) first(names ...string) string {
 
 // read takes a file that cannot be read for an empty one.
 func (p place) read(name string) []byte {
+	if info, err := os.Stat(filepath.Join(p.dir, name)); err == nil && info.Size() > maxManifest && p.tooLarge != nil {
+		p.tooLarge[name] = true
+	}
 	data, _ := files.ReadIn(p.dir, name, maxManifest)
 	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }

@@ -1,12 +1,16 @@
 package tools_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/sandcastle-go/sandcastle/internal/bothsides"
+	"github.com/sandcastle-go/sandcastle/plugins/agents/builtin/tools"
+	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
 func (l lab) try(call string) error {
@@ -47,4 +51,19 @@ func TestTheLimitsOnWhatIsShown(t *testing.T) {
 		l.Sh(fmt.Sprintf("mkdir -p many; cd many; seq %d | xargs touch", n))
 		return strings.Contains(l.call(`list {"path": "many"}`), "there is more")
 	})
+}
+
+// listing answers every command with a list of this size, which a real folder takes seconds to give.
+type listing int
+
+func (size listing) Exec(_ context.Context, cmd sdk.Command) (sdk.Exit, error) {
+	_, err := io.WriteString(cmd.Stdout, "file/"+strings.Repeat("x", int(size)-6)+"\x00")
+	return sdk.Exit{}, err
+}
+
+func TestTheLimitOnAFoldersNames(t *testing.T) {
+	bothsides.Refused(t, 16<<20, func(n int) error {
+		_, err := newSet(t, listing(n), tools.Options{}).List(t.Context(), ".")
+		return err
+	}, "16 MiB", "with a command")
 }

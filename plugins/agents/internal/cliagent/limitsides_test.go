@@ -1,6 +1,8 @@
 package cliagent
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -21,4 +23,15 @@ func TestTheLimitOnLinesThatAreNotJSON(t *testing.T) {
 
 func TestTheLimitOnAModelsName(t *testing.T) {
 	bothsides.Refused(t, maxModel, func(n int) error { return CheckModel(strings.Repeat("m", n), "opus") }, "give one such as")
+}
+
+func TestTheLimitOnALogin(t *testing.T) {
+	folder := t.TempDir()
+	bothsides.Refused(t, maxLogin, func(n int) error {
+		if err := os.WriteFile(filepath.Join(folder, "login"), []byte(strings.Repeat(" ", n-2)+"{}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := ReadLogin[struct{}](folder, "login", "Log in")
+		return err
+	}, "1 MiB", "Log in")
 }

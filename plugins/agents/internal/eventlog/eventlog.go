@@ -27,8 +27,10 @@ func Encode[E any](events []E) ([]byte, error) {
 }
 
 // Decode skips blank lines, and a last line that a crash left unfinished.
-func Decode[E any](from io.Reader) ([]E, error) {
-	limited := &io.LimitedReader{R: from, N: MaxBytes + 1}
+func Decode[E any](from io.Reader) ([]E, error) { return decode[E](from, MaxBytes) }
+
+func decode[E any](from io.Reader, limit int64) ([]E, error) {
+	limited := &io.LimitedReader{R: from, N: limit + 1}
 	lines := bufio.NewReader(limited)
 	var events []E
 	for number := 1; ; number++ {
@@ -36,7 +38,7 @@ func Decode[E any](from io.Reader) ([]E, error) {
 		last := errors.Is(err, io.EOF)
 		switch {
 		case limited.N == 0:
-			return nil, fmt.Errorf("it is larger than the limit of %d GiB", MaxBytes>>30)
+			return nil, fmt.Errorf("it is larger than the limit of %d GiB: start another session", MaxBytes>>30)
 		case err != nil && !last:
 			return nil, err
 		case number == 1 && (bytes.IndexByte(line, 0) >= 0):

@@ -36,3 +36,15 @@ func TestTheLimitsOnWhatIsReadOfThePath(t *testing.T) {
 		return len(names) < n || !complete
 	})
 }
+
+func TestHostsAreCutBetweenLines(t *testing.T) {
+	const first, last = "127.0.0.1 first\n#", "\n127.0.0.1 last.example"
+	bothsides.Cut(t, maxHosts, func(n int) bool {
+		text := hostsIn(strings.NewReader(first + strings.Repeat("x", n-len(first+last)) + last))
+		cut := strings.Contains(text, "\n# The host's file is cut here")
+		if !strings.HasPrefix(text, first) || strings.Contains(text, "127.0.0.1 last") == cut {
+			t.Errorf("%d bytes end in %q", n, text[len(text)-200:])
+		}
+		return cut
+	})
+}

@@ -121,8 +121,18 @@ func hosts() string {
 		return own
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxHosts)) // Whatever was read is of use.
-	return own + string(text)
+	return own + hostsIn(file)
+}
+
+// hostsIn cuts between lines, since the start of a name may be another host's.
+func hostsIn(file io.Reader) string {
+	read, _ := io.ReadAll(io.LimitReader(file, maxHosts+1)) // Whatever was read is of use.
+	text := string(read)
+	if len(text) <= maxHosts {
+		return text
+	}
+	whole := text[:strings.LastIndexByte(text[:maxHosts], '\n')+1]
+	return whole + fmt.Sprintf("# The host's file is cut here, at the limit of %d MiB: move the names that you need to its top.\n", maxHosts>>20)
 }
 
 func shell() string {

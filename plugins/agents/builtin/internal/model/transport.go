@@ -22,7 +22,7 @@ const (
 
 var (
 	errCut    = errors.New("its reply broke off")
-	errTooBig = fmt.Errorf("its reply is larger than the limit of %d MiB", maxStream>>20)
+	errTooBig = fmt.Errorf("its reply is larger than the limit of %d MiB: check that the base URL is a model's", maxStream>>20)
 )
 
 // transport is the HTTP client of both SDKs, for one request. It follows no redirect, which
@@ -104,7 +104,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	b.timer.Stop() // A slow listener is not the endpoint's silence.
 	b.end = append(b.end[max(0, len(b.end)-endBytes):], p[max(0, n-endBytes):n]...)
 	if b.read += n; b.read > maxStream {
-		return n, errTooBig
+		return max(0, n-(b.read-maxStream)), errTooBig
 	}
 	if err != nil {
 		err = cmp.Or(context.Cause(b.ctx), err)
