@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,5 +32,22 @@ func TestTheLimitOnTheStartOfStandardError(t *testing.T) {
 			t.Errorf("the start or the end of %d bytes is lost", n)
 		}
 		return strings.Contains(shown.String(), "has passed 1 MiB")
+	})
+}
+
+func TestTheLimitOnALine(t *testing.T) {
+	bothsides.Cut(t, maxLine, func(n int) bool {
+		var notice string
+		var sizes []int
+		w := &lineWriter{
+			emit:  func(event Event) { notice = event.(Notice).Text },
+			parse: func(line []byte) error { sizes = append(sizes, len(line)); return nil },
+		}
+		_, _ = w.Write([]byte(strings.Repeat("x", n) + "\nx\n"))
+		skipped := strings.Contains(notice, "longer than 4 MiB")
+		if want := map[bool][]int{false: {n, 1}, true: {1}}[skipped]; !slices.Equal(sizes, want) {
+			t.Errorf("the lines have %v bytes, want %v", sizes, want)
+		}
+		return skipped
 	})
 }
