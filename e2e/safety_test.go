@@ -136,6 +136,9 @@ func TestAMergeThatNeedsTheUsersProgramIsHeld(t *testing.T) {
 	p := w.start("C a.txt; PAUSE", merge...).paused()
 	w.sh("echo y > a.txt; git commit -qam y")
 	p.goOn().wait().unmerged(core.MergeHeld, "merge driver", "a.txt")
+	p = w.start("C a.txt; C sub/.sandcastle/config.toml; PAUSE", merge...).paused()
+	w.sh("echo z > a.txt; git commit -qam z")
+	equal(t, "whether git merge is the cure", p.goOn().wait().unmerged(core.MergeHeld, "protected path", "sub/.sandcastle").NeedsGitMerge, false)
 	equal(t, "the user's program ran", w.exists(marker), false)
 }
 

@@ -5,6 +5,7 @@
 package mergequeue
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -308,7 +309,8 @@ func (l *landing) candidate(ctx context.Context, current string) (string, error)
 	case err != nil:
 		return "", err
 	case merged.NeedsDriver:
-		return "", needs("merge driver", merged.Conflicts)
+		// The user's own git merge, which is the cure, would vet nothing.
+		return "", cmp.Or[error](l.vet(ctx, cmp.Or(append(bases, current)...), l.Tip), needs("merge driver", merged.Conflicts))
 	case merged.Tree == "" && l.InPlace:
 		return "", stop(Blocked, "your commits and the agent's change the same lines", merged.Conflicts...)
 	case merged.Tree == "":
