@@ -44,7 +44,9 @@ dist: ## archives, .debs and checksums, into dist/; PLATFORMS=linux_amd64 for fe
 demo: build ## agents work a backlog in a throw-away repository
 	@scripts/demo '$(AGENT)'
 
+# Tidying also fetches the modules that the tests of Go pipelines use, with no network.
 test: build ## all tests, and a list of those skipped for want of an engine
+	@go mod tidy -diff
 	@scripts/test
 
 lint:
