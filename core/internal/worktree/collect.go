@@ -82,7 +82,7 @@ func (w *Worktree) collectPart(ctx context.Context, position int) error {
 func (w *Worktree) saveIfDropped(ctx context.Context, position int, work privategit.Work) error {
 	p := w.parts[position]
 	elsewhere := p.collected == w.base(position) && (position > 0 || !w.Merges() || p.collected == w.record.Start)
-	if p.collected == "" || elsewhere || slices.Contains(work.Roots, p.collected) {
+	if p.collected == "" || elsewhere || slices.Contains(work.Roots, p.collected) || slices.Contains(work.Commits, p.collected) {
 		return nil
 	}
 	if kept, err := p.repo.Contains(ctx, work.Tip, p.collected); err != nil || kept {
