@@ -142,7 +142,7 @@ func TestEveryEntryPointTreatsPromptsAndVariablesAlike(t *testing.T) {
 		large := job("wc -c > size")
 		large.Prompt = strings.Repeat("x", 300_000)
 		if o := do(large); strings.Contains(t.Name(), "Interactive") {
-			o.refused("as an argument")
+			o.refused("a prompt of at most 120 KiB")
 		} else {
 			equal(t, "the bytes that arrived", w.read(o.done().preserved("size")), "300000\n")
 		}

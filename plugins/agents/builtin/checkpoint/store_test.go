@@ -153,7 +153,7 @@ func TestDetailsParentsAndEvents(t *testing.T) {
 	if _, ok := errors.AsType[*checkpoint.NotFoundError](err); !ok {
 		t.Fatal(err)
 	}
-	for _, bad := range []checkpoint.Details{{Reason: "whim"}, {Parent: "a b"}, {Summary: strings.Repeat("x", 1<<16)}} {
+	for _, bad := range []checkpoint.Details{{Reason: "whim"}, {Parent: "a b"}, {Summary: strings.Repeat("x", 1<<16+1)}} {
 		if _, err := l.store.Create(t.Context(), bad); err == nil {
 			t.Errorf("%.80v was taken", bad)
 		}

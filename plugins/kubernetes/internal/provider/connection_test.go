@@ -29,7 +29,9 @@ func (w *world) throughProxy(webSockets bool) (cut func()) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authority)
 	forward := httputil.NewSingleHostReverseProxy(server)
-	forward.Transport, forward.ErrorLog = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, log.New(io.Discard, "", 0)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	w.t.Cleanup(transport.CloseIdleConnections)
+	forward.Transport, forward.ErrorLog = transport, log.New(io.Discard, "", 0)
 	proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
 		if !webSockets && request.Header.Get("Upgrade") == "websocket" {
 			http.Error(out, "no WebSockets here", http.StatusBadRequest)
