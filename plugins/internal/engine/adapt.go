@@ -66,7 +66,7 @@ func adaptedName(base string, agent user) string {
 }
 
 func (e *engine) findAdapted(ctx context.Context, name, baseID string) (id string, current bool, err error) {
-	found, err := e.ImageInspect(ctx, name)
+	found, err := e.inspectImage(ctx, name)
 	if errdefs.IsNotFound(err) {
 		return "", false, nil
 	}

@@ -74,7 +74,7 @@ func (k Kind) plan(ctx context.Context, e *engine, s settings) (plan, error) {
 	if err != nil {
 		return p, err
 	}
-	p.image, err = e.ImageInspect(ctx, s.Image)
+	p.image, err = e.inspectImage(ctx, s.Image)
 	if errdefs.IsNotFound(err) {
 		return p, fmt.Errorf("there is no image %s; build it with:\n  %s\nor set the option `image` to one that the engine has", s.Image, k.buildCommand(s))
 	}
