@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
@@ -132,7 +133,7 @@ var runCases = []Case{{
 			return err
 		}
 		// The provider learns of it a moment later.
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := pause(ctx, time.Second); err != nil {
 			return err
 		}
 		return during("in the next run", s.invoke(ctx, s.newRun(), exitsWith(0, "", "")))
