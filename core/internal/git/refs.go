@@ -58,7 +58,8 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	return commit, err
 }
 
-// Tip is Resolve for the full name of a branch, or HEAD.
+// Tip is Resolve for the full name of a branch, or HEAD. It is quicker, as it need not
+// check that the repository has the commit.
 func (r *Repo) Tip(ctx context.Context, ref string) (string, error) {
 	if branch, ok := strings.CutPrefix(ref, branchPrefix); ok {
 		if commit := r.looseBranch(branch); commit != "" {
