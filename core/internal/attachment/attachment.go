@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/sandcastle-go/sandcastle/internal/pluginhost"
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/internal/wire"
 	pb "github.com/sandcastle-go/sandcastle/proto/sandcastle/plugin/v1"
 )
@@ -22,7 +23,7 @@ type connection struct {
 	key     key
 	holders int // guarded by held
 	// turn guards box, and can be waited for under a context.
-	turn chan struct{}
+	turn turnstile.Turnstile
 	box  *pluginhost.Box
 }
 
@@ -37,22 +38,20 @@ type Hold struct {
 func Take(ctx context.Context, provider, id string, connect func() (*pluginhost.Box, error)) (*Hold, error) {
 	hold := &Hold{connection: join(key{provider, id})}
 	c := hold.connection
-	var err error
-	select {
-	case c.turn <- struct{}{}:
-		if hold.Box = c.box; c.box != nil {
-			_, err = c.box.Exec(ctx, &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", ":"})}, wire.Stdio{})
-		}
-		if c.box == nil || pluginhost.Lost(err) {
-			hold.Box, err = connect()
-			c.box = hold.Box
-		}
-		<-c.turn
-	case <-ctx.Done():
+	err := c.turn.Enter(ctx)
+	if err != nil {
 		// Whoever has the turn may keep it for long.
 		go hold.Release(ctx) //nolint:errcheck // The plugin's end detaches too.
-		return nil, context.Cause(ctx)
+		return nil, err
 	}
+	if hold.Box = c.box; c.box != nil {
+		_, err = c.box.Exec(ctx, &pb.ExecStart{Argv: wire.Bytes([]string{"sh", "-c", ":"})}, wire.Stdio{})
+	}
+	if c.box == nil || pluginhost.Lost(err) {
+		hold.Box, err = connect()
+		c.box = hold.Box
+	}
+	c.turn.Leave()
 	if err != nil {
 		_ = hold.Release(ctx) // The first error says more.
 		return nil, err
@@ -64,7 +63,7 @@ func join(k key) *connection {
 	held.Lock()
 	defer held.Unlock()
 	if held.by[k] == nil {
-		held.by[k] = &connection{key: k, turn: make(chan struct{}, 1)}
+		held.by[k] = &connection{key: k, turn: turnstile.New()}
 	}
 	held.by[k].holders++
 	return held.by[k]
@@ -73,8 +72,8 @@ func join(k key) *connection {
 // Release lets go, and for the last holder ends the connection, even if ctx has ended.
 func (h *Hold) Release(ctx context.Context) (err error) {
 	c := h.connection
-	c.turn <- struct{}{}
-	defer func() { <-c.turn }()
+	c.turn.Lock()
+	defer c.turn.Leave()
 	held.Lock()
 	last := c.holders == 1
 	held.Unlock()

@@ -13,6 +13,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/capped"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 )
 
 const maxSecretBytes = 64 << 10
@@ -21,22 +22,20 @@ const maxSecretBytes = 64 << 10
 // the person who can give one has gone to bed by the second run.
 type Vault struct {
 	// turn has one command run at a time, so that their questions do not cross.
-	turn   chan struct{}
+	turn   turnstile.Turnstile
 	values map[string]string
 }
 
 // New returns an empty vault.
-func New() *Vault { return &Vault{turn: make(chan struct{}, 1), values: map[string]string{}} }
+func New() *Vault { return &Vault{turn: turnstile.New(), values: map[string]string{}} }
 
 // Read returns what a shell command prints in dir, less its last line ends. No error
 // holds any of that.
 func (v *Vault) Read(ctx context.Context, dir, command string) (string, error) {
-	select {
-	case v.turn <- struct{}{}:
-		defer func() { <-v.turn }()
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
+	if err := v.turn.Enter(ctx); err != nil {
+		return "", err
 	}
+	defer v.turn.Leave()
 	if value, known := v.values[command]; known {
 		return value, nil
 	}

@@ -12,12 +12,10 @@ import (
 // rootLink returns a second guest, which runs as root with the engine's usual
 // capabilities. Most sandboxes never need one, so it starts on first use.
 func (s *sandbox) rootLink(ctx context.Context) (*link, error) {
-	select {
-	case s.rootTurn <- struct{}{}:
-		defer func() { <-s.rootTurn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := s.rootTurn.Enter(ctx); err != nil {
+		return nil, err
 	}
+	defer s.rootTurn.Leave()
 	if s.root != nil && !s.root.stream.ended() {
 		return s.root, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -22,7 +23,7 @@ type sandbox struct {
 	hardened bool
 
 	// rootTurn guards root, and can be waited for under a context.
-	rootTurn chan struct{}
+	rootTurn turnstile.Turnstile
 	root     *link
 	rootSpec spec
 }
@@ -30,7 +31,7 @@ type sandbox struct {
 func newSandbox(e *engine, id string, handle []byte, agent *link, root rootRecipe) *sandbox {
 	return &sandbox{
 		Tunneler: agent.client, engine: e, id: id, handle: handle, agent: agent,
-		hardened: root.Hardened, rootTurn: make(chan struct{}, 1), rootSpec: root.spec(id),
+		hardened: root.Hardened, rootTurn: turnstile.New(), rootSpec: root.spec(id),
 	}
 }
 
@@ -69,8 +70,8 @@ func (s *sandbox) Close() error {
 		l.close()
 	}
 	end(s.agent)
-	s.rootTurn <- struct{}{}
-	defer func() { <-s.rootTurn }()
+	s.rootTurn.Lock()
+	defer s.rootTurn.Leave()
 	if s.root != nil {
 		end(s.root)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/internal/bridge"
 	"github.com/sandcastle-go/sandcastle/internal/files"
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 )
 
 // lockPatience outlasts another server's look at a session.
@@ -22,7 +23,7 @@ const lockPatience = 5 * time.Second
 type session struct {
 	lease
 	// turn is held to use the fields below, and can be waited for under a context.
-	turn      chan struct{}
+	turn      turnstile.Turnstile
 	forgotten bool
 	held      *flock.Flock
 	ports     map[portKey]*exposedPort
@@ -59,27 +60,25 @@ func (h *Host) enter(ctx context.Context, l lease) (*session, error) {
 		h.mu.Lock()
 		s := h.sessions[l]
 		if s == nil {
-			s = &session{lease: l, turn: make(chan struct{}, 1), ports: map[portKey]*exposedPort{}}
-			s.turn <- struct{}{}
+			s = &session{lease: l, turn: turnstile.New(), ports: map[portKey]*exposedPort{}}
+			s.turn.Lock()
 			h.sessions[l] = s
 			h.mu.Unlock()
 			return s, nil
 		}
 		h.mu.Unlock()
-		select {
-		case s.turn <- struct{}{}:
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := s.turn.Enter(ctx); err != nil {
+			return nil, err
 		}
 		if !s.forgotten {
 			return s, nil
 		}
-		<-s.turn
+		s.turn.Leave()
 	}
 }
 
 func (h *Host) leave(s *session) {
-	defer func() { <-s.turn }()
+	defer s.turn.Leave()
 	if len(s.attached) > 0 {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandcastle-go/sandcastle/core"
 	"github.com/sandcastle-go/sandcastle/core/event"
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 )
 
 const (
@@ -58,7 +59,7 @@ type interpreter struct {
 	// target is the branch that the pipeline began on.
 	target string
 	// terminal has room for the one run that may use it.
-	terminal chan struct{}
+	terminal turnstile.Turnstile
 
 	// turn is held by the one thread that interprets. It guards the script's values, and
 	// the fields below.
@@ -97,7 +98,7 @@ func (p *Pipeline) Run(ctx context.Context, options Options, ledger *Ledger) err
 		return err
 	}
 	in := &interpreter{
-		Options: options, ctx: ctx, config: p.config, ledger: ledger, backlogs: backlogsOf(p.config), terminal: make(chan struct{}, 1),
+		Options: options, ctx: ctx, config: p.config, ledger: ledger, backlogs: backlogsOf(p.config), terminal: turnstile.New(),
 		loaded: map[*module]starlark.StringDict{}, listed: map[string]core.Task{}, target: checkedOut(ctx, p.config),
 	}
 	args := dictOf(options.Args)

@@ -76,13 +76,11 @@ func (in *interpreter) perform(where runner, c *call, o core.RunOptions) (*core.
 	case core.EntryRun:
 		return where.Run(in.ctx, o)
 	}
-	select {
-	case in.terminal <- struct{}{}:
-		defer func() { <-in.terminal }()
-		return where.Interactive(in.ctx, o)
-	case <-in.ctx.Done():
-		return nil, context.Cause(in.ctx)
+	if err := in.terminal.Enter(in.ctx); err != nil {
+		return nil, err
 	}
+	defer in.terminal.Leave()
+	return where.Interactive(in.ctx, o)
 }
 
 // watch is a run on its way to the ledger.

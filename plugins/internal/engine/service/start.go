@@ -15,6 +15,7 @@ import (
 	"github.com/sandcastle-go/sandcastle/internal/child"
 	"github.com/sandcastle-go/sandcastle/internal/files"
 	"github.com/sandcastle-go/sandcastle/internal/tail"
+	"github.com/sandcastle-go/sandcastle/internal/turnstile"
 	"github.com/sandcastle-go/sandcastle/plugins/sdk"
 )
 
@@ -39,18 +40,16 @@ type process struct {
 
 var (
 	// turn guards running, and can be waited for under a context.
-	turn    = make(chan struct{}, 1)
+	turn    = turnstile.New()
 	running = map[string]*process{}
 )
 
 // shared returns the socket of this process's one service for these settings.
 func shared(ctx context.Context, p program, settings []string) (string, error) {
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
+	if err := turn.Enter(ctx); err != nil {
+		return "", err
 	}
+	defer turn.Leave()
 	key := p.file + "\x00" + strings.Join(settings, "\x00")
 	if s := running[key]; s != nil {
 		if listens(ctx, s.socket) {
